@@ -1,0 +1,34 @@
+"""The body of `style.load`."""
+
+import os
+from collections.abc import Callable
+
+from PIL import Image
+
+from style import bundled, engines, modelfile
+from style.cores import usable_cores
+from style.errors import StyleError, reason
+from style.images.decode import check_size, normalised
+from style.stylizer import Look, Stylizer
+from style.threads import sharing_cores
+
+
+def painter(source: str | os.PathLike[str] | None, device: int | str) -> Callable[[Image.Image], Image.Image]:
+    gpu = -1 if device == "cpu" else device
+    if not isinstance(gpu, int):
+        raise StyleError(f'there is no device {device!r}. Pass "cpu" or the number of a GPU, such as 0.')
+    model = modelfile.read(bundled.find(source or bundled.DEFAULT))
+    stylizer = Stylizer(model, engines.create(model, gpu=gpu), Look())
+
+    def paint(image: Image.Image) -> Image.Image:
+        if not isinstance(image, Image.Image) or 0 in image.size:
+            raise StyleError("expected a Pillow image of at least 1x1 pixels. Open files with PIL.Image.open.")
+        check_size(image.size)
+        try:
+            photo = normalised(image)
+        except (OSError, ValueError) as error:
+            raise StyleError(f"the image cannot be decoded ({reason(error)}). Check its file.") from error
+        with sharing_cores(usable_cores()):
+            return stylizer(photo)
+
+    return paint

@@ -1,0 +1,49 @@
+"""Engines run a model's network on pixels. Padding, tiling, colour and video live above them."""
+
+from typing import Protocol
+
+import numpy as np
+
+from style.errors import StyleError
+from style.modelfile import Model
+
+# For each norm layer by name, float32 (2, channels): the mean and the variance of its input.
+Statistics = dict[str, np.ndarray]
+
+NAMES = ("ncnn", "chainer")
+
+
+class Engine(Protocol):
+    description: str
+
+    def __call__(
+        self, pixels: np.ndarray, statistics: Statistics | None = None, counted: np.ndarray | None = None
+    ) -> tuple[np.ndarray, Statistics]:
+        """Paint uint8 (height, width, architecture.channels), whose sides are multiples of architecture.multiple.
+
+        Returns uint8 (height, width, 3) and the statistics measured on the way. Given `statistics` normalise in
+        their place. `counted` is bool, one entry for each multiple-sided cell, and limits what is measured.
+        Raises MemoryError when the picture does not fit.
+        """
+        ...
+
+
+def choose(engine: str | None, gpu: int) -> str:
+    if gpu >= 0 and engine == "ncnn":
+        raise StyleError("the ncnn engine runs only on the CPU. Leave out --engine or -g.")
+    return engine or ("chainer" if gpu >= 0 else "ncnn")
+
+
+def create(model: Model, engine: str | None = None, gpu: int = -1) -> Engine:
+    if gpu >= 0:
+        from style.gpu import check_device
+
+        check_device(gpu)
+    if choose(engine, gpu) == "ncnn":
+        from style.engines.ncnn_engine import NcnnEngine
+
+        return NcnnEngine(model)
+    import style.nn  # noqa: F401
+    from style.engines.chainer_engine import ChainerEngine
+
+    return ChainerEngine(model, gpu)

@@ -1,0 +1,65 @@
+"""Writes pictures."""
+
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from style.atomic import replacing
+from style.errors import StyleError
+from style.images import formats
+from style.images.decode import flattened
+from style.images.formats import Format
+
+DEFAULT_QUALITY = 92
+
+
+def check_fits(size: tuple[int, int], target: Format, name: object) -> None:
+    if max(size) > target.longest_side:
+        raise StyleError(
+            f"{name} would be {max(size)} px long, and {target.name} stops at {target.longest_side}. "
+            "Use --format png or a smaller --size."
+        )
+
+
+def options(target: Format, quality: int | None) -> dict[str, Any]:
+    quality = quality or DEFAULT_QUALITY
+    chosen: dict[str, dict[str, Any]] = {
+        # Strokes have hard colour edges, which chroma subsampling would smear.
+        "JPEG": {"quality": quality, "subsampling": 0 if quality >= 90 else 2},
+        "PNG": {"compress_level": 2},
+        "WEBP": {"quality": quality, "lossless": quality == 100, "method": 2},
+        "AVIF": {"quality": quality, "speed": 8},
+        # x265 is near lossless from 70 up, where JPEG is at 100.
+        "HEIF": {"quality": quality * 2 // 3, "enc_params": {"preset": "ultrafast"}},
+    }
+    return {"format": target.name, **chosen.get(target.name, {})}
+
+
+def prepared(image: Image.Image, target: Format) -> Image.Image:
+    """The image in a mode that `target` holds, with none of its source's metadata."""
+    formats.load_codec(target)
+    if not target.alpha:
+        image = flattened(image)
+    elif target.name == "GIF" and image.mode == "RGBA":
+        hidden = image.getchannel("A").point(lambda alpha: 255 * (alpha < 128))
+        image = image.convert("RGB").quantize(255)
+        image.putpalette(bytes(image.getpalette() or ()).ljust(768, b"\0"))
+        image.paste(255, mask=hidden)
+        image.info = {"transparency": 255}
+        return image
+    # A file's own image object would hand its tags to the TIFF writer.
+    image = image if type(image) is Image.Image else image.copy()
+    image.info = {}
+    return image
+
+
+def encode(image: Image.Image, path: Path, target: Format, quality: int | None = None, exif: bytes = b"") -> None:
+    with open(path, "w+b") as file:
+        prepared(image, target).save(file, **options(target, quality), **({"exif": exif} if exif else {}))
+
+
+def save(image: Image.Image, path: Path) -> None:
+    target = formats.of_output(path)
+    with replacing(path) as partial:
+        encode(image, partial, target)

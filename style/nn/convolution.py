@@ -1,0 +1,71 @@
+"""The fast convolution as Chainer functions, written once for NumPy and CuPy."""
+
+import functools
+from typing import Any
+
+import chainer
+
+from style.architecture import Conv, Deconv
+from style.lowering import Array, Lowering, lower
+from style.nn.filters import Filter
+from style.nn.kernels import kernel
+from style.nn.node import Node
+from style.nn.windows import depth_to_space, on_cpu, space_to_depth
+
+
+@functools.cache
+def _taps(lowering: Lowering, device: int | None) -> Array:
+    """Kept on each GPU, since an upload would make the host wait for the device."""
+    return lowering.taps if device is None else chainer.cuda.to_gpu(lowering.taps, device)
+
+
+class LoweredLayer:
+    """A layer's weights in the form that `Filter` runs."""
+
+    def __init__(self, layer: Conv | Deconv, weights: Array, bias: Array, dtype: Any) -> None:
+        # A wide kernel with three outputs would spend all its time copying patches.
+        self.lowering = lower(layer, 4 if layer.outputs < 8 and layer.upsample == 1 and layer.size > 7 else 1)
+        self.taps = _taps(self.lowering, None if on_cpu(weights) else weights.device.id)
+        dense = self.lowering.kernel(weights, self.taps).astype(dtype, copy=False)
+        self.filter = Filter(dense, self.lowering.stride, self.lowering.pad, layer.border == "edge")
+        phases = self.lowering.shuffle**2
+        self.bias = (self.filter.xp.tile(bias, phases) if phases > 1 else bias).astype(dtype, copy=False)
+
+
+class Convolution(Node):
+    """A Conv or Deconv layer on x, with W and b in the shapes of Chainer's links."""
+
+    def __init__(self, lowered: LoweredLayer) -> None:
+        self.lowered = lowered
+
+    def compute(self, *inputs: Array) -> Array:
+        self.x = inputs[0]
+        return depth_to_space(self.lowered.filter(self.x, self.lowered.bias), self.lowered.lowering.shuffle)
+
+    def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array | None, Array, Array]:
+        lowering, dense = self.lowered.lowering, self.lowered.filter
+        flat = gy.reshape(-1, gy.shape[3])
+        gy = space_to_depth(gy, lowering.shuffle)
+        return (
+            dense.input_gradient(gy, *self.x.shape[1:3]) if 0 in wanted else None,
+            lowering.stored_gradient(dense.weight_gradient(self.x, gy), self.lowered.taps),
+            self.xp.ones(len(flat), flat.dtype).dot(flat),
+        )
+
+
+class FrozenConvolution(Node):
+    """Convolution, bias and optional ReLU with fixed weights, which need no gradient."""
+
+    def __init__(self, dense: Filter, bias: Array, relu: bool) -> None:
+        self.filter, self.bias, self.relu = dense, bias, relu
+
+    def compute(self, *inputs: Array) -> Array:
+        self.size = inputs[0].shape[1:3]
+        y = self.filter(inputs[0], self.bias, self.relu)
+        self.y = y if self.relu else None
+        return y
+
+    def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array]:
+        if self.y is not None:
+            gy = gy * (self.y > 0) if on_cpu(gy) else kernel("relu_gradient")(self.y, gy)
+        return (self.filter.input_gradient(gy, *self.size),)

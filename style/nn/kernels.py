@@ -1,0 +1,135 @@
+"""Our CUDA kernels. CuPy compiles them on first use, with no toolkit or host compiler.
+
+Each is elementwise over its output. Offsets into whole arrays are 64-bit.
+"""
+
+import functools
+from typing import Any
+
+ACTIVATIONS = {None: 0, "relu": 1, "elu": 2}
+
+_PREAMBLE = """
+__device__ float activate(float v, int kind) {
+    return v > 0 || kind == 0 ? v : kind == 1 ? 0.0f : expf(v) - 1;
+}
+__device__ float slope(float v, int kind) {
+    return v > 0 || kind == 0 ? 1.0f : kind == 1 ? 0.0f : expf(v);
+}
+"""
+
+# Element i belongs to channel c of photo n; s indexes (photos, channels) arrays.
+_LOCATE = """
+    long long pixel = i / channels;
+    int c = i - pixel * channels;
+    int s = (int)(pixel / pixels) * channels + c;
+"""
+
+# Output i sums every chunks-th pixel of one channel, so neighbouring threads read neighbouring addresses.
+_CHUNK = """
+    int c = (int)i % channels, chunk = (int)i / channels % chunks, n = (int)i / channels / chunks;
+    long long first = n * pixels * channels + c, end = first + pixels * channels;
+    long long start = first + (long long)chunk * channels, step = (long long)chunks * channels;
+"""
+
+_NORM = "raw float32 mean, raw float32 inverse, raw float32 gamma, raw float32 beta"
+_SHAPE = "int64 pixels, int32 channels, int32 before, int32 after"
+
+SOURCES = {
+    # im2col with the border folded in. V is as wide a type as divides a pixel, and `depth` counts it.
+    "patches": (
+        "raw V x, int32 height, int32 width, int32 depth, int32 top, int32 left, int32 rows, int32 columns,"
+        " int32 size, int32 stride, bool edge",
+        "V out",
+        """
+        unsigned rest = i, c = rest % depth; rest /= depth;
+        int u = rest % size; rest /= size;
+        int t = rest % size; rest /= size;
+        int column = rest % columns; rest /= columns;
+        int row = rest % rows; long long n = rest / rows;
+        int y = top + row * stride + t, z = left + column * stride + u;
+        int yc = min(max(y, 0), height - 1), zc = min(max(z, 0), width - 1);
+        out = edge || (y == yc && z == zc) ? (&x[0])[((n * height + yc) * width + zc) * depth + c] : V(0);
+        """,
+    ),
+    # The adjoint of padding: an edge pixel collects what its copies received.
+    "unpad": (
+        "raw T padded, int32 padded_height, int32 padded_width, int32 height, int32 width, int32 channels,"
+        " int32 pad, bool edge",
+        "T out",
+        """
+        long long rest = i / channels; int c = i - rest * channels;
+        int z = rest % width; rest /= width;
+        int y = rest % height; long long n = rest / height;
+        int y0 = edge && y == 0 ? 0 : y + pad, y1 = edge && y == height - 1 ? padded_height : y + pad + 1;
+        int z0 = edge && z == 0 ? 0 : z + pad, z1 = edge && z == width - 1 ? padded_width : z + pad + 1;
+        float total = 0;
+        for (int a = y0; a < min(y1, padded_height); a++)
+            for (int b = z0; b < min(z1, padded_width); b++)
+                total += (float)(&padded[0])[((n * padded_height + a) * padded_width + b) * channels + c];
+        out = total;
+        """,
+    ),
+    "bias": ("T x, T bias, int32 kind", "T out", "out = activate((float)x + (float)bias, kind);"),
+    "relu_gradient": ("T y, T gy", "T out", "out = (float)y > 0 ? (float)gy : 0.0f;"),
+    # Chunks are summed about their own first value and returned in float64, so a large mean costs no precision.
+    "norm_sums": (
+        "raw T x, int64 pixels, int32 channels, int32 chunks, int32 before",
+        "float64 total, float64 squares",
+        _CHUNK
+        + """
+        const T* p = &x[0];
+        float origin = activate((float)p[start], before), a = 0, b = 0;
+        int count = 0;
+        for (long long j = start; j < end; j += step, count++) {
+            float v = activate((float)p[j], before) - origin;
+            a += v; b += v * v;
+        }
+        total = a + (double)origin * count;
+        squares = b + (double)origin * (total + a);
+        """,
+    ),
+    "norm_moments": (
+        "float64 total, float64 squares, int64 pixels",
+        "float32 mean, float32 variance",
+        "double m = total / pixels, v = squares / pixels - m * m; mean = m; variance = v > 0 ? v : 0;",
+    ),
+    "norm_apply": (
+        f"T x, {_NORM}, {_SHAPE}",
+        "T out",
+        _LOCATE + "out = activate((activate((float)x, before) - mean[s]) * inverse[s] * gamma[c] + beta[c], after);",
+    ),
+    "norm_gradient_sums": (
+        f"raw T x, raw T gy, {_NORM}, {_SHAPE}, int32 chunks",
+        "float32 total, float32 weighted",
+        _CHUNK
+        + """
+        float m = mean[n * channels + c], r = inverse[n * channels + c], g = gamma[c], h = beta[c], a = 0, b = 0;
+        for (long long j = start; j < end; j += step) {
+            float unit = (activate((float)(&x[0])[j], before) - m) * r;
+            float v = (float)(&gy[0])[j] * slope(unit * g + h, after);
+            a += v; b += v * unit;
+        }
+        total = a; weighted = b;
+        """,
+    ),
+    "norm_gradient": (
+        f"T x, T gy, raw float32 total, raw float32 weighted, {_NORM}, {_SHAPE}",
+        "T out",
+        _LOCATE
+        + """
+        float unit = (activate((float)x, before) - mean[s]) * inverse[s];
+        float v = (float)gy * slope(unit * gamma[c] + beta[c], after);
+        out = (v - (total[s] + unit * weighted[s]) / pixels) * gamma[c] * inverse[s] * slope((float)x, before);
+        """,
+    ),
+    "from_pixels": ("uint8 x, float32 offset, float32 scale", "T out", "out = ((float)x - offset) * scale;"),
+    "to_pixels": ("T x", "uint8 out", "out = (tanhf((float)x) + 1) * 127.5f;"),
+}
+
+
+@functools.cache
+def kernel(name: str) -> Any:
+    import cupy
+
+    inputs, outputs, body = SOURCES[name]
+    return cupy.ElementwiseKernel(inputs, outputs, body, f"style_{name}", preamble=_PREAMBLE)

@@ -1,0 +1,111 @@
+"""A `chainer.Chain` built from an architecture's layer records."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import chainer
+import chainer.links as L
+import numpy as np
+
+from style.architecture import EPSILON, Activation, Architecture, Conv, Deconv, Layer, Norm, Residual
+from style.lowering import Array
+from style.nn.convolution import Convolution, LoweredLayer
+from style.nn.kernels import kernel
+from style.nn.normalization import Moments, normalize
+from style.nn.windows import on_cpu
+
+
+class Network(chainer.Chain):
+    """Chainer's own links hold the parameters, under upstream's keys; our functions compute with them."""
+
+    def __init__(self, architecture: Architecture, weights: dict[str, np.ndarray]) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self._frozen: dict[str, LoweredLayer] = {}
+        for layer, _ in architecture.convolutions():
+            link = L.Convolution2D if isinstance(layer, Conv) else L.Deconvolution2D
+            initial = {"initialW": weights[f"{layer.name}/W"], "initial_bias": weights[f"{layer.name}/b"]}
+            self._add(layer.name, link(layer.inputs, layer.outputs, layer.size, **initial))
+        for norm in architecture.norms:
+            initial = {"initial_gamma": weights[f"{norm.name}/gamma"], "initial_beta": weights[f"{norm.name}/beta"]}
+            self._add(norm.name, L.BatchNormalization(norm.channels, eps=EPSILON, **initial))
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return {name[1:]: chainer.cuda.to_cpu(parameter.array).copy() for name, parameter in self.namedparams()}
+
+    def freeze(self, dtype: Any) -> None:
+        """Lower the weights once, for generating in `dtype`."""
+        self._frozen = {layer.name: self._lower(layer, dtype) for layer, _ in self.architecture.convolutions()}
+
+    def from_pixels(self, pixels: Array, dtype: Any = np.float32) -> Array:
+        """uint8 (photos, height, width, channels) as the network's input."""
+        offset, scale = self.architecture.input_offset, self.architecture.input_scale
+        if on_cpu(pixels):
+            return (pixels.astype(dtype) - offset) * scale
+        return kernel("from_pixels")(pixels, offset, scale, self.xp.empty(pixels.shape, dtype))
+
+    def forward(
+        self, x: Array, given: dict[str, Moments] | None = None, counted: Array | None = None
+    ) -> tuple[chainer.Variable, dict[str, Moments]]:
+        """The output before its tanh, and the moments measured at each norm. See `normalize` for the options."""
+        measured: dict[str, Moments] = {}
+
+        def norm(name: str, x: chainer.Variable, before: str | None, after: str | None) -> chainer.Variable:
+            link = self._link(name)
+            y, measured[name] = normalize(x, link.gamma, link.beta, before, after, (given or {}).get(name), counted)
+            return y
+
+        return self._run(self.architecture.layers, chainer.as_variable(x), norm), measured
+
+    def _run(self, layers: tuple[Layer, ...], x: chainer.Variable, norm: Callable) -> chainer.Variable:
+        def activation(index: int) -> str | None:
+            layer = layers[index] if 0 <= index < len(layers) else None
+            return layer.kind if isinstance(layer, Activation) else None
+
+        for index, layer in enumerate(layers):  # every activation stands beside one norm, which applies it
+            if isinstance(layer, Residual):
+                x = x + self._run(layer.body, x, norm)
+            elif isinstance(layer, Norm):
+                x = norm(layer.name, x, activation(index - 1), activation(index + 1))
+            elif isinstance(layer, Conv | Deconv):
+                link = self._link(layer.name)
+                x = Convolution(self._frozen.get(layer.name) or self._lower(layer, x.dtype))(x, link.W, link.b)
+        return x
+
+    def _lower(self, layer: Conv | Deconv, dtype: Any) -> LoweredLayer:
+        link = self._link(layer.name)
+        return LoweredLayer(layer, link.W.array, link.b.array, dtype)
+
+    def _link(self, name: str) -> chainer.Link:
+        block, _, leaf = name.rpartition("/")
+        return (self[block] if block else self)[leaf]
+
+    def _add(self, name: str, link: chainer.Link) -> None:
+        block, _, leaf = name.rpartition("/")
+        if block and not hasattr(self, block):
+            self.add_link(block, chainer.Chain())
+        (self[block] if block else self).add_link(leaf, link)
+
+
+def random_weights(architecture: Architecture, seed: int) -> dict[str, np.ndarray]:
+    """A starting point for training, whose picture is near grey and whose residual blocks add little."""
+    random = np.random.default_rng(seed)
+    weights = {
+        key: np.full(shape, key.endswith("/gamma"), np.float32) for key, shape in architecture.shapes.items()
+    }
+    for layer, _ in architecture.convolutions():
+        key = f"{layer.name}/W"
+        weights[key] = random.standard_normal(weights[key].shape, np.float32) / (layer.size * layer.inputs**0.5)
+    weights[key] *= 0.2
+    for block in _residuals(architecture.layers):
+        weights[f"{block.name}/gamma"] *= 0.3
+    return weights
+
+
+def _residuals(layers: tuple[Layer, ...]) -> Iterator[Norm]:
+    """The norm that ends each residual block."""
+    for layer in layers:
+        if isinstance(layer, Residual):
+            yield from _residuals(layer.body)
+            if isinstance(layer.body[-1], Norm):
+                yield layer.body[-1]

@@ -1,0 +1,1 @@
+"""Moving pictures: clips, animated picture files and numbered frames."""

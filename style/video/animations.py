@@ -1,0 +1,53 @@
+"""Animated GIF, WebP, PNG and AVIF, with their delays, looping and transparency."""
+
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from style.errors import StyleError
+from style.images import decode, encode
+from style.images.formats import Format
+from style.output import FrameProgress, Output
+from style.stylizer import Stylizer
+from style.video.steady import SteadyPainter
+
+
+def paint_animation(
+    stylizer: Stylizer,
+    file: Image.Image,
+    source: Path,
+    partial: Path,
+    target: Format,
+    output: Output,
+    progress: FrameProgress,
+) -> None:
+    """Pillow's writers want all frames at once, so an animation has the pixel limit of one photo."""
+    first = 1 if file.info.get("default_image") else 0  # an APNG's poster is not part of its animation
+    count = decode.frame_count(file) - first
+    width, height = decode.fitted(file.size, output.size)
+    if count * width * height > decode.MAX_PIXELS:
+        raise StyleError(f"{source} has too many pixels in its {count} frames. Lower --size, or convert it to a video.")
+    painter, plays = SteadyPainter(stylizer, output.steady), _plays(file)
+    frames, delays = [], []
+    for index in range(count):
+        with decode.reading(source):
+            file.seek(first + index)
+        frames.append(painter(decode.decode(file, source, output.size)))
+        delays.append(file.info.get("duration", 100))
+        progress(index + 1, count)
+    transparent = any(frame.mode == "RGBA" for frame in frames)
+    frames = [encode.prepared(frame.convert("RGBA") if transparent else frame, target) for frame in frames]
+    options: dict[str, Any] = {"duration": delays if target.name == "PNG" else list(map(round, delays)), "loop": plays}
+    if target.name == "GIF":
+        options.update(disposal=2 if transparent else 1, loop=None if plays == 1 else max(0, plays - 1))
+    with open(partial, "w+b") as out:
+        frames[0].save(out, save_all=True, append_images=frames[1:], **encode.options(target, output.quality), **options)
+
+
+def _plays(file: Image.Image) -> int:
+    """How often it plays, with 0 for ever. GIF alone counts the repeats after the first."""
+    if file.format != "GIF":
+        return int(file.info.get("loop", 0))
+    repeats = file.info.get("loop")
+    return 1 if repeats is None else repeats and repeats + 1
