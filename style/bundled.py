@@ -6,7 +6,8 @@ from pathlib import Path
 
 from style.errors import StyleError
 
-DEFAULT = "starry-night"
+NAMES = ("starry-night", "composition", "great-wave", "scream", "udnie", "seurat")
+DEFAULT = NAMES[0]
 _PACKAGE = Path(__file__).resolve().parent
 
 
@@ -15,14 +16,20 @@ def data_folder(name: str) -> Path:
     return _PACKAGE / name if (_PACKAGE / name).is_dir() else _PACKAGE.parent / name
 
 
+def path_of(name: str) -> Path:
+    return data_folder("models") / f"{name}.model"
+
+
 def styles() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(data_folder("models").glob("*.model")) if path.name[0] != "."}
+    """The bundled styles, then those trained into ./models, which win where a name is shared."""
+    own = {path.stem: path for path in sorted(Path("models").glob("[!.]*.model"))}
+    return {**{name: path_of(name) for name in NAMES}, **own}
 
 
 def find(model: str | os.PathLike[str]) -> Path:
-    """A file, else a style trained into ./models, else a bundled one."""
+    """A file, or else a style of that name."""
     name, known = os.fspath(model), styles()
-    for path in (Path(name).expanduser(), Path("models", f"{name}.model"), known.get(name.lower())):
+    for path in (Path(os.path.expanduser(name)), known.get(name), known.get(name.lower())):
         if path and os.path.isfile(path):
             return path
     close = difflib.get_close_matches(Path(name).stem.lower(), known, 1)

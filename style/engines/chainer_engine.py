@@ -11,6 +11,7 @@ from style.gpu import device_name
 from style.modelfile import Model
 from style.nn.kernels import kernel
 from style.nn.network import Network
+from style.nn.windows import joined
 from style.threads import serial_blas, sharing_cores
 
 
@@ -53,6 +54,6 @@ class ChainerEngine:
         else:
             painted = kernel("to_pixels")(y.array[0]).get()
         # One transfer for all layers, since each makes the host wait.
-        flat = chainer.cuda.to_cpu(xp.concatenate([term for moments in measured.values() for term in moments], 1))
+        flat = chainer.cuda.to_cpu(joined([term for moments in measured.values() for term in moments]))
         ends = np.cumsum([2 * mean.size for mean, _ in measured.values()])
-        return painted, {name: part.reshape(2, -1) for name, part in zip(measured, np.split(flat[0], ends[:-1]), strict=True)}
+        return painted, {name: part.reshape(2, -1) for name, part in zip(measured, np.split(flat, ends[:-1]), strict=True)}

@@ -37,6 +37,7 @@ class Task:
 @dataclass
 class Summary:
     to_do: int = 0
+    done: int = 0  # of those to do, painted or failed
     painted: int = 0
     already_finished: int = 0
     failed: list[tuple[Path, str]] = field(default_factory=list)
@@ -115,6 +116,7 @@ def paint_folder(
             return painted
 
         def finished(task: Task, result: Painted | BaseException) -> None:
+            summary.done += 1
             if isinstance(result, Painted):
                 summary.painted += 1
                 report(summary, result)

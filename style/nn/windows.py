@@ -76,3 +76,12 @@ def space_to_depth(x: Array, factor: int) -> Array:
     photos, height, width, _ = x.shape
     blocks = x.reshape(photos, height // factor, factor, width // factor, -1).swapaxes(2, 3)
     return blocks.reshape(photos, height // factor, width // factor, -1)
+
+
+def joined(arrays: list[Array]) -> Array:
+    """All elements in one vector. CuPy's concatenate uploads a table of pointers, which makes the host wait."""
+    result, start = type(arrays[0])((sum(array.size for array in arrays),), arrays[0].dtype), 0
+    for array in arrays:
+        result[start : start + array.size] = array.ravel()
+        start += array.size
+    return result

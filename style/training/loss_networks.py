@@ -55,15 +55,13 @@ class Vgg16(LossNetwork):
 
 
 class ResNet50(LossNetwork):
-    pool = "max"
-
     def _stride(self, name: str) -> int:
         return 2 if name in ("stem", "2.1.middle", "3.1.middle") else 1
 
     def _features(self, x: chainer.Variable) -> Features:
         x = self._convolve("stem", x)
         yield "stem", x
-        x = MaxPool()(x) if self.pool == "max" else AveragePool(1.5)(x)
+        x = MaxPool()(x)
         for stage, blocks in RESNET_BLOCKS.items():
             for block in range(1, blocks + 1):
                 name = f"{stage}.{block}"

@@ -1,0 +1,149 @@
+"""Learn a new style from one painting. Stop at any time; the same command carries on."""
+
+import argparse
+import contextlib
+import os
+import shlex
+import signal
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from style import bundled
+from style.cli import console, flags
+from style.cli.flags import number
+from style.errors import StyleError
+from style.ranks import rank_and_count
+from style.training.plan import Length, Plan
+
+EXAMPLES = """examples:
+  %(prog)s -s painting.jpg -d my_photos/
+  %(prog)s -s painting.jpg -d my_photos/ -o bold --style_size 900 --minutes 10 -g 0"""
+_DEFAULT_MINUTES = 20
+# Upstream's defaults, which stand for our tuned balance.
+_FEAT, _STYLE, _TV = 1.0, 5.0, 1e-6
+
+
+def add_flags(parser: flags.Parser) -> None:
+    add, weight = parser.add_argument, number(float, 0, 1e6)
+    add("-s", "--style_image", type=flags.path, required=True, metavar="PAINTING", help="the painting to learn from")
+    add("-d", "--dataset", type=flags.path, metavar="FOLDER", help="a few hundred photos (default: the sample photos)")
+    add("-o", "--output", metavar="NAME", help="writes models/NAME.model, or a path (default: the painting's name)")
+    flags.add_gpu(parser)
+    add("--minutes", type=number(float, 0.001), help=f"length of the run (default: {_DEFAULT_MINUTES})")
+    add("--steps", type=number(int, 1), help="length in steps")
+    add("-e", "--epoch", type=number(float, 0.001), help="length in passes over the photos")
+    add("--style_size", type=number(int, 32, 2048), default=600, metavar="N", help="scale the painting to the area of an N-pixel square; larger gives larger strokes (default: %(default)s)")
+    add("--lambda_style", type=weight, default=_STYLE, metavar="W", help="weight of the style (default: %(default)s)")
+    add("--lambda_feat", type=weight, default=_FEAT, metavar="W", help="weight of the content (default: %(default)s)")
+    add("--lambda_tv", type=weight, default=_TV, metavar="W", help="weight of smoothness (default: %(default)s)")
+    add("--image_size", type=number(int, 32, 2048), metavar="N", help="side of the crops (default: 192; on a GPU 256)")
+    add("-b", "--batchsize", type=number(int, 1, 1024), metavar="N", help="crops a device (default: 1; on a GPU 4)")
+    add("-l", "--lr", type=number(float, 1e-9, 1), default=2e-3, help="peak learning rate (default: %(default)s)")
+    add("-i", "--initmodel", metavar="MODEL", help="start from this style (default: the nearest bundled one)")
+    add("--from_scratch", action="store_true", help="start from random weights")
+    add("--arch", choices=("brush", "upstream"), help="our network or upstream's (default: brush)")
+    add("-r", "--resume", type=flags.path, metavar="STATE", help="carry on from this snapshot or upstream .state file")
+    add("-c", "--checkpoint", type=number(int, 0), default=0, metavar="N", help="also keep a model every N steps")
+    add("--loss_network", choices=("vgg16", "resnet50"), default="vgg16", help="default: %(default)s")
+    add("--vgg", type=flags.path, metavar="PATH", help="a local VGG16 file instead of the download")
+    add("--seed", type=number(int, 0, 2**63), default=0, help="with --steps or --epoch, a seed repeats a run")
+    add("--credit", default="", metavar="TEXT", help="credit and licence to store in the model")
+    add("--overwrite", action="store_true", help="replace an existing model, or a run with other settings")
+
+
+def _command(chosen: argparse.Namespace) -> str:
+    """The flags that differ from their defaults, with paths cut to their last part."""
+    parser, words = flags.Parser("train.py", None, None), ["train.py"]
+    add_flags(parser)
+    for name, value in vars(chosen).items():
+        if value != parser.get_default(name) and name not in ("credit", "overwrite"):
+            text = ",".join(map(str, value)) if name == "gpu" else Path(str(value)).name
+            words += [f"--{name}"] if value is True else [f"--{name}", text]
+    return shlex.join(words)
+
+
+def _model_path(output: str | None, painting: Path) -> Path:
+    name = output or painting.stem
+    if name.endswith(("/", os.sep)):
+        name += painting.stem
+    path = flags.path(name if name.endswith(".model") else f"{name}.model")
+    return path if name.endswith(".model") or os.path.dirname(name) else "models" / path
+
+
+def _plan(chosen: argparse.Namespace) -> Plan:
+    image_size = chosen.image_size or (256 if chosen.gpu else 192)
+    if image_size % 8:
+        raise StyleError(f"--image_size must be a multiple of 8. Use {image_size + -image_size % 8}.")
+    if chosen.vgg and chosen.loss_network != "vgg16":
+        raise StyleError("--vgg and --loss_network resnet50 name two loss networks. Leave out one of them.")
+    if chosen.initmodel and chosen.from_scratch:
+        raise StyleError("-i and --from_scratch name two starting points. Leave out one of them.")
+    unlimited = not (chosen.epoch or chosen.steps or chosen.minutes)
+    return Plan(
+        painting=chosen.style_image,
+        photos=chosen.dataset or bundled.data_folder("sample_images") / "photos",
+        model=_model_path(chosen.output, chosen.style_image),
+        length=Length(chosen.epoch, chosen.steps, _DEFAULT_MINUTES if unlimited else chosen.minutes),
+        gpus=chosen.gpu,
+        batch=chosen.batchsize or (4 if chosen.gpu else 1),
+        image_size=image_size,
+        style_size=chosen.style_size,
+        learning_rate=chosen.lr,
+        content_weight=chosen.lambda_feat / _FEAT,
+        style_weight=chosen.lambda_style / _STYLE,
+        variation_weight=chosen.lambda_tv / _TV,
+        seed=chosen.seed,
+        loss_network=chosen.loss_network,
+        vgg=chosen.vgg,
+        architecture=chosen.arch,
+        initial=chosen.initmodel,
+        from_scratch=chosen.from_scratch,
+        resume=chosen.resume,
+        checkpoint=chosen.checkpoint,
+        overwrite=chosen.overwrite,
+        credit=chosen.credit,
+        command=_command(chosen),
+    )
+
+
+@contextlib.contextmanager
+def _stopping_gently() -> Iterator[threading.Event]:
+    """The first Ctrl-C or termination sets the event; a second one interrupts at once."""
+    stop = threading.Event()
+
+    def ask(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    previous = {kind: signal.signal(kind, ask) for kind in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for kind, handler in previous.items():
+            signal.signal(kind, handler)
+
+
+def run(chosen: argparse.Namespace) -> int:
+    from style import gpu
+
+    plan = _plan(chosen)
+    for index in plan.gpus:
+        gpu.check_device(index)
+    import style.nn  # noqa: F401
+    from style.training.run import Listener, train
+
+    rank, ranks = rank_and_count()
+    say = console.say if rank == 0 else lambda _: None
+    devices = ", ".join(f"GPU {index} ({gpu.device_name(index)})" for index in plan.gpus) or "CPU"
+    say(f"{devices}{f' on each of {ranks} ranks' * (ranks > 1)}, Chainer, {plan.loss_network} losses")
+    if not chosen.dataset:
+        say("No -d given, so the five sample photos are used. A few hundred of your own give a better style.")
+    with console.Progress("steps") as progress:
+        finished = train(plan, Listener(say, progress.update, _stopping_gently))
+    if not finished:
+        say(f"Stopped. The same command carries on; the style so far is {plan.folder / 'latest.model'}.")
+        return 130
+    say(f"Wrote {plan.model}. Paint with: -m {plan.model}")
+    return 0

@@ -1,0 +1,104 @@
+"""Training crops. Sample k depends only on the seed and k, so a run's data position is one number."""
+
+import functools
+import math
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import chainer
+import numpy as np
+from PIL import Image
+
+from style import grain
+from style.errors import StyleError
+from style.folder.scan import scan
+from style.images import decode
+
+JITTER = 16  # crops are this much larger than what the losses see
+_SHORT_SIDES = 288, 640  # photos are scaled to between these, at random
+_HELD_OUT = 4
+
+
+def read_painting(path: Path, size: int) -> np.ndarray:
+    """uint8 RGB with the area of a `size`-sided square, in the painting's own proportions."""
+    with decode.opened(path) as file:
+        ratio = max(file.size) / min(file.size)
+        if size / math.sqrt(ratio) < 32:
+            raise StyleError(f"{path} is too narrow to learn from at --style_size {size}. Crop it, or raise that flag.")
+        painting = decode.decode(file, path, round(size * math.sqrt(ratio)))
+    if painting.mode == "RGBA":
+        painting = painting.crop(painting.getbbox())
+    if min(painting.size) < 32:
+        raise StyleError(f"{path} is almost all transparent. Crop it to the painted part.")
+    return np.asarray(decode.flattened(painting))
+
+
+class Photos:
+    """The photos of a folder, decoded on demand. One that fails is reported once, and its neighbour stands in."""
+
+    def __init__(self, folder: Path, warn: Callable[[str], None], leave_out: Callable[[Path], bool]) -> None:
+        found = scan([folder])
+        for _, message in found.unreadable:
+            warn(message)
+        paths = [path for path, _ in found.pictures if not leave_out(path)]
+        self._folder, self._warn = folder, warn
+        self._bad: set[Path] = set()
+        self._lock = threading.Lock()
+        self._read = functools.lru_cache(400)(self._decode)
+        self.training = paths
+        self.get(paths, 0)
+        # Small sets cannot spare a photo, and then the held-out loss is measured on training photos.
+        self.held_out = paths[:: max(1, len(paths) // _HELD_OUT)][: min(_HELD_OUT, max(1, len(paths) // 5))]
+        self.training = [path for path in paths if path not in self.held_out] if len(paths) >= 5 else paths
+
+    def get(self, paths: list[Path], index: int) -> Image.Image:
+        for path in paths[index:] + paths[:index] + self.training:
+            if path not in self._bad:
+                try:
+                    return self._read(path)
+                except StyleError as error:
+                    with self._lock:
+                        if path not in self._bad:
+                            self._bad.add(path)
+                            self._warn(f"skipped: {error}")
+        raise StyleError(f"there are no readable photos in {self._folder}. Pass a folder of photos with -d.")
+
+    @staticmethod
+    def _decode(path: Path) -> Image.Image:
+        with decode.opened(path) as file:
+            longest = round(max(file.size) * _SHORT_SIDES[1] / min(file.size))
+            return decode.flattened(decode.decode(file, path, longest if longest < max(file.size) else None)).copy()
+
+
+def crop(photo: Image.Image, size: int, with_grain: bool, random: np.random.Generator) -> np.ndarray:
+    """uint8 (size + JITTER, size + JITTER, channels) at a random scale and place, mirrored half the time."""
+    side = size + JITTER
+    low, high = _SHORT_SIDES
+    covered = min(photo.size) * min(1, side / (low * (high / low) ** random.random()))
+    left, top = random.random(2) * (np.array(photo.size) - covered)
+    box = left, top, min(photo.width, left + covered), min(photo.height, top + covered)
+    pixels = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC, box))[:, :: random.choice([1, -1])]
+    return grain.with_grain(pixels, *random.integers(0, grain.PERIOD, 2)) if with_grain else pixels
+
+
+class Crops(chainer.dataset.DatasetMixin):
+    """An endless stream from sample `start`, reshuffled every epoch. Each rank gets its own part of every batch."""
+
+    def __init__(
+        self, photos: Photos, size: int, with_grain: bool, seed: int, start: int, rank: int = 0, ranks: int = 1
+    ) -> None:
+        self._photos, self._size, self._with_grain, self._seed = photos, size, with_grain, seed
+        self._first, self._step = start + rank, ranks
+        self._order = functools.lru_cache(2)(
+            lambda epoch: np.random.default_rng([seed, 0, epoch]).permutation(len(photos.training))
+        )
+
+    def __len__(self) -> int:
+        return 2**31 - 1
+
+    def get_example(self, i: int) -> np.ndarray:
+        sample = self._first + int(i) * self._step
+        epoch, place = divmod(sample, len(self._photos.training))
+        photo = self._photos.get(self._photos.training, int(self._order(epoch)[place]))
+        return crop(photo, self._size, self._with_grain, np.random.default_rng([self._seed, 1, sample]))

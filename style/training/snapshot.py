@@ -1,0 +1,71 @@
+"""Snapshots: all that a run needs to carry on, as an npz with one JSON entry."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import chainer
+import numpy as np
+
+from style.atomic import replacing
+from style.errors import StyleError, reason
+from style.modelfile import ENTRY
+from style.training.updater import StyleUpdater
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    path: Path
+    arrays: dict[str, np.ndarray]
+    header: dict[str, Any]  # empty for upstream's optimiser state
+
+    def restore(self, updater: StyleUpdater) -> None:
+        try:
+            if self.header:
+                chainer.serializers.NpzDeserializer(self.arrays, "updater/").load(updater)
+            else:  # upstream's state holds Adam's moments for the network alone
+                renamed = {f"network/{key}" if "/" in key else key: value for key, value in self.arrays.items()}
+                with chainer.using_device(updater.network.device):
+                    for name, parameter in updater.students[0].namedparams():
+                        if f"{name[1:]}/m" in renamed:
+                            rule = parameter.update_rule
+                            rule.t = int(renamed.get(f"{name[1:]}/t", renamed["t"]))
+                            moments = {key: renamed[f"{name[1:]}/{key}"].reshape(parameter.shape) for key in "mv"}
+                            rule._state = {key: parameter.xp.asarray(value, np.float32) for key, value in moments.items()}
+        except (KeyError, ValueError, TypeError) as error:
+            raise StyleError(f"{self.path} belongs to another network. Pass the model saved with it to -i.") from error
+
+
+def read(path: Path) -> Snapshot:
+    try:
+        with open(path, "rb") as file, np.load(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        header = json.loads(arrays.pop(ENTRY).tobytes()) if ENTRY in arrays else {}
+        version = int(header.get("format", 0))
+    except (OSError, ValueError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise StyleError(f"cannot read the snapshot {path} ({reason(error)}). Move it away to start afresh.") from error
+    if "c1/W" in arrays:
+        raise StyleError(f"{path} is a model, not a snapshot. Pass it to -i instead.")
+    if version > FORMAT:
+        raise StyleError(f"{path} is in snapshot format {version}, newer than this program's {FORMAT}. Update chainer-style.")
+    if not ({"architecture", "parameters", "settings", "start", "log"} <= header.keys() or "c1/W/m" in arrays):
+        raise StyleError(f"{path} is not a training snapshot. Pass a snapshot.npz or .state file to --resume.")
+    return Snapshot(path, arrays, header)
+
+
+def capture(updater: StyleUpdater) -> dict[str, np.ndarray]:
+    serializer = chainer.serializers.DictionarySerializer(path="updater/")
+    serializer.save(updater)
+    # Adam has no state before a parameter's first update, and Chainer stores that as None.
+    return {key: value for key, value in serializer.target.items() if value.dtype != object}
+
+
+def write(path: Path, arrays: dict[str, np.ndarray], header: dict[str, Any]) -> None:
+    entry = np.frombuffer(json.dumps({"format": FORMAT, **header}).encode(), np.uint8)
+    with replacing(path) as partial, open(partial, "wb") as file:
+        np.savez(file, allow_pickle=False, **arrays, **{ENTRY: entry})

@@ -1,0 +1,92 @@
+import os
+from pathlib import Path
+
+import pytest
+from helpers import scene, stand_in_vgg
+
+import style.nn  # noqa: F401
+from style import architecture, gpu, modelfile
+from style.cli import main
+from style.errors import StyleError
+from style.nn.network import random_weights
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            gpu.check_device(0)
+        except StyleError as error:
+            if os.environ.get("CHAINER_STYLE_REQUIRE_GPU"):
+                raise
+            pytest.skip(str(error).split(". ")[0])
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CHAINER_STYLE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+
+
+@pytest.fixture
+def reference():
+    """The folder of outside test data, which cannot be shipped."""
+    if "CHAINER_STYLE_TEST_DATA" not in os.environ:
+        pytest.skip("CHAINER_STYLE_TEST_DATA is not set")
+    return Path(os.environ["CHAINER_STYLE_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "tiny.model"
+    tiny = architecture.build("brush", {"width": 8, "coarse_blocks": 1, "fine_blocks": 1})
+    modelfile.write(modelfile.Model(tiny, random_weights(tiny, 0)), path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def vgg(tmp_path_factory):
+    return stand_in_vgg(tmp_path_factory.mktemp("vgg") / "vgg.safetensors")
+
+
+@pytest.fixture
+def photos(tmp_path):
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for seed in range(6):
+        scene(64 + seed, 48, seed).save(folder / f"{seed}.jpg")
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command, checks its exit status, and returns what it printed."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        returned = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert returned == status, printed
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Runs a command that must fail with one line, and returns the line."""
+
+    def run(*arguments, status=1):
+        (line,) = cli(*arguments, status=status).err.splitlines()
+        assert line.startswith("error: ")
+        return line
+
+    return run
+
+
+@pytest.fixture
+def training(photos, vgg, tiny_model):
+    """A quick training command, without its length."""
+    scene(60, 50, 99).save("painting.png")
+    sizes = "--image_size", 32, "--style_size", 48
+    return "train", "-s", "painting.png", "-d", photos, "--vgg", vgg, "-i", tiny_model, *sizes

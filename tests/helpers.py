@@ -1,0 +1,98 @@
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from style import architecture, bundled, engines, modelfile
+from style.stylizer import Look, Stylizer
+from style.training.loss_weights import VGG_LAYERS
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+def scene(width, height, seed=0):
+    """A smooth, colourful picture."""
+    coarse = np.random.default_rng(seed).integers(0, 256, (5, 6, 3), np.uint8)
+    return Image.fromarray(coarse).resize((width, height), Image.Resampling.BICUBIC)
+
+
+def sample(name="mountains", longest=None):
+    with Image.open(ROOT / "sample_images" / "photos" / f"{name}.jpg") as photo:
+        photo.thumbnail((longest, longest) if longest else photo.size)
+        return photo.copy()
+
+
+def load(path):
+    with Image.open(path) as image:
+        image.load()
+        return image
+
+
+def largest_difference(a, b):
+    assert np.shape(a) == np.shape(b)
+    return np.abs(np.asarray(a, float) - np.asarray(b, float)).max()
+
+
+def random_model(name, seed=0):
+    """Every weight matters in it, biases and shifts too."""
+    described, random = architecture.build(name), np.random.default_rng(seed)
+    weights = {}
+    for key, shape in described.shapes.items():
+        scale = np.prod(shape[1:]) ** -0.5 if key.endswith("/W") else 0.2
+        scale *= 0.2 if key == "d3/W" else 1
+        weights[key] = (random.standard_normal(shape) * scale + key.endswith("/gamma")).astype(np.float32)
+    return modelfile.Model(described, weights)
+
+
+def stylizer(model=None, **look):
+    model = model or modelfile.read(bundled.path_of(bundled.DEFAULT))
+    return Stylizer(model, engines.create(model), Look(**look))
+
+
+def stand_in_vgg(path):
+    """Random weights under torchvision's keys."""
+    from safetensors.numpy import save_file
+
+    random, tensors = np.random.default_rng(0), {}
+    for index, inputs, outputs in VGG_LAYERS.values():
+        kernel = random.standard_normal((outputs, inputs, 3, 3), np.float32)
+        tensors[f"features.{index}.weight"] = kernel * (2 / 9 / inputs) ** 0.5
+        tensors[f"features.{index}.bias"] = random.standard_normal(outputs, np.float32) / 10
+    save_file(tensors, path)
+    return path
+
+
+def start(*arguments, launcher=(), before="", **environment):
+    """The program as a process of its own. `before` is Python to run first."""
+    code = f"import sys\n{before}\nfrom style.cli import main\nsys.exit(main())"
+    paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    return subprocess.Popen(
+        [*launcher, sys.executable, "-c", code, *map(str, arguments)],
+        env={**os.environ, "PYTHONPATH": paths, **environment},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+
+
+def finish(process):
+    """Its exit status and all that it printed."""
+    try:
+        text = process.communicate(timeout=120)[0]
+    finally:
+        process.kill()
+    assert "Traceback" not in text, text
+    return process.returncode, text
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert process.poll() is None, process.communicate()[0]
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
