@@ -26,15 +26,15 @@ class Recipe:
     content: float = 1.0
     brightness: float = 1.5
     hue: float = 0.3
-    palette: float = 20.0
+    palette: float = 40.0
     variation: float = 0.1
     own_share: float = 0.2  # see style.training.losses
 
 
 RECIPES = {
     "resnet50": Recipe(
-        fine={"pixels": 0.5, "stem": 1, "1.1.middle": 1, "1.3.middle": 2, "2.2.middle": 2, "2.4.middle": 2, "3.2.middle": 2},
-        coarse={"stem": 0.5, "1.3.middle": 1, "2.2.middle": 1, "2.4.middle": 1, "3.2.middle": 1},
+        fine={"pixels": 1, "stem": 2, "1.1.middle": 2, "1.3.middle": 4, "2.2.middle": 4, "2.4.middle": 4, "3.2.middle": 4},
+        coarse={"stem": 1, "1.3.middle": 2, "2.2.middle": 2, "2.4.middle": 2, "3.2.middle": 2},
         content_feature="2.4",
     ),
     "vgg16": Recipe(
