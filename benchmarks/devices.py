@@ -40,7 +40,10 @@ def main() -> None:
             rows.append((device, f"folder of {count}", kind, run.seconds, round(60 * count / run.seconds)))
         batch = GPU_BATCH if gpus else 1
         for kind in ["default"] + (["ours", "stock"] + ["pytorch"] * with_torch) * (len(gpus) < 2):
-            seconds, crops = Run("-m", "benchmarks.train_step", kind, *gpus, "--batch", batch).reported, batch * max(1, len(gpus))
+            seconds, crops = (
+                Run("-m", "benchmarks.train_step", kind, *gpus, "--batch", batch).reported,
+                batch * max(1, len(gpus)),
+            )
             rows.append((device, f"training step of {crops}", kind, seconds, round(60 * crops / seconds)))
     print_table(("device", "work", "by", "seconds", "photos a minute"), rows)
 

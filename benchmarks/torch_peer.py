@@ -53,10 +53,16 @@ def paint_folder(source: Path, target: Path, device: str) -> None:
     target.mkdir()
 
     def paint(path: Path) -> None:
-        pixels = with_grain(np.pad(np.asarray(Image.open(path)), ((pad, pad), (pad, pad), (0, 0)), "symmetric"), -pad, -pad)
+        pixels = with_grain(
+            np.pad(np.asarray(Image.open(path)), ((pad, pad), (pad, pad), (0, 0)), "symmetric"), -pad, -pad
+        )
         with lock, torch.inference_mode():
-            x = (torch.from_numpy(pixels).to(device).permute(2, 0, 1)[None].half() - described.input_offset) * described.input_scale
-            painted = ((net(x.contiguous())[0, :, pad:-pad, pad:-pad] + 1) * 127.5).byte().permute(1, 2, 0).contiguous().cpu()
+            x = (
+                torch.from_numpy(pixels).to(device).permute(2, 0, 1)[None].half() - described.input_offset
+            ) * described.input_scale
+            painted = (
+                ((net(x.contiguous())[0, :, pad:-pad, pad:-pad] + 1) * 127.5).byte().permute(1, 2, 0).contiguous().cpu()
+            )
         with open(target / path.name, "wb") as file:
             Image.fromarray(painted.numpy()).save(file, "JPEG", quality=92, subsampling=0)
             file.flush()

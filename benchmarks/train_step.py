@@ -58,7 +58,10 @@ def ours(gpus: list[int], batch: int) -> Step:
 
     device, model = chainer.get_device(f"@cupy:{gpus[0]}" if gpus else "@numpy"), _model("upstream")
     network, vgg = Network(model.architecture, model.weights).to_device(device), Vgg16(_vgg_weights(), device.xp)
-    optimizer, x = chainer.optimizers.Adam().setup(network), device.send(_pixels(batch, SIDE, SIDE, 3) / np.float32(128))
+    optimizer, x = (
+        chainer.optimizers.Adam().setup(network),
+        device.send(_pixels(batch, SIDE, SIDE, 3) / np.float32(128)),
+    )
     targets = {name: losses.moments_of(value.array) for name, value in vgg(x, STYLE_LAYERS).items()}
 
     def loss() -> chainer.Variable:
@@ -140,7 +143,10 @@ def pytorch(gpus: list[int], batch: int) -> Step:
     device = f"cuda:{gpus[0]}" if gpus else "cpu"
     weights = {key: torch.tensor(value, device=device) for key, value in _vgg_weights().items()}
     network = torch_peer.network(_model("upstream")).to(device)
-    optimizer, x = torch.optim.Adam(network.parameters()), torch.tensor(_pixels(batch, 3, SIDE, SIDE), device=device) / 128
+    optimizer, x = (
+        torch.optim.Adam(network.parameters()),
+        torch.tensor(_pixels(batch, 3, SIDE, SIDE), device=device) / 128,
+    )
 
     def vgg(x: Any, last: str = "conv4_3") -> dict[str, Any]:
         def convolve(name: str, x: Any) -> Any:

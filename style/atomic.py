@@ -16,7 +16,6 @@ class WriteError(StyleError):
         super().__init__(f"cannot write {path}: {reason(error)}. Free some space or choose another place with -o.")
 
 
-
 def partial_path(path: Path) -> Path:
     """Where `path` is written first. The name is fixed, so a rerun reuses what a killed run left."""
     return path.with_name(f".{sha256(os.fsencode(path.name)).hexdigest()[:16]}.part")

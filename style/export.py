@@ -110,8 +110,13 @@ def export(model: Model, path: Path, padding: int | None = None, median_filter: 
     padding = model.architecture.padding if padding is None else padding
     median_filter = model.architecture.median_filter if median_filter is None else median_filter
     graph = _Graph()
-    graph.nodes.append(helper.make_node("Identity", [_painting(graph, model, padding, median_filter == 3)], ["painted"]))
-    ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 3, "height", "width"])] for name in ("photo", "painted")]
+    graph.nodes.append(
+        helper.make_node("Identity", [_painting(graph, model, padding, median_filter == 3)], ["painted"])
+    )
+    ends = [
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 3, "height", "width"])]
+        for name in ("photo", "painted")
+    ]
     exported = helper.make_model(
         helper.make_graph(graph.nodes, path.stem, ends[0], ends[1], graph.constants),
         opset_imports=[helper.make_opsetid("", OPSET)],

@@ -40,5 +40,5 @@ def install_line(extra: str) -> str:
 
 def require(module: str, extra: str, purpose: str) -> None:
     """Stop with the install line unless `module` can be imported."""
-    if module not in sys.modules and importlib.util.find_spec(module) is None:
+    if not sys.modules.get(module) and importlib.util.find_spec(module) is None:
         raise StyleError(f"{purpose} needs {module}, which is not installed. Run: {install_line(extra)}")

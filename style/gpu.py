@@ -23,7 +23,9 @@ def driver_version() -> int:
         with contextlib.suppress(Exception):
             return int(sys.modules["cupy"].cuda.runtime.driverGetVersion())
     with contextlib.suppress(OSError):
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuDriverGetVersion(
+            ctypes.byref(version)
+        )
     return version.value
 
 
@@ -56,7 +58,9 @@ def check_packages() -> str:
 def check_driver() -> str:
     version = driver_version()
     if not version:
-        raise StyleError(f"no NVIDIA driver was found. Install one from {_DRIVER_PAGE}, or leave out -g to use the CPU.")
+        raise StyleError(
+            f"no NVIDIA driver was found. Install one from {_DRIVER_PAGE}, or leave out -g to use the CPU."
+        )
     name = f"CUDA {version // 1000}.{version % 1000 // 10}"
     if version < 12000:
         raise StyleError(f"the NVIDIA driver supports only {name}, and CUDA 12 is needed. Update it at {_DRIVER_PAGE}.")
@@ -104,7 +108,9 @@ def check_index(index: int) -> str:
     if index >= count:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         among = "" if visible is None else f" among CUDA_VISIBLE_DEVICES={visible}"
-        raise StyleError(f"there is no GPU {index}: CUDA sees {count}{among}. Use -g 0{f' to {count - 1}' * (count > 1)}.")
+        raise StyleError(
+            f"there is no GPU {index}: CUDA sees {count}{among}. Use -g 0{f' to {count - 1}' * (count > 1)}."
+        )
     return device_name(index)
 
 

@@ -56,12 +56,18 @@ def paint_file(
 
 
 def _paint_picture(
-    stylizer: Stylizer, source: Path, target: Format, partial: Path, output: Output, slots: Slots, progress: FrameProgress
+    stylizer: Stylizer,
+    source: Path,
+    target: Format,
+    partial: Path,
+    output: Output,
+    slots: Slots,
+    progress: FrameProgress,
 ) -> Painted:
     with decode.opened(source) as file:
         size = decode.fitted(file.size, output.size)
         encode.check_fits(size, target, source)
-        pixels, notes = size[0] * size[1], []
+        pixels, notes = size[0] * size[1], list[str]()
         with decode.reading(source):
             frames, animated = decode.frame_count(file), decode.is_animation(file)
         with slots.taken(max(pixels, file.width * file.height)):

@@ -54,7 +54,9 @@ class Stylizer:
             architecture,
         )
         painted, measured = self._within_memory(canvas, statistics)
-        painted = finishing.median(painted, architecture.median_filter if look.median_filter is None else look.median_filter)
+        painted = finishing.median(
+            painted, architecture.median_filter if look.median_filter is None else look.median_filter
+        )
         if size != image.size:
             painted = finishing.enlarge(painted, image.size)
         painted = finishing.recolour(painted, photo, look.keep_colors, look.strength)

@@ -47,5 +47,6 @@ def parts(length: int, count: int) -> list[slice]:
 def each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     if cores() == 1 or len(items) == 1:
         return [work(item) for item in items]
-    shares = _owner.team[1].map(lambda share: [work(item) for item in items[share]], parts(len(items), cores()))
+    pool: ThreadPoolExecutor = _owner.team[1]
+    shares = pool.map(lambda share: list(map(work, share)), [items[part] for part in parts(len(items), cores())])
     return [result for share in shares for result in share]

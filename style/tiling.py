@@ -41,7 +41,7 @@ class Canvas:
             return None
         cell = self.architecture.multiple
         alpha = self._read(self.alpha, rows, columns)
-        return alpha.reshape(len(alpha) // cell, cell, -1, cell).any((1, 3))
+        return alpha.reshape(len(alpha) // cell, cell, -1, cell).max((1, 3)) > 0
 
     def _read(self, image: Image.Image, rows: slice, columns: slice) -> np.ndarray:
         ys, xs = self._mirrored(rows, image.height), self._mirrored(columns, image.width)
@@ -118,7 +118,10 @@ def _estimate(engine: Engine, canvas: Canvas, given: Statistics | None, limit: i
     across = count // down
     # Each row and column is offset by the golden ratio, so that a horizon or a wall is sampled at many phases.
     places = [
-        [(span(i + (0.5 + j * 0.618) % 1, down, height), span(j + (0.5 + i * 0.618) % 1, across, width)) for j in range(across)]
+        [
+            (span(i + (0.5 + j * 0.618) % 1, down, height), span(j + (0.5 + i * 0.618) % 1, across, width))
+            for j in range(across)
+        ]
         for i in range(down)
     ]
     mosaic = np.vstack([np.hstack([canvas.pixels(*place) for place in row]) for row in places])

@@ -69,7 +69,8 @@ def stand_in_vgg(path):
 
 def start(*arguments, launcher=(), before="", **environment):
     """The program as a process of its own. `before` is Python to run first."""
-    code = f"import sys\n{before}\nfrom style.cli import main\nsys.exit(main())"
+    interruptible = "signal.signal(signal.SIGINT, signal.default_int_handler)"  # background shells ignore it
+    code = f"import signal, sys\n{interruptible}\n{before}\nfrom style.cli import main\nsys.exit(main())"
     paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(
         [*launcher, sys.executable, "-c", code, *map(str, arguments)],

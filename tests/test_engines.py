@@ -22,7 +22,9 @@ def test_upstream_networks_match_stock_links(engine, generation):
     pixels = pixels_for(model, 7, 9)
     expected = StockNetwork(generation, model.weights)(pixels.transpose(2, 0, 1)[None].astype(np.float32)).array
     assert expected.std() > 20
-    assert largest_difference(engines.create(model, engine)(pixels)[0], expected[0].transpose(1, 2, 0).astype("u1")) <= 1
+    assert (
+        largest_difference(engines.create(model, engine)(pixels)[0], expected[0].transpose(1, 2, 0).astype("u1")) <= 1
+    )
 
 
 @pytest.mark.parametrize("name", architecture.NAMES)

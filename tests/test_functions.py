@@ -60,7 +60,9 @@ def test_convolution_at_any_size_and_workspace(layer, seed, monkeypatch):
         return Convolution(LoweredLayer(layer, weights.array, bias.array, x.dtype))(x, weights, bias)
 
     with sharing_cores(1 + seed % 3):
-        np.testing.assert_allclose(ours(*map(chainer.Variable, (x, weights, bias))).array, stock(layer, x, weights, bias), atol=1e-9)
+        np.testing.assert_allclose(
+            ours(*map(chainer.Variable, (x, weights, bias))).array, stock(layer, x, weights, bias), atol=1e-9
+        )
         check(ours, x, weights, bias)
 
 
@@ -75,7 +77,9 @@ def test_frozen_convolution(size, stride, shape):
     check(lambda x: FrozenConvolution(dense, bias, relu=True)(x), x)
 
 
-@pytest.mark.parametrize(("before", "after"), [(None, None), ("elu", None), ("relu", None), (None, "elu"), (None, "relu")])
+@pytest.mark.parametrize(
+    ("before", "after"), [(None, None), ("elu", None), ("relu", None), (None, "elu"), (None, "relu")]
+)
 def test_norm_is_batch_norm_of_each_photo_alone(before, after):
     x, gamma, beta = noise(3, 5, 4, 6), noise(6), noise(6, seed=1)
     named = {None: F.identity, "elu": F.elu, "relu": F.relu}

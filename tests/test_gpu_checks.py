@@ -39,7 +39,9 @@ def machine(monkeypatch):
         arange=lambda *a, **k: np.arange(*a, **k).view(OnDevice),
         ones=lambda *a: np.ones(*a).view(OnDevice),
     )
-    state = SimpleNamespace(cupy=cupy, runtime=runtime, installed={"cupy-cuda13x": "14.2.0"}, missing=(), patch=monkeypatch)
+    state = SimpleNamespace(
+        cupy=cupy, runtime=runtime, installed={"cupy-cuda13x": "14.2.0"}, missing=(), patch=monkeypatch
+    )
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setattr(gpu, "installed_cupys", lambda: state.installed)
@@ -77,7 +79,10 @@ def old_card(machine):
         (lambda m: setattr(m, "installed", {"cupy-cuda12x": "13.6.0"}), "too old.*Uninstall cupy-cuda12x"),
         (hide_devices, "finds no GPU.*CUDA_VISIBLE_DEVICES='7'"),
         (lambda m: setattr(m.runtime, "getDeviceCount", lambda: 0), "finds no GPU.*nvidia-smi"),
-        (lambda m: setattr(m.cupy, "arange", failing("no nvrtc\nmore")), "cannot compile.*no nvrtc more.*Run: .*cuda13"),
+        (
+            lambda m: setattr(m.cupy, "arange", failing("no nvrtc\nmore")),
+            "cannot compile.*no nvrtc more.*Run: .*cuda13",
+        ),
         (old_card, "dropped this card.*cuda12"),
         (lambda m: setattr(m.cupy, "arange", failing("cudaErrorMemoryAllocation")), "memory is full"),
         (lambda m: setattr(m.cupy, "ones", failing("no libcublas")), "cuBLAS fails.*Run: "),
@@ -106,7 +111,11 @@ def test_doctor_stops_at_the_first_failure_and_still_measures_the_cpu(machine, c
     machine.patch.setattr(doctor, "TIMED_PHOTO", 64)
     driver(0)(machine)
     report = json.loads(cli("doctor", "--json", status=1).out)
-    assert [(each["check"], each["ok"]) for each in report["checks"]] == [("CPU", True), ("packages", True), ("driver", False)]
+    assert [(each["check"], each["ok"]) for each in report["checks"]] == [
+        ("CPU", True),
+        ("packages", True),
+        ("driver", False),
+    ]
     assert report["photos_per_minute"]["CPU"] > 0
 
 

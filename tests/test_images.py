@@ -69,7 +69,9 @@ def test_cmyk_without_a_profile_looks_printed(decoded):
     assert decoded("a.tif").getcolors() == [(560, (0, 174, 239))]
 
 
-@pytest.mark.parametrize(("name", "dtype", "white"), [("a.png", "<u2", 65535), ("a.tif", ">u2", 65535), ("a.tif", "f", 1)])
+@pytest.mark.parametrize(
+    ("name", "dtype", "white"), [("a.png", "<u2", 65535), ("a.tif", ">u2", 65535), ("a.tif", "f", 1)]
+)
 def test_deep_grey_is_scaled(decoded, name, dtype, white):
     Image.fromarray((np.arange(256)[None] * white / 255).astype(dtype)).save(name)
     assert np.asarray(decoded(name))[0, :, 1].tolist() == list(range(256))
@@ -133,7 +135,9 @@ def test_raw_files_and_extra_pages_are_named(cli, refused):
 
 def png_header(width, height):
     chunks = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0), b"IDAT"
-    body = b"".join(struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    body = b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
     Path("big.png").write_bytes(b"\x89PNG\r\n\x1a\n" + body)
     return Path("big.png")
 
@@ -163,7 +167,9 @@ def test_photos_in_the_wild(cli, reference):
         for name in ("expected.tsv", "expected_grid.tsv")
     )
     assert len(rows) == 75
-    for (file, row), name in zip(rows.items(), output_names([(folder / f, Path(f)) for f in rows], ".png"), strict=True):
+    for (file, row), name in zip(
+        rows.items(), output_names([(folder / f, Path(f)) for f in rows], ".png"), strict=True
+    ):
         pixels = np.asarray(load("out" / name).convert("RGBA"))
         height, width = int(row["height"]), int(row["width"])
         assert (pixels.shape[:2], pixels[..., 3].min() < 255) == ((height, width), row["has_alpha"] == "1"), file

@@ -37,7 +37,10 @@ def test_median_is_pillows(seed, monkeypatch):
 def test_tiles_equal_one_pass_given_the_statistics(engine, name, seed):
     random, model = np.random.default_rng(seed), random_model(name)
     photo = Image.fromarray(random.integers(0, 256, (*random.integers(170, 260, 2), 3), np.uint8))
-    canvas, run = tiling.Canvas(photo, None, int(random.integers(0, 20)), model.architecture), engines.create(model, engine)
+    canvas, run = (
+        tiling.Canvas(photo, None, int(random.integers(0, 20)), model.architecture),
+        engines.create(model, engine),
+    )
     whole, statistics = tiling.paint(run, canvas)
     assert largest_difference(tiling.paint(run, canvas, statistics, limit=15_000)[0], whole) <= 1
 
@@ -108,7 +111,9 @@ def test_auto_stroke_gives_one_look_at_any_resolution():
 def test_enlarged_strokes_are_crisp_without_halos():
     edge = Image.new("RGB", (20, 20), (60, 60, 60))
     edge.paste((190, 190, 190), (10, 0, 20, 20))
-    ours, plain = (np.asarray(image, int)[40, :, 0] for image in (finishing.enlarge(edge, (80, 80)), edge.resize((80, 80))))
+    ours, plain = (
+        np.asarray(image, int)[40, :, 0] for image in (finishing.enlarge(edge, (80, 80)), edge.resize((80, 80)))
+    )
     assert np.diff(ours).max() > 1.3 * np.diff(plain).max()
     assert (ours.min(), ours.max()) == (60, 190)
 

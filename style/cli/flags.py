@@ -63,7 +63,9 @@ def _gpus(text: str) -> tuple[int, ...]:
     if len(gpus) == 1 and gpus[0] < 0:
         return ()
     if not gpus or min(gpus) < 0 or len(set(gpus)) < len(gpus):
-        raise argparse.ArgumentTypeError(f"expected a GPU such as 0, several such as 0,1, or -1 for the CPU, not {text!r}")
+        raise argparse.ArgumentTypeError(
+            f"expected a GPU such as 0, several such as 0,1, or -1 for the CPU, not {text!r}"
+        )
     return gpus
 
 

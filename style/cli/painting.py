@@ -65,7 +65,9 @@ class Painting:
         path = bundled.find(chosen.model)
         model = modelfile.read(path, chosen.arch)
         look = Look(chosen.padding, chosen.median_filter, chosen.keep_colors, chosen.strength, chosen.stroke)
-        stylizers = [Stylizer(model, engines.create(model, chosen.engine, gpu), look) for gpu in chosen.gpu[:most] or [-1]]
+        stylizers = [
+            Stylizer(model, engines.create(model, chosen.engine, gpu), look) for gpu in chosen.gpu[:most] or [-1]
+        ]
         self._device = "; ".join(stylizer.engine.description for stylizer in stylizers)
         self._say(f"{self._device}, style {path.stem} ({model.architecture.name} network)")
         return stylizers
@@ -83,7 +85,10 @@ class Painting:
         return Path("out.jpg")
 
     def _check_single(self, sources: list[Path], out: Path) -> None:
-        if self._extension and formats.BY_EXTENSION.get(out.suffix.lower()) is not formats.BY_EXTENSION[self._extension]:
+        if (
+            self._extension
+            and formats.BY_EXTENSION.get(out.suffix.lower()) is not formats.BY_EXTENSION[self._extension]
+        ):
             raise StyleError(f"--format {self._flags.format} does not agree with {out.name}. Leave out one of them.")
         if any(same_file(source, out) for source in sources):
             raise StyleError(f"{out} is the original, which is never overwritten. Choose another name with -o.")
@@ -144,7 +149,9 @@ class Painting:
             (len(summary.others), "skipped as not pictures"),
         )
         rest = "".join(f", {count} {what}" for count, what in counts if count)
-        self._say(f"Painted {summary.painted} into {out} in {console.duration(time.monotonic() - self._started)}{rest}.")
+        self._say(
+            f"Painted {summary.painted} into {out} in {console.duration(time.monotonic() - self._started)}{rest}."
+        )
         if video := next(filter(formats.is_video, summary.others), None):
             console.warn(f"note: videos such as {video} are painted only when you name them.")
         return {

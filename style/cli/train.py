@@ -33,7 +33,13 @@ def add_flags(parser: flags.Parser) -> None:
     add("--minutes", type=number(float, 0.001), help=f"length of the run (default: {_DEFAULT_MINUTES})")
     add("--steps", type=number(int, 1), help="length in steps")
     add("-e", "--epoch", type=number(float, 0.001), help="length in passes over the photos")
-    add("--style_size", type=number(int, 48, 2048), default=600, metavar="N", help="scale the painting to the area of an N-pixel square; larger gives larger strokes (default: %(default)s)")
+    add(
+        "--style_size",
+        type=number(int, 48, 2048),
+        default=600,
+        metavar="N",
+        help="scale the painting to the area of an N-pixel square; larger gives larger strokes (default: %(default)s)",
+    )
     add("--lambda_style", type=weight, default=_STYLE, metavar="W", help="weight of the style (default: %(default)s)")
     add("--lambda_feat", type=weight, default=_FEAT, metavar="W", help="weight of the content (default: %(default)s)")
     add("--lambda_tv", type=weight, default=_TV, metavar="W", help="weight of smoothness (default: %(default)s)")

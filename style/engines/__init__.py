@@ -28,18 +28,15 @@ class Engine(Protocol):
         ...
 
 
-def choose(engine: str | None, gpu: int) -> str:
-    if gpu >= 0 and engine == "ncnn":
-        raise StyleError("the ncnn engine runs only on the CPU. Leave out --engine or -g.")
-    return engine or ("chainer" if gpu >= 0 else "ncnn")
-
-
 def create(model: Model, engine: str | None = None, gpu: int = -1) -> Engine:
+    """By default ncnn on the CPU, and Chainer on a GPU."""
     if gpu >= 0:
+        if engine == "ncnn":
+            raise StyleError("the ncnn engine runs only on the CPU. Leave out --engine or -g.")
         from style.gpu import check_device
 
         check_device(gpu)
-    if choose(engine, gpu) == "ncnn":
+    elif engine != "chainer":
         from style.engines.ncnn_engine import NcnnEngine
 
         return NcnnEngine(model)

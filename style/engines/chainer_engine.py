@@ -56,4 +56,6 @@ class ChainerEngine:
         # One transfer for all layers, since each makes the host wait.
         flat = chainer.cuda.to_cpu(joined([term for moments in measured.values() for term in moments]))
         ends = np.cumsum([2 * mean.size for mean, _ in measured.values()])
-        return painted, {name: part.reshape(2, -1) for name, part in zip(measured, np.split(flat, ends[:-1]), strict=True)}
+        return painted, {
+            name: part.reshape(2, -1) for name, part in zip(measured, np.split(flat, ends[:-1]), strict=True)
+        }

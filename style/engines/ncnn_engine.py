@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from style import threads
-from style.architecture import EPSILON, Activation, Conv, Deconv, Layer, Norm, Residual, flatten
+from style.architecture import EPSILON, RELU, Activation, Conv, Deconv, Layer, Norm, Residual, flatten
 from style.engines import Statistics
 from style.engines.ncnn_band import BandConvolution, Workspace, pack_for, view
 from style.lowering import lower
@@ -29,9 +29,6 @@ class _Features:
     array: np.ndarray
     scale: np.ndarray | None = None
     shift: np.ndarray | None = None
-
-    def reader(self) -> "_Reader":
-        return _Reader(self)
 
 
 class _Reader:
@@ -92,7 +89,7 @@ class _Stage:
         y = np.empty((self.layer.outputs // out_pack, height * scatter, width * scatter, out_pack), np.float32)
         blocks = _packs(y).reshape(len(y), height, scatter, width, scatter).transpose(2, 4, 0, 1, 3)
         weights = None if counted is None else counted.repeat(height // len(counted), 0)
-        reader = x.reader()
+        reader = _Reader(x)
 
         def fill(span: slice) -> np.ndarray:
             top = span.start * _WINOGRAD_ROWS
@@ -162,9 +159,9 @@ class NcnnEngine:
     def _run(
         self, layers: tuple[Layer, ...], x: _Features, given: Statistics, counted: np.ndarray | None, out: Statistics
     ) -> _Features:
-        for layer in layers:  # activations run inside the stages
+        for layer, previous in zip(layers, (None, *layers), strict=False):  # activations run inside the stages
             if isinstance(layer, Residual):
-                x = _add(x, self._run(layer.body, x, given, counted, out))
+                x = _add(x, self._run(layer.body, x, given, counted, out), rectify_skip=previous == RELU)
             elif isinstance(layer, Conv | Deconv):
                 array, moments = self._stages[layer.name](x, counted)
                 x = _Features(array)
@@ -176,14 +173,14 @@ class NcnnEngine:
         return x
 
 
-def _add(skip: _Features, body: _Features) -> _Features:
+def _add(skip: _Features, body: _Features, rectify_skip: bool) -> _Features:
     """Their sum, in the body's memory."""
-    readers, total = (body.reader(), skip.reader()), body.array
+    readers, total = (_Reader(body), _Reader(skip)), body.array
     step = max(1, (1 << 16) // total[:, 0].size)
     for top in range(0, total.shape[1], step):
         rows = total[:, top : top + step]
         readers[0].read(top, rows)
         addend = np.empty(rows.shape, np.float32)
         readers[1].read(top, addend)
-        rows += addend
+        rows += addend.clip(0) if rectify_skip else addend
     return _Features(total)

@@ -62,7 +62,9 @@ class Journal:
             return
         match record:
             case {"format": int(version)} if version > FORMAT:
-                raise StyleError(f"{path} is in progress format {version}, newer than this program's. Update chainer-style.")
+                raise StyleError(
+                    f"{path} is in progress format {version}, newer than this program's. Update chainer-style."
+                )
             case {"output": str(name), "source": _, "settings": _, "written": [_, _], "crc32": _}:
                 self._records[name].append(record)
 

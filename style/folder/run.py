@@ -17,12 +17,12 @@ from style.folder.journal import Journal, State, stamp
 from style.folder.names import output_names
 from style.folder.scan import PROGRESS_FOLDER, same_file, scan
 from style.job import Slots, paint_file
-from style.output import Output, Painted
-from style.video.frames import frame_order
-from style.video.steady import SteadyPainter
 from style.lock import exclusively
+from style.output import Output, Painted
 from style.ranks import rank_and_count
 from style.stylizer import Stylizer
+from style.video.frames import frame_order
+from style.video.steady import SteadyPainter
 
 _MOST_AT_ONCE = 16  # bounds memory; further cores share these photos
 
@@ -70,11 +70,17 @@ def paint_folder(
     rank, ranks = rank_and_count()
     found = scan(inputs, folder)
     if not found.pictures and not found.unreadable:
-        raise StyleError(f"there are no pictures in {', '.join(map(str, inputs))}. Check the path; name each video itself.")
+        raise StyleError(
+            f"there are no pictures in {', '.join(map(str, inputs))}. Check the path; name each video itself."
+        )
     if output.frames:
         found.pictures.sort(key=lambda pair: frame_order(pair[1]))
         stylizers = [SteadyPainter(stylizers[0], output.steady)]
-    share = slice(len(found.pictures) * rank // ranks, len(found.pictures) * (rank + 1) // ranks) if output.frames else slice(rank, None, ranks)
+    share = (
+        slice(len(found.pictures) * rank // ranks, len(found.pictures) * (rank + 1) // ranks)
+        if output.frames
+        else slice(rank, None, ranks)
+    )
     sources = [source for source, _ in found.pictures]
     names = output_names(found.pictures, extension)
     _protect_originals(inputs, sources, folder, names)
@@ -96,12 +102,19 @@ def paint_folder(
                 task = Task(source, name, stamp(source))
                 state = journal.state(name, task.stamp)
             except OSError as error:
-                fail(source, StyleError(f"cannot read {error.filename}: {reason(error)}. Check that it is still there."))
+                fail(
+                    source, StyleError(f"cannot read {error.filename}: {reason(error)}. Check that it is still there.")
+                )
                 continue
             if state is State.FINISHED:
                 summary.already_finished += 1
             elif state is State.FOREIGN and not overwrite:
-                fail(source, StyleError(f"{folder / name} was made or edited elsewhere, so it is kept. Move it, or pass --overwrite."))
+                fail(
+                    source,
+                    StyleError(
+                        f"{folder / name} was made or edited elsewhere, so it is kept. Move it, or pass --overwrite."
+                    ),
+                )
             else:
                 tasks.append(task)
         summary.to_do = len(tasks)
@@ -125,7 +138,12 @@ def paint_folder(
             elif isinstance(result, StyleError):
                 raise result
             else:  # a fault of ours must not cost the rest of the folder
-                fail(task.source, StyleError(f"{task.source} failed ({type(result).__name__}: {reason(result)}). Please report this."))
+                fail(
+                    task.source,
+                    StyleError(
+                        f"{task.source} failed ({type(result).__name__}: {reason(result)}). Please report this."
+                    ),
+                )
 
         _work_through(tasks, max(slots.count, len(stylizers)), paint, finished)
     return summary

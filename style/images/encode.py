@@ -56,7 +56,7 @@ def prepared(image: Image.Image, target: Format) -> Image.Image:
 
 def encode(image: Image.Image, path: Path, target: Format, quality: int | None = None, exif: bytes = b"") -> None:
     with open(path, "w+b") as file:
-        prepared(image, target).save(file, **options(target, quality), **({"exif": exif} if exif else {}))
+        prepared(image, target).save(file, **options(target, quality) | ({"exif": exif} if exif else {}))
 
 
 def save(image: Image.Image, path: Path) -> None:

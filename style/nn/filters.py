@@ -6,8 +6,8 @@ import math
 import chainer
 import numpy as np
 
-from style.lowering import Array
 from style import threads
+from style.lowering import Array
 from style.nn import winograd
 from style.nn.kernels import ACTIVATIONS, kernel
 from style.nn.windows import depth_to_space, on_cpu, patches, unpad

@@ -90,9 +90,7 @@ class Network(chainer.Chain):
 def random_weights(architecture: Architecture, seed: int) -> dict[str, np.ndarray]:
     """A starting point for training, whose picture is near grey and whose residual blocks add little."""
     random = np.random.default_rng(seed)
-    weights = {
-        key: np.full(shape, key.endswith("/gamma"), np.float32) for key, shape in architecture.shapes.items()
-    }
+    weights = {key: np.full(shape, key.endswith("/gamma"), np.float32) for key, shape in architecture.shapes.items()}
     for layer, _ in architecture.convolutions():
         key = f"{layer.name}/W"
         weights[key] = random.standard_normal(weights[key].shape, np.float32) / (layer.size * layer.inputs**0.5)

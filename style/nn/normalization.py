@@ -3,9 +3,9 @@
 import chainer
 import numpy as np
 
+from style import threads
 from style.architecture import EPSILON
 from style.lowering import Array
-from style import threads
 from style.nn.kernels import ACTIVATIONS, kernel
 from style.nn.node import Node
 from style.nn.windows import on_cpu

@@ -27,7 +27,9 @@ def window(x: np.ndarray, top: int, left: int, height: int, width: int, edge: bo
     return result
 
 
-def patch_view(x: np.ndarray, top: int, left: int, rows: int, columns: int, size: int, stride: int, edge: bool) -> Array:
+def patch_view(
+    x: np.ndarray, top: int, left: int, rows: int, columns: int, size: int, stride: int, edge: bool
+) -> Array:
     """(photos, rows, columns, size, size, channels), overlapping in memory."""
     padded = window(x, top, left, (rows - 1) * stride + size, (columns - 1) * stride + size, edge)
     n, h, w, c = padded.strides

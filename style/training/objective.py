@@ -33,7 +33,15 @@ class Recipe:
 
 RECIPES = {
     "resnet50": Recipe(
-        fine={"pixels": 1, "stem": 2, "1.1.middle": 2, "1.3.middle": 4, "2.2.middle": 4, "2.4.middle": 4, "3.2.middle": 4},
+        fine={
+            "pixels": 1,
+            "stem": 2,
+            "1.1.middle": 2,
+            "1.3.middle": 4,
+            "2.2.middle": 4,
+            "2.4.middle": 4,
+            "3.2.middle": 4,
+        },
         coarse={"stem": 1, "1.3.middle": 2, "2.2.middle": 2, "2.4.middle": 2, "3.2.middle": 2},
         content_feature="2.4",
     ),
@@ -107,7 +115,10 @@ class Objective(chainer.Chain):
     def _read(self, picture: chainer.Variable) -> tuple[chainer.Variable, dict[str, tuple], chainer.Variable]:
         """The content feature, each style feature with its weight, and the picture at a quarter of its size."""
         recipe, half = self._recipe, AveragePool()(picture)
-        fine, coarse = self._network(picture, {*recipe.fine, recipe.content_feature}), self._network(half, recipe.coarse)
+        fine, coarse = (
+            self._network(picture, {*recipe.fine, recipe.content_feature}),
+            self._network(half, recipe.coarse),
+        )
         features = {f"fine-{name}": (fine[name], weight) for name, weight in recipe.fine.items()}
         features |= {f"coarse-{name}": (coarse[name], weight) for name, weight in recipe.coarse.items()}
         return fine[recipe.content_feature], features, AveragePool()(half)

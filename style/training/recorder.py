@@ -37,7 +37,7 @@ class Recorder(chainer.training.Extension):
         self._plan, self._updater, self._origin, self._log = plan, updater, origin, log
         self._photos, self._held_out_loss = photos, held_out_loss
         described = updater.network.architecture
-        self._header = {"architecture": described.name, "parameters": described.parameters}
+        self._header: dict[str, Any] = {"architecture": described.name, "parameters": described.parameters}
         self._header.update(settings=settings, start=origin, log=log)
         self._pending: list[dict[str, Any]] = []
         self._snapshot_at = time.monotonic() + SNAPSHOT_SECONDS
@@ -116,4 +116,6 @@ class Recorder(chainer.training.Extension):
 
     def _diverged(self) -> StyleError:
         kept = "The last good snapshot is kept: repeat" if self._plan.snapshot.exists() else "Repeat"
-        return StyleError(f"the loss became NaN by step {self._updater.iteration}. {kept} the command with a lower --lr.")
+        return StyleError(
+            f"the loss became NaN by step {self._updater.iteration}. {kept} the command with a lower --lr."
+        )

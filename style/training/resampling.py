@@ -41,7 +41,7 @@ class AveragePool(Node):
         photos, rows, columns, channels = gy.shape
         spread = self.xp.empty((photos, rows, 2, columns, 2, channels), gy.dtype)
         spread[...] = (gy * self.weight)[:, :, None, :, None]
-        return (unpad(spread.reshape(photos, 2 * rows, 2 * columns, channels), *self.shape[1:3], 0, False),)
+        return (unpad(spread.reshape(photos, 2 * rows, 2 * columns, channels), self.shape[1], self.shape[2], 0, False),)
 
 
 class MaxPool(Node):

@@ -47,7 +47,9 @@ def train(plan: Plan, listener: Listener) -> bool:
     if plan.model.is_dir():
         raise StyleError(f"{plan.model} is a folder. Choose another name with -o.")
     painting = read_painting(plan.painting, plan.style_size)
-    photos = Photos(plan.photos, listener.say, lambda path: path.name == plan.painting.name and same_file(path, plan.painting))
+    photos = Photos(
+        plan.photos, listener.say, lambda path: path.name == plan.painting.name and same_file(path, plan.painting)
+    )
     with ExitStack() as stack:
         if cluster.rank == 0:
             check_writable(plan.model.parent)
@@ -60,7 +62,9 @@ def train(plan: Plan, listener: Listener) -> bool:
         try:
             return _train(plan, listener, cluster, painting, photos)
         except MemoryError:
-            raise StyleError("out of memory. Lower --batchsize, --image_size or --style_size; a snapshot carries on.") from None
+            raise StyleError(
+                "out of memory. Lower --batchsize, --image_size or --style_size; a snapshot carries on."
+            ) from None
 
 
 def _settings(plan: Plan) -> dict[str, Any]:
@@ -89,8 +93,8 @@ def _saved_state(plan: Plan, settings: dict[str, Any]) -> snapshot.Snapshot | No
             return own
         if not plan.overwrite and changed != ["--resume"]:
             raise StyleError(
-                f"{plan.folder} holds a run with another {changed[0]}. Repeat its command, choose another name with -o, "
-                "or pass --overwrite to start afresh."
+                f"{plan.folder} holds a run with another {changed[0]}. Repeat its command, "
+                "choose another name with -o, or pass --overwrite to start afresh."
             )
     saved = snapshot.read(plan.resume) if plan.resume else None
     if saved and not saved.header and not plan.initial:
@@ -136,7 +140,9 @@ def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarra
     listener.say(f"Resuming at step {updater.iteration}." if updater.iteration else f"Starting from {origin['name']}.")
     listener.say(f"Previews and the loss plot appear in {plan.folder}.")
 
-    crops = Crops(photos, plan.image_size, initial.architecture.grain, plan.seed, updater.samples, cluster.rank, cluster.size)
+    crops = Crops(
+        photos, plan.image_size, initial.architecture.grain, plan.seed, updater.samples, cluster.rank, cluster.size
+    )
     updater.begin(
         chainer.iterators.MultithreadIterator(crops, plan.batch * len(devices), shuffle=False, n_threads=2),
         lambda run: plan.length.progress(run.samples / len(photos.training), run.iteration, run.seconds),
@@ -145,7 +151,9 @@ def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarra
     recorder = Recorder(plan, updater, settings, origin, log, photos, held_out_loss)
     with listener.stopping() as stop:
         folder = plan.folder if cluster.rank == 0 else os.curdir  # the Trainer creates it
-        trainer = chainer.training.Trainer(updater, lambda _: updater.progress >= 1 or cluster.from_first(stop.is_set()), folder)
+        trainer = chainer.training.Trainer(
+            updater, lambda _: updater.progress >= 1 or cluster.from_first(stop.is_set()), folder
+        )
         if cluster.rank == 0:
             trainer.extend(recorder, "recorder", lambda _: True)
             trainer.extend(lambda _: listener.stepped(updater.iteration, updater.progress), "progress", lambda _: True)

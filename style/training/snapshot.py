@@ -36,7 +36,9 @@ class Snapshot:
                             rule = parameter.update_rule
                             rule.t = int(renamed.get(f"{name[1:]}/t", renamed["t"]))
                             moments = {key: renamed[f"{name[1:]}/{key}"].reshape(parameter.shape) for key in "mv"}
-                            rule._state = {key: parameter.xp.asarray(value, np.float32) for key, value in moments.items()}
+                            rule._state = {
+                                key: parameter.xp.asarray(value, np.float32) for key, value in moments.items()
+                            }
         except (KeyError, ValueError, TypeError) as error:
             raise StyleError(f"{self.path} belongs to another network. Pass the model saved with it to -i.") from error
 
@@ -52,7 +54,9 @@ def read(path: Path) -> Snapshot:
     if "c1/W" in arrays:
         raise StyleError(f"{path} is a model, not a snapshot. Pass it to -i instead.")
     if version > FORMAT:
-        raise StyleError(f"{path} is in snapshot format {version}, newer than this program's {FORMAT}. Update chainer-style.")
+        raise StyleError(
+            f"{path} is in snapshot format {version}, newer than this program's {FORMAT}. Update chainer-style."
+        )
     if not ({"architecture", "parameters", "settings", "start", "log"} <= header.keys() or "c1/W/m" in arrays):
         raise StyleError(f"{path} is not a training snapshot. Pass a snapshot.npz or .state file to --resume.")
     return Snapshot(path, arrays, header)

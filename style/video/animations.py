@@ -42,7 +42,9 @@ def paint_animation(
     if target.name == "GIF":
         options.update(disposal=2 if transparent else 1, loop=None if plays == 1 else max(0, plays - 1))
     with open(partial, "w+b") as out:
-        frames[0].save(out, save_all=True, append_images=frames[1:], **encode.options(target, output.quality), **options)
+        frames[0].save(
+            out, save_all=True, append_images=frames[1:], **encode.options(target, output.quality), **options
+        )
 
 
 def _plays(file: Image.Image) -> int:

@@ -54,7 +54,9 @@ def paint_clip(
     except av.FFmpegError as error:
         if isinstance(error, OSError):
             raise
-        raise StyleError(f"cannot convert {source} ({reason(error)}). Try a .mkv output, or export it again.") from error
+        raise StyleError(
+            f"cannot convert {source} ({reason(error)}). Try a .mkv output, or export it again."
+        ) from error
     notes = [f"{source} is HDR, which is painted without tone mapping and may look pale."] if clip.hdr else []
     return Painted(pixels, notes)
 
@@ -82,8 +84,9 @@ def _transcode(clip: Clip, container: Any, painter: SteadyPainter, output: Outpu
         writer.write(painter(clip.picture(item, output.size).resize(size)), time, duration)
         done += 1
         progress(done, clip.frame_count)
-    for track in (writer, *sounds.values()):
-        track.finish()
+    writer.finish()
+    for sound in sounds.values():
+        sound.finish()
     return size[0] * size[1]
 
 

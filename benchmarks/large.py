@@ -1,0 +1,58 @@
+"""Time and peak memory for one large photo, and how near tiles come to one pass."""
+
+import argparse
+import math
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+from benchmarks.common import generate, make_photos, print_table, samples
+from style import bundled, engines, modelfile, tiling
+from style.cores import usable_cores
+from style.doctor import decibels
+from style.threads import sharing_cores
+
+
+def _times(megapixels: list[float], model: str) -> None:
+    rows = []
+    for count in megapixels:
+        with tempfile.TemporaryDirectory() as scratch:
+            width = round(math.sqrt(count * 1e6 * 4 / 3))
+            photo = make_photos(Path(scratch, "in"), 1, (width, width * 3 // 4)) / "0000.jpg"
+            run = generate(photo, "-m", model, "-o", Path(scratch, "out.jpg"))
+        rows.append((count, run.seconds, run.seconds / count, round(run.peak)))
+    print_table(("megapixels", "seconds", "seconds a megapixel", "peak MB"), rows)
+
+
+def _agreement(name: str) -> None:
+    model = modelfile.read(bundled.find(name))
+    engine, photos = engines.create(model), {path.stem: Image.open(path) for path in samples()}
+    half = photos["half flat sky"] = photos["mountains"].copy()
+    half.paste((120, 170, 230), (0, 0, half.width, half.height // 2))
+    rows = []
+    for title, photo in photos.items():
+        canvas = tiling.Canvas(
+            photo.resize((photo.width * 5 // 2, photo.height * 5 // 2)),
+            None,
+            model.architecture.padding,
+            model.architecture,
+        )
+        with sharing_cores(usable_cores()):
+            rows.append(
+                (title, decibels(tiling.paint(engine, canvas)[0], tiling.paint(engine, canvas, limit=10**9)[0]))
+            )
+    print_table(("sample photo, enlarged 2.5 times", "tiled against one pass, dB"), rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megapixels", type=float, nargs="*", default=[1.2, 12, 48, 120, 200])
+    parser.add_argument("--model", default=bundled.DEFAULT)
+    flags = parser.parse_args()
+    _agreement(flags.model)
+    _times(flags.megapixels, flags.model)
+
+
+if __name__ == "__main__":
+    main()
