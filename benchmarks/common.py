@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from style import bundled
 
 SIZE = 1024, 768
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # time start-up as users have it, with compiled modules
 
 
 def samples() -> list[Path]:

@@ -23,6 +23,7 @@ FAILED, BAD_USAGE, INTERRUPTED = 1, 2, 130
 def main(arguments: list[str] | None = None, command: str | None = None) -> int:
     """Runs `command`, or the one that `arguments` begins with, and returns the exit status."""
     console.prepare()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we share the cores ourselves, and its idle threads spin
     try:
         return _run(sys.argv[1:] if arguments is None else arguments, command)
     except UsageError as error:

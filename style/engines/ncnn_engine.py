@@ -6,60 +6,21 @@ reads it, so it never makes a pass of its own.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from style import threads
-from style.architecture import EPSILON, RELU, Activation, Conv, Deconv, Layer, Norm, Residual, flatten
+from style.architecture import ELU, EPSILON, RELU, Activation, Conv, Deconv, Layer, Norm, Residual, flatten
 from style.engines import Statistics
+from style.engines.feature_maps import Features, Reader, Spares, add
 from style.engines.ncnn_band import BandConvolution, Workspace, pack_for, view
 from style.lowering import lower
 from style.modelfile import Model
 
 BAND_ELEMENTS = 1 << 20
 _WINOGRAD_ROWS = 12  # a multiple of each of ncnn's tile heights
-
-
-@dataclass(frozen=True)
-class _Features:
-    """Stands for `array * scale + shift`, with one scale and shift for each channel."""
-
-    array: np.ndarray
-    scale: np.ndarray | None = None
-    shift: np.ndarray | None = None
-
-
-class _Reader:
-    """Copies rows out of features. Scale and shift are repeated along a row, which lets NumPy vectorise."""
-
-    def __init__(self, features: _Features) -> None:
-        self.array = features.array
-        groups, _, width, pack = self.array.shape
-        self.terms = [
-            np.tile(term.reshape(groups, 1, 1, pack), (1, 1, width, 1))
-            for term in (features.scale, features.shift)
-            if term is not None
-        ]
-
-    def read(self, top: int, out: np.ndarray) -> None:
-        rows = self.array[:, top : top + out.shape[1]]
-        if self.terms:
-            np.multiply(rows, self.terms[0], out=out)
-            out += self.terms[1]
-        else:
-            out[...] = rows
-
-    def read_padded(self, top: int, pad: int, edge: bool, out: np.ndarray) -> None:
-        """Rows from `top`, which may lie outside the array, with `pad` columns at each side."""
-        first, last = max(-top, 0), min(out.shape[1], self.array.shape[1] - top)
-        self.read(top + first, out[:, first:last, pad:-pad])
-        inside = out[:, first:last]
-        inside[:, :, :pad] = inside[:, :, pad : pad + 1] if edge else 0
-        inside[:, :, -pad:] = inside[:, :, -pad - 1 : -pad] if edge else 0
-        out[:, :first] = inside[:, :1] if edge else 0
-        out[:, last:] = inside[:, -1:] if edge else 0
 
 
 def _packs(array: np.ndarray) -> np.ndarray:
@@ -82,14 +43,14 @@ class _Stage:
         self.convolve = BandConvolution(workspace, kernel.reshape(len(bias), -1, 3, 3), bias, before, after)
         self.depth = max(len(bias), layer.inputs * self.gather**2)
 
-    def __call__(self, x: _Features, counted: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, x: Features, counted: np.ndarray | None, spares: Spares) -> tuple[np.ndarray, np.ndarray]:
         """The output, and its mean and variance."""
         height, width = (side // self.gather for side in x.array.shape[1:3])
         scatter, out_pack = self.scatter, pack_for(self.layer.outputs)
-        y = np.empty((self.layer.outputs // out_pack, height * scatter, width * scatter, out_pack), np.float32)
+        y = spares.take((self.layer.outputs // out_pack, height * scatter, width * scatter, out_pack))
         blocks = _packs(y).reshape(len(y), height, scatter, width, scatter).transpose(2, 4, 0, 1, 3)
         weights = None if counted is None else counted.repeat(height // len(counted), 0)
-        reader = _Reader(x)
+        reader = Reader(x)
 
         def fill(span: slice) -> np.ndarray:
             top = span.start * _WINOGRAD_ROWS
@@ -108,7 +69,7 @@ class _Stage:
         mean, square = totals / (y.shape[1] * y.shape[2] * (1 if counted is None else counted.mean()))
         return y, np.array([mean, np.maximum(square - mean**2, 0)], np.float32)
 
-    def _band(self, reader: _Reader, top: int, rows: int) -> Any:
+    def _band(self, reader: Reader, top: int, rows: int) -> Any:
         """The padded input of these output rows, with each block of `gather` pixels moved into the channels."""
         groups, _, width, pack = reader.array.shape
         gather, edge = self.gather, self.layer.border == "edge"
@@ -125,16 +86,18 @@ class _Stage:
 class NcnnEngine:
     def __init__(self, model: Model) -> None:
         self.description = "CPU, ncnn engine"
-        self._model = model
+        self._model, self._spares = model, Spares()
         workspace = Workspace()
         layers = list(flatten(model.architecture.layers))
 
         def activation(index: int) -> str | None:
-            layer = layers[index] if index < len(layers) else None
-            return layer.kind if isinstance(layer, Activation) else None if layer else "tanh"
+            if index == len(layers):
+                return "tanh"
+            layer = layers[index]
+            return layer.kind if isinstance(layer, Activation) else None
 
         self._stages = {
-            layer.name: _Stage(model, workspace, layer, activation(index - 1), activation(index + 1))
+            layer.name: _Stage(model, workspace, layer, "elu" if layers[index - 1] == ELU else None, activation(index + 1))
             for index, layer in enumerate(layers)
             if isinstance(layer, Conv | Deconv)
         }
@@ -146,41 +109,36 @@ class NcnnEngine:
         height, width, channels = pixels.shape
         packed = pixels.reshape(height, width, -1, pack_for(channels)).transpose(2, 0, 1, 3)
         scale = np.full(channels, architecture.input_scale, np.float32)
-        x = _Features(np.ascontiguousarray(packed), scale, scale * -architecture.input_offset)
+        x = Features(np.ascontiguousarray(packed), scale, scale * -architecture.input_offset)
         measured: Statistics = {}
+        self._spares.begin(pixels.shape)
         y = self._run(architecture.layers, x, statistics or {}, counted, measured).array
         y += 1
         y *= 127.5
         painted = np.empty((height, width, 3), np.uint8)
         for channel in range(3):
             painted[..., channel] = y[channel, ..., 0]
+        self._spares.give(y)
         return painted, measured
 
     def _run(
-        self, layers: tuple[Layer, ...], x: _Features, given: Statistics, counted: np.ndarray | None, out: Statistics
-    ) -> _Features:
-        for layer, previous in zip(layers, (None, *layers), strict=False):  # activations run inside the stages
+        self, layers: tuple[Layer, ...], x: Features, given: Statistics, counted: np.ndarray | None, out: Statistics
+    ) -> Features:
+        borrowed = x.array  # the caller still needs it
+        for layer in layers:
+            spent = x.array
             if isinstance(layer, Residual):
-                x = _add(x, self._run(layer.body, x, given, counted, out), rectify_skip=previous == RELU)
+                x = add(x, self._run(layer.body, x, given, counted, out))
             elif isinstance(layer, Conv | Deconv):
-                array, moments = self._stages[layer.name](x, counted)
-                x = _Features(array)
+                array, moments = self._stages[layer.name](x, counted, self._spares)
+                x = Features(array)
+            elif layer == RELU and x.scale is not None:  # every other activation runs inside a stage
+                x = replace(x, rectify=True)
             elif isinstance(layer, Norm):
                 out[layer.name] = moments
                 mean, variance = given.get(layer.name, moments)
                 scale = self._model.weights[f"{layer.name}/gamma"] / np.sqrt(variance + EPSILON)
                 x = replace(x, scale=scale, shift=self._model.weights[f"{layer.name}/beta"] - mean * scale)
+            if spent is not x.array and spent is not borrowed:
+                self._spares.give(spent)
         return x
-
-
-def _add(skip: _Features, body: _Features, rectify_skip: bool) -> _Features:
-    """Their sum, in the body's memory."""
-    readers, total = (_Reader(body), _Reader(skip)), body.array
-    step = max(1, (1 << 16) // total[:, 0].size)
-    for top in range(0, total.shape[1], step):
-        rows = total[:, top : top + step]
-        readers[0].read(top, rows)
-        addend = np.empty(rows.shape, np.float32)
-        readers[1].read(top, addend)
-        rows += addend.clip(0) if rectify_skip else addend
-    return _Features(total)

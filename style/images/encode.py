@@ -55,8 +55,11 @@ def prepared(image: Image.Image, target: Format) -> Image.Image:
 
 
 def encode(image: Image.Image, path: Path, target: Format, quality: int | None = None, exif: bytes = b"") -> None:
+    chosen = options(target, quality)
+    if exif:
+        chosen["exif"] = exif
     with open(path, "w+b") as file:
-        prepared(image, target).save(file, **options(target, quality) | ({"exif": exif} if exif else {}))
+        prepared(image, target).save(file, **chosen)
 
 
 def save(image: Image.Image, path: Path) -> None:

@@ -35,6 +35,6 @@ def _writable(tags: dict, directory: int | None = None) -> dict:
         except Exception:
             return False
 
-    if fits(tags, 4 * _LONGEST_VALUE):
+    if not tags or fits(tags, 4 * _LONGEST_VALUE):
         return tags
     return {tag: value for tag, value in tags.items() if fits({tag: value}, _LONGEST_VALUE)}
