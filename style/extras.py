@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -35,7 +36,18 @@ def install_line(extra: str) -> str:
         return f"uv pip install --python {python} {constraint} {packages}"
     if extra in ("video", "export"):
         return f"{python} -m pip install {packages}"
-    return f'{python} -m pip install -U "pip>=25.3" && {python} -m pip install {constraint} {packages}'
+    line = f"{python} -m pip install {constraint} {packages}"
+    if _pip_version() >= (25, 3):  # the first with --build-constraint
+        return line
+    then = "   and then: " if sys.platform == "win32" else " && "  # cmd and PowerShell share no separator
+    return f"{python} -m pip install -U pip{then}{line}"
+
+
+def _pip_version() -> tuple[int, ...]:
+    try:
+        return tuple(map(int, re.findall(r"\d+", importlib.metadata.version("pip"))))
+    except importlib.metadata.PackageNotFoundError:
+        return ()
 
 
 def require(module: str, extra: str, purpose: str) -> None:

@@ -46,8 +46,8 @@ RECIPES = {
         content_feature="2.4",
     ),
     "vgg16": Recipe(
-        fine={"pixels": 0.5, "conv1_2": 1, "conv2_2": 2, "conv3_1": 2, "conv3_3": 2},
-        coarse={"conv2_2": 1, "conv3_1": 1, "conv3_3": 1},
+        fine={"pixels": 1, "conv1_2": 2, "conv2_2": 4, "conv3_1": 6, "conv3_3": 8},
+        coarse={"conv2_2": 2, "conv3_1": 3, "conv3_3": 4},
         content_feature="conv3_3",
     ),
 }
