@@ -113,7 +113,7 @@ def test_loss_gradients():
         lambda x: losses.palette(x, np.zeros((1, palette.shares.size)), palette, 1)[:2],
         lambda x: losses.content(x, other, 0.1),
         losses.variation,
-        losses.saturation,
+        lambda x: losses.excess(x, 1),
     ):
         assert function(x)[0] > 0
         check(lambda x, function=function: losses.Loss(3, function)(x), x)

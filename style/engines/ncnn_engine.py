@@ -97,7 +97,9 @@ class NcnnEngine:
             return layer.kind if isinstance(layer, Activation) else None
 
         self._stages = {
-            layer.name: _Stage(model, workspace, layer, "elu" if layers[index - 1] == ELU else None, activation(index + 1))
+            layer.name: _Stage(
+                model, workspace, layer, "elu" if layers[index - 1] == ELU else None, activation(index + 1)
+            )
             for index, layer in enumerate(layers)
             if isinstance(layer, Conv | Deconv)
         }

@@ -45,14 +45,22 @@ class Network(chainer.Chain):
         return kernel("from_pixels")(pixels, offset, scale, self.xp.empty(pixels.shape, dtype))
 
     def forward(
-        self, x: Array, given: dict[str, Moments] | None = None, counted: Array | None = None
+        self,
+        x: Array,
+        given: dict[str, Moments] | None = None,
+        counted: Array | None = None,
+        watch: Callable[[chainer.Variable], None] = lambda _: None,
     ) -> tuple[chainer.Variable, dict[str, Moments]]:
-        """The output before its tanh, and the moments measured at each norm. See `normalize` for the options."""
+        """The output before its tanh, and the moments measured at each norm.
+
+        `given` and `counted` are as for `normalize`. `watch` is shown each norm's output.
+        """
         measured: dict[str, Moments] = {}
 
         def norm(name: str, x: chainer.Variable, before: str | None, after: str | None) -> chainer.Variable:
             link = self._link(name)
             y, measured[name] = normalize(x, link.gamma, link.beta, before, after, (given or {}).get(name), counted)
+            watch(y)
             return y
 
         return self._run(self.architecture.layers, chainer.as_variable(x), norm), measured

@@ -167,7 +167,7 @@ def variation(pixels: Array) -> Scored:
     return (_dot(down, down) + _dot(across, across)) / pixels.size, gradient * (2 / pixels.size)
 
 
-def saturation(output: Array) -> Scored:
-    """Mean squared excess over ±2 before the tanh. No other loss sees so far, and blobs would grow there unchecked."""
-    excess = output - output.clip(-2, 2)
-    return _dot(excess, excess) / excess.size, excess * (2 / excess.size)
+def excess(x: Array, limit: float) -> Scored:
+    """Mean squared excess over ±`limit`."""
+    over = x - x.clip(-limit, limit)
+    return _dot(over, over) / over.size, over * (2 / over.size)

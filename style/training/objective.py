@@ -25,33 +25,28 @@ class Recipe:
     content_feature: str  # at full size
     content: float = 1.0
     brightness: float = 1.5
+    detail: float = 1.0
     hue: float = 0.3
-    palette: float = 40.0
-    variation: float = 0.1
+    palette: float = 25.0
+    variation: float = 0.4
     own_share: float = 0.2  # see style.training.losses
 
 
 RECIPES = {
     "resnet50": Recipe(
-        fine={
-            "pixels": 1,
-            "stem": 2,
-            "1.1.middle": 2,
-            "1.3.middle": 4,
-            "2.2.middle": 4,
-            "2.4.middle": 4,
-            "3.2.middle": 4,
-        },
-        coarse={"stem": 1, "1.3.middle": 2, "2.2.middle": 2, "2.4.middle": 2, "3.2.middle": 2},
+        fine={"pixels": 0.6, "stem": 1.2, "1.1.middle": 1.2}
+        | dict.fromkeys(("1.3.middle", "2.2.middle", "2.4.middle", "3.2.middle"), 2.4),
+        coarse={"stem": 0.6} | dict.fromkeys(("1.3.middle", "2.2.middle", "2.4.middle", "3.2.middle"), 1.2),
         content_feature="2.4",
     ),
     "vgg16": Recipe(
-        fine={"pixels": 1, "conv1_2": 2, "conv2_2": 4, "conv3_1": 6, "conv3_3": 8},
-        coarse={"conv2_2": 2, "conv3_1": 3, "conv3_3": 4},
+        fine={"pixels": 0.6, "conv1_2": 2, "conv2_2": 4, "conv3_1": 5, "conv3_3": 6},
+        coarse={"conv2_2": 2, "conv3_1": 3, "conv3_3": 3},
         content_feature="conv3_3",
     ),
 }
 _OPPONENTS = np.array([[0.3, 1, 0.5], [0.59, -1, 0.5], [0.11, 0, -1]], np.float32)  # RGB to light, red and yellow
+_HIGH_PASS = np.pad(np.ones((1, 1), np.float32), 2) - 1 / 25  # what keeps eyes and mouths
 
 
 @dataclass(frozen=True)
@@ -74,6 +69,7 @@ class Objective(chainer.Chain):
         self._network = (Vgg16 if name == "vgg16" else ResNet50)(weights, xp)
         self._mean, self._scale = xp.asarray(MEAN), xp.asarray(1 / DEVIATION)
         self._light, self._hue = (Filter(xp.asarray(part[None, None])) for part in np.split(_OPPONENTS, [1], 1))
+        self._detail = Filter(xp.asarray(_HIGH_PASS[..., None, None] * _OPPONENTS[:, :1]), pad=2, edge=True)
         with chainer.no_backprop_mode():
             shapes, features, small = self._read(self._normalised(painting[None]))
         self._targets = {key: losses.moments_of(feature.array) for key, (feature, _) in features.items()}
@@ -99,14 +95,18 @@ class Objective(chainer.Chain):
             original_shapes = self._network(original, [recipe.content_feature])[recipe.content_feature].array
             original_small = AveragePool()(AveragePool()(original)).array
         content = [Loss(balance.content * recipe.content, losses.content, original_shapes, self._content_floor)(shapes)]
-        for weight, channels, floor in ((recipe.brightness, self._light, 0.1), (recipe.hue, self._hue, 0.03)):
+        for weight, channels, floor in (
+            (recipe.brightness, self._light, 0.1),
+            (recipe.detail, self._detail, 0.03),
+            (recipe.hue, self._hue, 0.03),
+        ):
             loss = Loss(balance.content * weight, losses.content, channels(original_small), floor)
             content.append(loss(FrozenConvolution(channels, None, relu=False)(small)))
         variation = Loss(balance.variation * recipe.variation, losses.variation)
         return {
             "style": F.add(*style, palette(small, self["palette"])),
             "content": F.add(*content),
-            "smoothness": variation(picture) + Loss(2.0, losses.saturation)(output),
+            "smoothness": variation(picture),
         }
 
     def _normalised(self, pixels: Array) -> chainer.Variable:

@@ -11,9 +11,9 @@ import numpy as np
 from style.lowering import Array
 from style.nn.network import Network
 from style.nn.windows import joined
-from style.training import losses
 from style.training.cluster import Cluster
 from style.training.data import JITTER
+from style.training.losses import Loss, excess
 from style.training.objective import Objective
 from style.training.resampling import Crop
 
@@ -35,12 +35,17 @@ class Student(chainer.Chain):
     def terms(self, crops: Array) -> dict[str, chainer.Variable]:
         # A moving window keeps the network from tuning itself to the loss network's grid, or to the border.
         rows, columns = (slice(start, start + crops.shape[1] - JITTER) for start in self.offset)
-        output = Crop(rows, columns)(self.network(self.network.from_pixels(crops))[0])
+        hidden: list[chainer.Variable] = []
+        output = Crop(rows, columns)(self.network(self.network.from_pixels(crops), watch=hidden.append)[0])
         photos = crops[:, rows, columns, :3]
         if self.copying:
-            target = photos.astype(np.float32) / 127.5 - 1
-            return {"content": F.mean_squared_error(F.tanh(output), target) + losses.Loss(1, losses.saturation)(output)}
-        return self.objective(output, photos)
+            terms = {"content": F.mean_squared_error(F.tanh(output), photos.astype(np.float32) / 127.5 - 1)}
+        else:
+            terms = self.objective(output, photos)
+        # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
+        spikes = [Loss(2, excess, 5)(features) for features in hidden]
+        terms["smoothness"] = F.add(Loss(10, excess, 2.2)(output), *spikes) + terms.get("smoothness", 0)
+        return terms
 
     def forward(self, crops: Array) -> chainer.Variable:
         terms = self.terms(crops)
