@@ -6,7 +6,7 @@ from pathlib import Path
 
 from style.errors import StyleError
 
-NAMES = ("starry-night", "composition", "great-wave", "scream", "udnie", "seurat")
+NAMES = ("starry-night", "great-wave", "seurat", "mondrian", "scream", "udnie")
 DEFAULT = NAMES[0]
 _PACKAGE = Path(__file__).resolve().parent
 

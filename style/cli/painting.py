@@ -126,7 +126,8 @@ class Painting:
         return {"painted": 1, "output": str(out)}
 
     def _folder(self, inputs: list[Path], out: Path) -> dict[str, Any]:
-        from style.folder.run import Summary, paint_folder
+        from style.folder.plan import Summary
+        from style.folder.run import paint_folder
 
         if not out.is_dir() and (out.suffix.lower() in formats.BY_EXTENSION or formats.is_video(out)):
             other = ", or add --frames to make one clip" if formats.is_video(out) else ""
@@ -134,8 +135,8 @@ class Painting:
         stylizers = self._stylizers()
         with console.Progress("photos") as progress:
 
-            def report(summary: Summary, result: Painted | StyleError | None) -> None:
-                if isinstance(result, StyleError):
+            def report(summary: Summary, result: Painted | str | None) -> None:
+                if isinstance(result, str):
                     console.warn(f"error: {result}")
                 elif result:
                     self._remark(result)

@@ -43,7 +43,7 @@ class Journal:
     """Every rank appends to its own file and reads all of them."""
 
     def __init__(self, folder: Path, settings: str, rank: int = 0) -> None:
-        self._folder, self._settings = folder, settings
+        self.folder, self._settings = folder, settings
         self._path = folder / PROGRESS_FOLDER / f"progress-{rank}.jsonl"
         self._lock = threading.Lock()
         self._records: dict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -70,7 +70,7 @@ class Journal:
 
     def state(self, name: Path, source: list[int]) -> State:
         """`source` is the source file's stamp."""
-        path = self._folder / name
+        path = self.folder / name
         if not os.path.lexists(path):
             return State.TO_DO
         if not path.is_file():
