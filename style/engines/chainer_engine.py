@@ -48,7 +48,7 @@ class ChainerEngine:
         xp, network = self._device.xp, self._network
         x = network.from_pixels(xp.asarray(pixels[None]), self._dtype)
         given = {name: tuple(xp.asarray(moments[:, None])) for name, moments in statistics.items()}
-        y, measured = network(x, given, None if counted is None else xp.asarray(counted))
+        y, measured = network(x, given, counted)
         if xp is np:
             painted = ((np.tanh(y.array[0]) + 1) * 127.5).astype(np.uint8)
         else:

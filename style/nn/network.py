@@ -48,7 +48,7 @@ class Network(chainer.Chain):
         self,
         x: Array,
         given: dict[str, Moments] | None = None,
-        counted: Array | None = None,
+        counted: np.ndarray | None = None,
         watch: Callable[[chainer.Variable], None] = lambda _: None,
     ) -> tuple[chainer.Variable, dict[str, Moments]]:
         """The output before its tanh, and the moments measured at each norm.

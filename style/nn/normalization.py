@@ -20,19 +20,21 @@ def normalize(
     before: str | None = None,
     after: str | None = None,
     given: Moments | None = None,
-    counted: Array | None = None,
+    counted: np.ndarray | None = None,
 ) -> tuple[chainer.Variable, Moments]:
     """after(norm(before(x))), and the moments measured in before(x).
 
     Two options are for generating only. `given` moments normalise in place of the measured ones. `counted` is a
-    bool grid laid over one photo, and limits the measurement to its true cells.
+    bool grid on the host, laid over one photo, and limits the measurement to its true cells.
     """
     kind = _OnCpu if on_cpu(x.array) else _OnGpu
     if counted is None:
         node = kind(before, after, given)
         return node(x, gamma, beta), node.moments
     (rows, columns), (_, height, width, channels) = counted.shape, x.shape
-    cells = x.array.reshape(rows, height // rows, columns, width // columns, channels).swapaxes(1, 2)[counted]
+    cells = x.array.reshape(rows, height // rows, columns, width // columns, channels).swapaxes(1, 2)
+    chosen = chainer.backend.get_array_module(cells).asarray(np.flatnonzero(counted))
+    cells = cells.reshape(rows * columns, -1).take(chosen, 0)
     _, moments = normalize(chainer.Variable(cells.reshape(1, len(cells), -1, channels)), gamma, beta, before)
     return kind(before, after, given or moments)(x, gamma, beta), moments
 
