@@ -76,3 +76,14 @@ def test_upstreams_own_pictures(cli, reference, engine, picture, flags):
     model = folder / "composition.model"
     cli("generate", folder / "input.png", "-m", model, "-o", "o.png", "--engine", engine, *flags.split())
     assert decibels(load("o.png"), load(folder / f"expected-{picture}.png")) >= 45
+
+
+@pytest.mark.parametrize("engine", engines.NAMES)
+def test_channels_silent_in_the_counted_part_do_not_blow_up(engine):
+    model = random_model("upstream-early")
+    pixels, counted = pixels_for(model, 24, 24), np.zeros((24, 24), bool)
+    pixels[:64, :64], counted[4:12, 4:12] = 120, True
+    run = engines.create(model, engine)
+    whole, part = run(pixels)[1], run(pixels, None, counted)[1]
+    assert (part["b1"][1] >= 0.99 * architecture.VARIANCE_FLOOR * whole["b1"][1]).all()
+    assert all(part[name][1].mean() < 100 * whole[name][1].mean() for name in whole)

@@ -184,6 +184,11 @@ if os.environ["PMI_RANK"] == "1": style.training.losses.variation = fail
     assert not Path("models/painting.model").exists(), printed
 
 
+def test_a_rank_without_its_gpu_ends_the_job(training):
+    status, _ = two_ranks(*training, before="import os; sys.argv += ['-g', '99'] * int(os.environ['PMI_RANK'])")
+    assert status != 0
+
+
 def test_two_ranks_share_a_folder(photos):
     status, printed = two_ranks("generate", photos)
     assert (status, printed.count("Painted 3"), len(list(Path("out").glob("*.jpg")))) == (0, 2, 6)

@@ -13,6 +13,7 @@ from style import bundled
 from style.cli import console, flags
 from style.cli.flags import number
 from style.errors import StyleError
+from style.extras import require
 from style.ranks import rank_and_count
 from style.training.plan import Length, Plan
 
@@ -134,13 +135,16 @@ def _stopping_gently() -> Iterator[threading.Event]:
 def run(chosen: argparse.Namespace) -> int:
     from style import gpu
 
+    rank, ranks = rank_and_count()
+    if ranks > 1:  # join the job first, so that any failure from here on can end it
+        require("mpi4py", "mpi", "training under mpiexec")
+        import mpi4py.MPI  # noqa: F401
     plan = _plan(chosen)
     for index in plan.gpus:
         gpu.check_device(index)
     import style.nn  # noqa: F401
     from style.training.run import Listener, train
 
-    rank, ranks = rank_and_count()
     say = console.say if rank == 0 else lambda _: None
     devices = ", ".join(f"GPU {index} ({gpu.device_name(index)})" for index in plan.gpus) or "CPU"
     say(f"{devices}{f' on each of {ranks} ranks' * (ranks > 1)}, Chainer, {plan.loss_network} losses")

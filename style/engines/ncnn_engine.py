@@ -12,7 +12,19 @@ from typing import Any
 import numpy as np
 
 from style import threads
-from style.architecture import ELU, EPSILON, RELU, Activation, Conv, Deconv, Layer, Norm, Residual, flatten
+from style.architecture import (
+    ELU,
+    EPSILON,
+    RELU,
+    VARIANCE_FLOOR,
+    Activation,
+    Conv,
+    Deconv,
+    Layer,
+    Norm,
+    Residual,
+    flatten,
+)
 from style.engines import Statistics
 from style.engines.feature_maps import Features, Reader, Spares, add
 from style.engines.ncnn_band import BandConvolution, Workspace, pack_for, view
@@ -58,16 +70,18 @@ class _Stage:
             result = self.convolve(self._band(reader, top, rows), out_pack)
             blocks[:, :, :, top : top + rows] = _packs(result).reshape(scatter, scatter, len(y), rows, width)
             result = result.reshape(len(result), rows, -1)
+            regions = [result]
             if weights is not None:
-                result *= weights[top : top + rows].repeat(width * out_pack // weights.shape[1], 1)
-            sums = np.array([result.sum(1), np.einsum("grw,grw->gw", result, result)])
-            return np.einsum("spgwc->sgc", sums.reshape(2, scatter**2, len(y), width, out_pack))
+                regions.append(result * weights[top : top + rows].repeat(width * out_pack // weights.shape[1], 1))
+            sums = np.array([[region.sum(1), np.einsum("grw,grw->gw", region, region)] for region in regions])
+            return np.einsum("spgwc->sgc", sums.reshape(-1, scatter**2, len(y), width, out_pack))
 
         count = math.ceil(self.depth * height * width / BAND_ELEMENTS)
         spans = threads.parts(math.ceil(height / _WINOGRAD_ROWS), count + count % 2)
-        totals = np.sum(threads.each(fill, spans), 0, float).reshape(2, -1)
-        mean, square = totals / (y.shape[1] * y.shape[2] * (1 if counted is None else counted.mean()))
-        return y, np.array([mean, np.maximum(square - mean**2, 0)], np.float32)
+        totals = np.sum(threads.each(fill, spans), 0, float).reshape(-1, 2, self.layer.outputs) / y[0, ..., 0].size
+        (whole_mean, whole_square), (mean, square) = totals[0], totals[-1] / (1 if counted is None else counted.mean())
+        floor = VARIANCE_FLOOR * (whole_square - 2 * mean * whole_mean + mean**2)
+        return y, np.array([mean, np.maximum(square - mean**2, floor).clip(0)], np.float32)
 
     def _band(self, reader: Reader, top: int, rows: int) -> Any:
         """The padded input of these output rows, with each block of `gather` pixels moved into the channels."""

@@ -4,7 +4,7 @@ import chainer
 import numpy as np
 
 from style import threads
-from style.architecture import EPSILON
+from style.architecture import EPSILON, VARIANCE_FLOOR
 from style.lowering import Array
 from style.nn.kernels import ACTIVATIONS, kernel
 from style.nn.node import Node
@@ -33,9 +33,11 @@ def normalize(
         return node(x, gamma, beta), node.moments
     (rows, columns), (_, height, width, channels) = counted.shape, x.shape
     cells = x.array.reshape(rows, height // rows, columns, width // columns, channels).swapaxes(1, 2)
-    chosen = chainer.backend.get_array_module(cells).asarray(np.flatnonzero(counted))
-    cells = cells.reshape(rows * columns, -1).take(chosen, 0)
-    _, moments = normalize(chainer.Variable(cells.reshape(1, len(cells), -1, channels)), gamma, beta, before)
+    xp = chainer.backend.get_array_module(cells)
+    cells = cells.reshape(rows * columns, -1).take(xp.asarray(np.flatnonzero(counted)), 0)
+    mean, variance = normalize(chainer.Variable(cells.reshape(1, len(cells), -1, channels)), gamma, beta, before)[1]
+    whole_mean, whole_variance = normalize(x, gamma, beta, before)[1]
+    moments = mean, xp.maximum(variance, VARIANCE_FLOOR * (whole_variance + (whole_mean - mean) ** 2))
     return kind(before, after, given or moments)(x, gamma, beta), moments
 
 

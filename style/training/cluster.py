@@ -4,7 +4,6 @@ from typing import Any, TypeVar
 
 import chainer
 
-from style.extras import require
 from style.lowering import Array
 from style.ranks import rank_and_count
 
@@ -16,7 +15,6 @@ class Cluster:
         self.rank, self.size = rank_and_count()
         self._communicator: Any = None
         if self.size > 1:
-            require("mpi4py", "mpi", "training under mpiexec")
             import chainermn
 
             self._communicator = chainermn.create_communicator("naive")

@@ -28,7 +28,7 @@ def read_painting(path: Path, size: int) -> np.ndarray:
             raise StyleError(f"{path} is too narrow to learn from at --style_size {size}. Crop it, or raise that flag.")
         painting = decode.decode(file, path, round(size * math.sqrt(ratio)))
     if painting.mode == "RGBA":
-        painting = painting.crop(painting.getbbox())
+        painting = painting.crop(painting.getbbox() or (0, 0, 1, 1))
     if min(painting.size) < 32:
         raise StyleError(f"{path} is almost all transparent. Crop it to the painted part.")
     return np.asarray(decode.flattened(painting))
