@@ -16,7 +16,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # time start-up as users have i
 
 
 def samples() -> list[Path]:
-    return sorted((bundled.data_folder("sample_images") / "photos").glob("*.jpg"))
+    return sorted(bundled.photos().glob("*.jpg"))
 
 
 def make_photos(folder: Path, count: int, size: tuple[int, int] = SIZE) -> Path:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import math
 import tempfile
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from benchmarks.forward import PEERS
 from style import bundled, modelfile
 
 
-def _floor(model: str) -> float:
+def _floors(*models: str) -> list[float]:
     """Seconds that direct convolution needs at the speed of a large matrix product."""
-    described, square = modelfile.read(bundled.find(model)).architecture, np.ones((2048, 2048), np.float32)
-    pixels = np.prod([side + 2 * described.padding for side in SIZE])
-    return float(described.multiply_adds * pixels * best_of(5, lambda: square @ square) / 2048**3)
+    square = np.ones((2048, 2048), np.float32)
+    rate = 2048**3 / best_of(20, lambda: square @ square)
+    networks = [modelfile.read(bundled.find(model)).architecture for model in models]
+    return [each.multiply_adds * math.prod(side + 2 * each.padding for side in SIZE) / rate for each in networks]
 
 
 def main() -> None:
@@ -44,7 +46,8 @@ def main() -> None:
     print_table(("run", "seconds a photo", "times the first row", "peak MB"), table)
     quarters = [round(max(part, default=0)) for part in np.array_split(long.megabytes, 4)]
     print(f"\nThe long folder took {long.seconds:.0f} s. Peak MB in each quarter of it: {quarters}")
-    print(f"Direct convolution's floor: {_floor(flags.upstream_model):.2f} s, and {_floor(bundled.DEFAULT):.2f} s.")
+    upstream, ours = _floors(flags.upstream_model, bundled.DEFAULT)
+    print(f"Direct convolution's floor: {upstream:.2f} s for upstream's network, and {ours:.2f} s for ours.")
 
 
 if __name__ == "__main__":

@@ -14,21 +14,9 @@ Forward = Callable[[], object]
 
 
 def _onnx(model: Model, x: np.ndarray) -> bytes:
-    """The layers alone, at a fixed size, which is the runtimes' best case."""
-    from onnx import TensorProto, helper
+    from style.export import bare_network
 
-    from style import export
-
-    graph = export._Graph()
-    y = graph.op("Tanh", export._layers(graph, model, model.architecture.layers, "x"))
-    ends = [
-        [helper.make_tensor_value_info(*end)]
-        for end in (("x", TensorProto.FLOAT, x.shape), (y, TensorProto.FLOAT, None))
-    ]
-    body = helper.make_graph(graph.nodes, "bare", *ends, graph.constants)
-    return helper.make_model(
-        body, opset_imports=[helper.make_opsetid("", export.OPSET)], ir_version=7
-    ).SerializeToString()
+    return bare_network(model, x.shape).SerializeToString()
 
 
 def onnxruntime(model: Model, x: np.ndarray) -> Forward:
@@ -37,7 +25,7 @@ def onnxruntime(model: Model, x: np.ndarray) -> Forward:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = usable_cores()
     session = onnxruntime.InferenceSession(_onnx(model, x), options)
-    return lambda: session.run(None, {"x": x})
+    return lambda: session.run(None, {"photo": x})
 
 
 def openvino(model: Model, x: np.ndarray) -> Forward:

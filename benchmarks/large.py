@@ -9,8 +9,9 @@ from PIL import Image
 
 from benchmarks.common import generate, make_photos, print_table, samples
 from style import bundled, engines, modelfile, tiling
+from style.canvas import Canvas
 from style.cores import usable_cores
-from style.doctor import decibels
+from style.similarity import decibels
 from style.threads import sharing_cores
 
 
@@ -32,7 +33,7 @@ def _agreement(name: str) -> None:
     half.paste((120, 170, 230), (0, 0, half.width, half.height // 2))
     rows = []
     for title, photo in photos.items():
-        canvas = tiling.Canvas(
+        canvas = Canvas(
             photo.resize((photo.width * 5 // 2, photo.height * 5 // 2)),
             None,
             model.architecture.padding,

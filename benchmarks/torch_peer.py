@@ -53,9 +53,8 @@ def paint_folder(source: Path, target: Path, device: str) -> None:
     target.mkdir()
 
     def paint(path: Path) -> None:
-        pixels = with_grain(
-            np.pad(np.asarray(Image.open(path)), ((pad, pad), (pad, pad), (0, 0)), "symmetric"), -pad, -pad
-        )
+        padded = np.pad(np.asarray(Image.open(path)), ((pad, pad), (pad, pad), (0, 0)), "symmetric")
+        pixels = with_grain(padded, described.grain, -pad, -pad)
         with lock, torch.inference_mode():
             x = (
                 torch.from_numpy(pixels).to(device).permute(2, 0, 1)[None].half() - described.input_offset

@@ -14,7 +14,7 @@ SUBJECTS = ("mountains", "stream", "dandelions", "room", "dandelions", "dogs")  
 
 
 def photo(name: str, size: tuple[int, int]) -> Image.Image:
-    return ImageOps.fit(Image.open(bundled.data_folder("sample_images") / "photos" / f"{name}.jpg"), size)
+    return ImageOps.fit(Image.open(bundled.photos() / f"{name}.jpg"), size)
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ EPSILON = 2e-5
 VARIANCE_FLOOR = 0.3
 
 Border = Literal["zero", "edge"]
+Grain = Literal["noise", "swirls"]
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Architecture:
     parameters: dict[str, int] = field(default_factory=dict)
     input_offset: float = 0.0  # the network sees (pixels - input_offset) * input_scale
     input_scale: float = 1.0
-    grain: bool = False  # whether a fourth input channel carries style.grain
+    grain: Grain | None = None  # what a fourth input channel carries; see style.grain
     padding: int = 50  # default of --padding
     median_filter: int = 3  # default of --median_filter
 
@@ -168,7 +169,7 @@ def _upstream(name: str) -> Architecture:
     return Architecture(name, layers, input_offset=120.0 if name == "upstream-early" else 0.0)
 
 
-def _brush(width: int, coarse_blocks: int, fine_blocks: int) -> Architecture:
+def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Architecture:
     """Our network.
 
     Nothing runs at full resolution. The blocks at an eighth of it see far enough to lay long strokes. Every
@@ -193,10 +194,12 @@ def _brush(width: int, coarse_blocks: int, fine_blocks: int) -> Architecture:
         Conv("d3", 32, 3, 5, upsample=2, border="edge"),
     )
     parameters = {"width": width, "coarse_blocks": coarse_blocks, "fine_blocks": fine_blocks}
-    return Architecture("brush", layers, parameters, 127.5, 1 / 64, grain=True, padding=16, median_filter=0)
+    grain: Grain = "swirls" if name == "brush-swirl" else "noise"
+    return Architecture(name, layers, parameters, 127.5, 1 / 64, grain, padding=16, median_filter=0)
 
 
-NAMES = ("brush", "upstream", "upstream-early", "upstream-resize")
+BRUSHES = ("brush", "brush-swirl")  # the same layers, on another grain
+NAMES = (*BRUSHES, "upstream", "upstream-early", "upstream-resize")
 _BRUSH = {"width": 48, "coarse_blocks": 2, "fine_blocks": 2}
 _BRUSH_LIMITS = {"width": 256, "coarse_blocks": 8, "fine_blocks": 8}
 
@@ -205,8 +208,8 @@ def build(name: str, parameters: dict[str, int] | None = None) -> Architecture:
     """The architecture of this name, which never changes meaning. Raises ValueError for an unknown or absurd one."""
     if name not in NAMES:
         raise ValueError(f"unknown architecture {name!r}")
-    limits = _BRUSH_LIMITS if name == "brush" else {}
+    limits = _BRUSH_LIMITS if name in BRUSHES else {}
     for key, value in (parameters or {}).items():
         if key not in limits or type(value) is not int or not 1 <= value <= limits[key]:
             raise ValueError(f"impossible size {key}={value!r}")
-    return _brush(**{**_BRUSH, **(parameters or {})}) if name == "brush" else _upstream(name)
+    return _brush(name, **{**_BRUSH, **(parameters or {})}) if name in BRUSHES else _upstream(name)

@@ -11,13 +11,17 @@ DEFAULT = NAMES[0]
 _PACKAGE = Path(__file__).resolve().parent
 
 
-def data_folder(name: str) -> Path:
+def _data_folder(name: str) -> Path:
     """`models` or `sample_images`: inside the package when installed, beside it in a checkout."""
     return _PACKAGE / name if (_PACKAGE / name).is_dir() else _PACKAGE.parent / name
 
 
 def path_of(name: str) -> Path:
-    return data_folder("models") / f"{name}.model"
+    return _data_folder("models") / f"{name}.model"
+
+
+def photos() -> Path:
+    return _data_folder("sample_images") / "photos"
 
 
 def styles() -> dict[str, Path]:

@@ -2,18 +2,17 @@
 
 import functools
 import io
-import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 from PIL import Image
 
 from style import bundled, engines, gpu, modelfile
 from style.cores import usable_cores
 from style.errors import StyleError, reason
 from style.images import decode, encode, formats
+from style.similarity import decibels
 from style.stylizer import Look, Stylizer
 
 SMALL_PHOTO, TIMED_PHOTO = 96, 1024
@@ -22,16 +21,10 @@ _LEAST_DECIBELS = 40
 Check = tuple[str, Callable[[], str]]  # its name, and a function that returns a finding or raises StyleError
 
 
-def decibels(a: object, b: object) -> float:
-    """Peak signal-to-noise ratio of two 8-bit pictures."""
-    error = np.mean((np.asarray(a, float) - np.asarray(b, float)) ** 2)
-    return 10 * math.log10(255**2 / error) if error else math.inf
-
-
 class Doctor:
     def __init__(self) -> None:
         self._model = modelfile.read(bundled.find(bundled.DEFAULT))
-        self._photo = bundled.data_folder("sample_images") / "photos" / "mountains.jpg"
+        self._photo = bundled.photos() / "mountains.jpg"
         self.working: dict[int, Stylizer] = {}  # by the number that -g takes
 
     def checks(self, gpus: tuple[int, ...]) -> Iterator[Check]:

@@ -2,7 +2,9 @@
 
 import itertools
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -83,7 +85,8 @@ def _median(graph: _Graph, x: str) -> str:
 
 def _painting(graph: _Graph, model: Model, padding: int, median: bool) -> str:
     architecture = model.architecture
-    x, noise, ends, shape = "photo", grain.table()[None, None], [], graph.op("Shape", "photo")
+    x, ends, shape = "photo", [], graph.op("Shape", "photo")
+    noise: Any = grain.table(architecture.grain)[None, None] if architecture.grain else None
     for axis in (2, 3):  # ONNX's Pad cannot mirror the edge pixel too, nor further than the picture is wide
         length = graph.op("Gather", shape, axis)
         padded = graph.op("Add", length, 2 * padding + architecture.multiple - 1)
@@ -94,7 +97,8 @@ def _painting(graph: _Graph, model: Model, padding: int, median: bool) -> str:
         backward = graph.op("Sub", graph.op("Sub", period, 1), forward)
         x = graph.op("Gather", x, graph.op("Where", graph.op("Less", forward, length), forward, backward), axis=axis)
         if architecture.grain:
-            noise = graph.op("Gather", noise, graph.op("Mod", positions, grain.PERIOD), axis=axis)  # type: ignore[assignment]
+            wrapped = graph.op("Mod", positions, len(grain.table(architecture.grain)))
+            noise = graph.op("Gather", noise, wrapped, axis=axis)
         ends.append(graph.op("Unsqueeze", graph.op("Add", length, padding), [0]))
     if architecture.grain:
         x = graph.op("Concat", x, graph.op("Cast", noise, to=TensorProto.FLOAT), axis=1)
@@ -105,25 +109,35 @@ def _painting(graph: _Graph, model: Model, padding: int, median: bool) -> str:
     return _median(graph, x) if median else x
 
 
-def export(model: Model, path: Path, padding: int | None = None, median_filter: int | None = None) -> None:
-    """`median_filter` is 0 or 3. None stands for the architecture's default."""
-    padding = model.architecture.padding if padding is None else padding
-    median_filter = model.architecture.median_filter if median_filter is None else median_filter
-    graph = _Graph()
-    graph.nodes.append(
-        helper.make_node("Identity", [_painting(graph, model, padding, median_filter == 3)], ["painted"])
+def _wrapped(graph: _Graph, name: str, last: str, shapes: tuple[Sequence | None, Sequence | None]) -> onnx.ModelProto:
+    """The graph from "photo" to "painted", which is `last`."""
+    nodes = [*graph.nodes, helper.make_node("Identity", [last], ["painted"])]
+    photo, painted = (
+        helper.make_tensor_value_info(end, TensorProto.FLOAT, shape)
+        for end, shape in zip(("photo", "painted"), shapes, strict=True)
     )
-    ends = [
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 3, "height", "width"])]
-        for name in ("photo", "painted")
-    ]
-    exported = helper.make_model(
-        helper.make_graph(graph.nodes, path.stem, ends[0], ends[1], graph.constants),
+    return helper.make_model(
+        helper.make_graph(nodes, name, [photo], [painted], graph.constants),
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=7,
         producer_name="chainer-style",
         producer_version=__version__,
     )
+
+
+def bare_network(model: Model, shape: tuple[int, ...]) -> onnx.ModelProto:
+    """The layers alone at one size, which is a runtime's best case in a benchmark."""
+    graph = _Graph()
+    last = graph.op("Tanh", _layers(graph, model, model.architecture.layers, "photo"))
+    return _wrapped(graph, "bare", last, (shape, None))
+
+
+def export(model: Model, path: Path, padding: int | None = None, median_filter: int | None = None) -> None:
+    """`median_filter` is 0 or 3. None stands for the architecture's default."""
+    padding = model.architecture.padding if padding is None else padding
+    median_filter = model.architecture.median_filter if median_filter is None else median_filter
+    graph, shape = _Graph(), (1, 3, "height", "width")
+    exported = _wrapped(graph, path.stem, _painting(graph, model, padding, median_filter == 3), (shape, shape))
     helper.set_model_props(
         exported,
         {

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from style.architecture import Architecture, build
+from style.architecture import BRUSHES, Architecture, build
 from style.atomic import replacing
 from style.errors import StyleError, reason
 
@@ -60,7 +60,7 @@ def read(path: Path, architecture: str | None = None) -> Model:
 def write(model: Model, path: Path) -> None:
     """Our network's kernels are stored as float16. Upstream's get every key that upstream's loader wants."""
     architecture, arrays = model.architecture, dict(model.weights)
-    if architecture.name == "brush":
+    if architecture.name in BRUSHES:
         arrays.update({key: value.astype(np.float16) for key, value in arrays.items() if key.endswith("/W")})
     else:
         for norm in architecture.norms:

@@ -7,6 +7,7 @@ from typing import Literal
 from PIL import Image
 
 from style import finishing, tiling
+from style.canvas import Canvas
 from style.engines import Engine, Statistics
 from style.errors import StyleError
 from style.images.decode import check_size
@@ -47,7 +48,7 @@ class Stylizer:
         stroke = math.sqrt(image.width * image.height / GALLERY_PIXELS) if look.stroke == "auto" else look.stroke
         size = max(1, round(image.width / stroke)), max(1, round(image.height / stroke))
         check_size(size, "with this --stroke, the picture")
-        canvas = tiling.Canvas(
+        canvas = Canvas(
             photo if size == image.size else photo.resize(size, Image.Resampling.LANCZOS),
             alpha and alpha.resize(size, Image.Resampling.BOX),
             architecture.padding if look.padding is None else look.padding,
@@ -64,7 +65,7 @@ class Stylizer:
             painted.putalpha(alpha)
         return painted, measured
 
-    def _within_memory(self, canvas: tiling.Canvas, statistics: Statistics | None) -> tuple[Image.Image, Statistics]:
+    def _within_memory(self, canvas: Canvas, statistics: Statistics | None) -> tuple[Image.Image, Statistics]:
         while True:
             limit = self._limit
             try:

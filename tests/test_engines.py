@@ -4,8 +4,8 @@ from helpers import largest_difference, load, random_model
 from stock_network import StockNetwork
 
 from style import architecture, engines
-from style.doctor import decibels
 from style.engines import ncnn_band, ncnn_engine
+from style.similarity import decibels
 from style.threads import sharing_cores
 
 
@@ -16,7 +16,7 @@ def pixels_for(model, rows, columns, seed=0):
 
 
 @pytest.mark.parametrize("engine", engines.NAMES)
-@pytest.mark.parametrize("generation", architecture.NAMES[1:])
+@pytest.mark.parametrize("generation", [name for name in architecture.NAMES if name not in architecture.BRUSHES])
 def test_upstream_networks_match_stock_links(engine, generation):
     model = random_model(generation)
     pixels = pixels_for(model, 7, 9)
@@ -36,7 +36,8 @@ def test_tuned_engine_matches_chainer(name, seed, monkeypatch):
     pixels, counted = pixels_for(model, rows, columns, seed), random.random((rows, columns)) < 0.7
     reference, tuned = engines.create(model, "chainer"), engines.create(model, "ncnn")
     other = reference(pixels_for(model, 8, 8, 99))[1]
-    for options in ((None, None), (other, None), (None, counted)):
+    bias = {key: random.uniform([[-0.1], [0.8]], [[0.1], [1.2]], each.shape).astype("f") for key, each in other.items()}
+    for options in ((None, None), (other, None), (None, counted), (None, counted, bias)):
         with sharing_cores(1 + seed):
             (expected, expected_statistics), (found, statistics) = reference(pixels, *options), tuned(pixels, *options)
         assert largest_difference(found, expected) <= 1

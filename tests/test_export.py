@@ -7,7 +7,7 @@ import pytest
 from helpers import random_model, scene, stylizer
 
 from style import architecture, bundled, modelfile
-from style.doctor import decibels
+from style.similarity import decibels
 
 
 @pytest.mark.parametrize("name", [*architecture.NAMES, bundled.DEFAULT])

@@ -9,9 +9,9 @@ from helpers import largest_difference, load, scene
 from PIL import Image, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 
-from style.doctor import decibels
 from style.folder.names import output_names
 from style.images import colour, decode, formats
+from style.similarity import decibels
 
 formats.load_codec(formats.BY_EXTENSION[".heic"])
 

@@ -7,10 +7,11 @@ from helpers import ROOT, finish, scene, start
 
 # A module may import from its own package and from lower levels.
 LEVELS = [
-    "errors architecture grain threads cores ranks output",
-    "atomic bundled extras lock lowering",
-    "nn modelfile images gpu finishing contact_sheet",
+    "errors architecture threads cores ranks output similarity",
+    "atomic bundled extras lock lowering grain",
+    "nn modelfile images gpu finishing contact_sheet canvas",
     "engines export",
+    "mosaic",
     "tiling",
     "stylizer",
     "api doctor video",

@@ -8,10 +8,10 @@ from pathlib import Path
 import chainer
 import numpy as np
 import pytest
-from helpers import FIXTURES, finish, load, random_model, scene, start, wait_for
+from helpers import FIXTURES, ROOT, finish, load, random_model, scene, start, wait_for
 from stock_network import StockNetwork
 
-from style import bundled, modelfile
+from style import modelfile
 from style.training import data, losses, recorder, snapshot
 
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
@@ -118,11 +118,11 @@ def test_paintings_keep_their_proportions(mode):
 @pytest.mark.parametrize("seed", range(10))
 def test_any_photo_gives_a_crop(seed):
     random = np.random.default_rng(seed)
-    assert data.crop(scene(*random.integers(1, 2 + 70 * seed, 2).tolist()), 32, True, random).shape == (48, 48, 4)
+    assert data.crop(scene(*random.integers(1, 2 + 70 * seed, 2).tolist()), 32, "swirls", random).shape == (48, 48, 4)
 
 
 def test_defaults_use_the_samples_and_the_nearest_style(cli, vgg):
-    painting = bundled.data_folder("sample_images") / "paintings" / "starry-night.jpg"
+    painting = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
     printed = cli("train", "-s", painting, "--vgg", vgg, "--steps", 1, "--image_size", 64, "--style_size", 200).out
     assert "sample photos" in printed
     assert "Starting from starry-night." in printed

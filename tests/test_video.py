@@ -7,7 +7,7 @@ import pytest
 from helpers import largest_difference, load, sample, scene, stylizer
 from PIL import Image, ImageSequence
 
-from style.doctor import decibels
+from style.similarity import decibels
 from style.video.steady import SteadyPainter
 
 TIMES = [0, 40, 80, 200, 210, 400, 440, 900]  # milliseconds

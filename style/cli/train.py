@@ -49,7 +49,11 @@ def add_flags(parser: flags.Parser) -> None:
     add("-l", "--lr", type=number(float, 1e-9, 1), default=2e-3, help="peak learning rate (default: %(default)s)")
     add("-i", "--initmodel", metavar="MODEL", help="start from this style (default: the nearest bundled one)")
     add("--from_scratch", action="store_true", help="start from random weights")
-    add("--arch", choices=("brush", "upstream"), help="our network or upstream's (default: brush)")
+    add(
+        "--arch",
+        choices=("brush", "brush-swirl", "upstream"),
+        help="our network, ours with strokes that swirl, or upstream's (default: whichever of ours suits the painting)",
+    )
     add("-r", "--resume", type=flags.path, metavar="STATE", help="carry on from this snapshot or upstream .state file")
     add("-c", "--checkpoint", type=number(int, 0), default=0, metavar="N", help="also keep a model every N steps")
     add("--loss_network", choices=("vgg16", "resnet50"), default="vgg16", help="default: %(default)s")
@@ -89,7 +93,7 @@ def _plan(chosen: argparse.Namespace) -> Plan:
     unlimited = not (chosen.epoch or chosen.steps or chosen.minutes)
     return Plan(
         painting=chosen.style_image,
-        photos=chosen.dataset or bundled.data_folder("sample_images") / "photos",
+        photos=chosen.dataset or bundled.photos(),
         model=_model_path(chosen.output, chosen.style_image),
         length=Length(chosen.epoch, chosen.steps, _DEFAULT_MINUTES if unlimited else chosen.minutes),
         gpus=chosen.gpu,

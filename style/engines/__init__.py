@@ -17,12 +17,17 @@ class Engine(Protocol):
     description: str
 
     def __call__(
-        self, pixels: np.ndarray, statistics: Statistics | None = None, counted: np.ndarray | None = None
+        self,
+        pixels: np.ndarray,
+        statistics: Statistics | None = None,
+        counted: np.ndarray | None = None,
+        bias: Statistics | None = None,
     ) -> tuple[np.ndarray, Statistics]:
         """Paint uint8 (height, width, architecture.channels), whose sides are multiples of architecture.multiple.
 
         Returns uint8 (height, width, 3) and the statistics measured on the way. Given `statistics` normalise in
         their place. `counted` is bool, one entry for each multiple-sided cell, and limits what is measured.
+        With it, a `bias` adds its first row to each measured mean, and multiplies the variance by its second.
         Raises MemoryError when the picture does not fit.
         """
         ...

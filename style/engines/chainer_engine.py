@@ -11,6 +11,7 @@ from style.gpu import device_name
 from style.modelfile import Model
 from style.nn.kernels import kernel
 from style.nn.network import Network
+from style.nn.normalization import Moments
 from style.nn.windows import joined
 from style.threads import serial_blas, sharing_cores
 
@@ -30,25 +31,31 @@ class ChainerEngine:
             self._network.freeze(dtype)
 
     def __call__(
-        self, pixels: np.ndarray, statistics: Statistics | None = None, counted: np.ndarray | None = None
+        self,
+        pixels: np.ndarray,
+        statistics: Statistics | None = None,
+        counted: np.ndarray | None = None,
+        bias: Statistics | None = None,
     ) -> tuple[np.ndarray, Statistics]:
         with self._lock, chainer.using_device(self._device), chainer.no_backprop_mode():
             if self._device.xp is np:
                 with serial_blas(), sharing_cores(usable_cores()):
-                    return self._paint(pixels, statistics or {}, counted)
-            painted, measured = self._paint(pixels, statistics or {}, counted)
+                    return self._paint(pixels, statistics or {}, counted, bias or {})
+            painted, measured = self._paint(pixels, statistics or {}, counted, bias or {})
             if self._dtype is np.float16 and not all(np.isfinite(moments).all() for moments in measured.values()):
                 self._set_precision(np.float32)  # this model's features pass float16's 65504
-                return self._paint(pixels, statistics or {}, counted)
+                return self._paint(pixels, statistics or {}, counted, bias or {})
             return painted, measured
 
+    def _sent(self, statistics: Statistics) -> dict[str, Moments]:
+        return {name: tuple(self._device.xp.asarray(moments[:, None])) for name, moments in statistics.items()}
+
     def _paint(
-        self, pixels: np.ndarray, statistics: Statistics, counted: np.ndarray | None
+        self, pixels: np.ndarray, statistics: Statistics, counted: np.ndarray | None, bias: Statistics
     ) -> tuple[np.ndarray, Statistics]:
         xp, network = self._device.xp, self._network
         x = network.from_pixels(xp.asarray(pixels[None]), self._dtype)
-        given = {name: tuple(xp.asarray(moments[:, None])) for name, moments in statistics.items()}
-        y, measured = network(x, given, counted)
+        y, measured = network(x, self._sent(statistics), counted, self._sent(bias))
         if xp is np:
             painted = ((np.tanh(y.array[0]) + 1) * 127.5).astype(np.uint8)
         else:

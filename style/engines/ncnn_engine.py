@@ -6,6 +6,7 @@ reads it, so it never makes a pass of its own.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -119,7 +120,11 @@ class NcnnEngine:
         }
 
     def __call__(
-        self, pixels: np.ndarray, statistics: Statistics | None = None, counted: np.ndarray | None = None
+        self,
+        pixels: np.ndarray,
+        statistics: Statistics | None = None,
+        counted: np.ndarray | None = None,
+        bias: Statistics | None = None,
     ) -> tuple[np.ndarray, Statistics]:
         architecture = self._model.architecture
         height, width, channels = pixels.shape
@@ -127,8 +132,15 @@ class NcnnEngine:
         scale = np.full(channels, architecture.input_scale, np.float32)
         x = Features(np.ascontiguousarray(packed), scale, scale * -architecture.input_offset)
         measured: Statistics = {}
+
+        def normalising(name: str, moments: np.ndarray) -> np.ndarray:
+            if bias:
+                moments = np.array([moments[0] + bias[name][0], moments[1] * bias[name][1]])
+            measured[name] = moments
+            return (statistics or {}).get(name, moments)
+
         self._spares.begin(pixels.shape)
-        y = self._run(architecture.layers, x, statistics or {}, counted, measured).array
+        y = self._run(architecture.layers, x, counted, normalising).array
         y += 1
         y *= 127.5
         painted = np.empty((height, width, 3), np.uint8)
@@ -138,21 +150,21 @@ class NcnnEngine:
         return painted, measured
 
     def _run(
-        self, layers: tuple[Layer, ...], x: Features, given: Statistics, counted: np.ndarray | None, out: Statistics
+        self, layers: tuple[Layer, ...], x: Features, counted: np.ndarray | None, normalising: Callable
     ) -> Features:
+        """`normalising` takes a norm's name and measured moments, and returns the moments to use."""
         borrowed = x.array  # the caller still needs it
         for layer in layers:
             spent = x.array
             if isinstance(layer, Residual):
-                x = add(x, self._run(layer.body, x, given, counted, out))
+                x = add(x, self._run(layer.body, x, counted, normalising))
             elif isinstance(layer, Conv | Deconv):
                 array, moments = self._stages[layer.name](x, counted, self._spares)
                 x = Features(array)
             elif layer == RELU and x.scale is not None:  # every other activation runs inside a stage
                 x = replace(x, rectify=True)
             elif isinstance(layer, Norm):
-                out[layer.name] = moments
-                mean, variance = given.get(layer.name, moments)
+                mean, variance = normalising(layer.name, moments)
                 scale = self._model.weights[f"{layer.name}/gamma"] / np.sqrt(variance + EPSILON)
                 x = replace(x, scale=scale, shift=self._model.weights[f"{layer.name}/beta"] - mean * scale)
             if spent is not x.array and spent is not borrowed:

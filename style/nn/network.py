@@ -49,17 +49,19 @@ class Network(chainer.Chain):
         x: Array,
         given: dict[str, Moments] | None = None,
         counted: np.ndarray | None = None,
+        bias: dict[str, Moments] | None = None,
         watch: Callable[[chainer.Variable], None] = lambda _: None,
     ) -> tuple[chainer.Variable, dict[str, Moments]]:
         """The output before its tanh, and the moments measured at each norm.
 
-        `given` and `counted` are as for `normalize`. `watch` is shown each norm's output.
+        `given`, `counted` and `bias` are as for `normalize`. `watch` is shown each norm's output.
         """
         measured: dict[str, Moments] = {}
 
         def norm(name: str, x: chainer.Variable, before: str | None, after: str | None) -> chainer.Variable:
             link = self._link(name)
-            y, measured[name] = normalize(x, link.gamma, link.beta, before, after, (given or {}).get(name), counted)
+            options = (given or {}).get(name), counted, (bias or {}).get(name)
+            y, measured[name] = normalize(x, link.gamma, link.beta, before, after, *options)
             watch(y)
             return y
 

@@ -21,11 +21,13 @@ def normalize(
     after: str | None = None,
     given: Moments | None = None,
     counted: np.ndarray | None = None,
+    bias: Moments | None = None,
 ) -> tuple[chainer.Variable, Moments]:
     """after(norm(before(x))), and the moments measured in before(x).
 
-    Two options are for generating only. `given` moments normalise in place of the measured ones. `counted` is a
-    bool grid on the host, laid over one photo, and limits the measurement to its true cells.
+    The options are for generating only. `given` moments normalise in place of the measured ones. `counted` is a
+    bool grid on the host, laid over one photo, and limits the measurement to its true cells. A `bias` then
+    adds to the mean and multiplies the variance.
     """
     kind = _OnCpu if on_cpu(x.array) else _OnGpu
     if counted is None:
@@ -38,6 +40,8 @@ def normalize(
     mean, variance = normalize(chainer.Variable(cells.reshape(1, len(cells), -1, channels)), gamma, beta, before)[1]
     whole_mean, whole_variance = normalize(x, gamma, beta, before)[1]
     moments = mean, xp.maximum(variance, VARIANCE_FLOOR * (whole_variance + (whole_mean - mean) ** 2))
+    if bias:
+        moments = moments[0] + bias[0], moments[1] * bias[1]
     return kind(before, after, given or moments)(x, gamma, beta), moments
 
 

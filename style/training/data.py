@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from style import grain
+from style.architecture import Grain
 from style.errors import StyleError
 from style.folder.scan import scan
 from style.images import decode
@@ -71,7 +72,7 @@ class Photos:
             return decode.flattened(decode.decode(file, path, longest if longest < max(file.size) else None)).copy()
 
 
-def crop(photo: Image.Image, size: int, with_grain: bool, random: np.random.Generator) -> np.ndarray:
+def crop(photo: Image.Image, size: int, kind: Grain | None, random: np.random.Generator) -> np.ndarray:
     """uint8 (size + JITTER, size + JITTER, channels) at a random scale and place, mirrored half the time."""
     side = size + JITTER
     low, high = _SHORT_SIDES
@@ -79,16 +80,16 @@ def crop(photo: Image.Image, size: int, with_grain: bool, random: np.random.Gene
     left, top = random.random(2) * (np.array(photo.size) - covered)
     box = left, top, min(photo.width, left + covered), min(photo.height, top + covered)
     pixels = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC, box))[:, :: random.choice([1, -1])]
-    return grain.with_grain(pixels, *random.integers(0, grain.PERIOD, 2)) if with_grain else pixels
+    return grain.with_grain(pixels, kind, *random.integers(0, len(grain.table(kind)), 2)) if kind else pixels
 
 
 class Crops(chainer.dataset.DatasetMixin):
     """An endless stream from sample `start`, reshuffled every epoch. Each rank gets its own part of every batch."""
 
     def __init__(
-        self, photos: Photos, size: int, with_grain: bool, seed: int, start: int, rank: int = 0, ranks: int = 1
+        self, photos: Photos, size: int, kind: Grain | None, seed: int, start: int, rank: int = 0, ranks: int = 1
     ) -> None:
-        self._photos, self._size, self._with_grain, self._seed = photos, size, with_grain, seed
+        self._photos, self._size, self._kind, self._seed = photos, size, kind, seed
         self._first, self._step = start + rank, ranks
         self._order = functools.lru_cache(2)(
             lambda epoch: np.random.default_rng([seed, 0, epoch]).permutation(len(photos.training))
@@ -101,4 +102,4 @@ class Crops(chainer.dataset.DatasetMixin):
         sample = self._first + int(i) * self._step
         epoch, place = divmod(sample, len(self._photos.training))
         photo = self._photos.get(self._photos.training, int(self._order(epoch)[place]))
-        return crop(photo, self._size, self._with_grain, np.random.default_rng([self._seed, 1, sample]))
+        return crop(photo, self._size, self._kind, np.random.default_rng([self._seed, 1, sample]))
