@@ -1,6 +1,5 @@
 """Optional packages, and the exact line that installs a missing one."""
 
-import importlib.metadata
 import importlib.util
 import re
 import shutil
@@ -20,6 +19,8 @@ def _quoted(text: object) -> str:
 
 def _requirements(extra: str) -> list[str]:
     """What an extra holds. The line names these, since this project is not on PyPI under its own name."""
+    import importlib.metadata  # slow to import, and needed only for a message
+
     try:
         declared = importlib.metadata.requires("chainer-style") or []
     except importlib.metadata.PackageNotFoundError:
@@ -44,6 +45,8 @@ def install_line(extra: str) -> str:
 
 
 def _pip_version() -> tuple[int, ...]:
+    import importlib.metadata
+
     try:
         return tuple(map(int, re.findall(r"\d+", importlib.metadata.version("pip"))))
     except importlib.metadata.PackageNotFoundError:

@@ -15,7 +15,7 @@ from style.cli import console, flags
 from style.cores import usable_cores
 from style.errors import StyleError
 from style.extras import require
-from style.folder.scan import check_exists, same_file, scan
+from style.folder.scan import check_exists, check_not_original, scan
 from style.images import decode, formats
 from style.job import LARGE_PIXELS, Slots, paint_file
 from style.output import Output, Painted
@@ -90,8 +90,7 @@ class Painting:
             and formats.BY_EXTENSION.get(out.suffix.lower()) is not formats.BY_EXTENSION[self._extension]
         ):
             raise StyleError(f"--format {self._flags.format} does not agree with {out.name}. Leave out one of them.")
-        if any(same_file(source, out) for source in sources):
-            raise StyleError(f"{out} is the original, which is never overwritten. Choose another name with -o.")
+        check_not_original(out, sources)
         if rank_and_count()[1] > 1:
             raise StyleError("ranks can share only a folder of pictures. Run this without mpiexec.")
         check_writable(out.parent)

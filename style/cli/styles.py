@@ -19,7 +19,7 @@ def run(chosen: argparse.Namespace) -> int:
     from style import engines, modelfile
     from style.contact_sheet import contact_sheet
     from style.cores import usable_cores
-    from style.folder.scan import same_file
+    from style.folder.scan import check_not_original
     from style.images import decode, encode, formats
     from style.stylizer import Look, Stylizer
     from style.threads import sharing_cores
@@ -27,8 +27,7 @@ def run(chosen: argparse.Namespace) -> int:
     pictures = {}
     if chosen.photo:
         formats.of_output(chosen.out)
-        if same_file(chosen.photo, chosen.out):
-            raise StyleError(f"{chosen.out} is the original, which is never overwritten. Choose another name with -o.")
+        check_not_original(chosen.out, [chosen.photo])
         pictures["photo"] = decode.read_rgb(chosen.photo, _SIDE)
     for name, path in bundled.styles().items():
         try:

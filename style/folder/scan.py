@@ -26,6 +26,11 @@ def same_file(a: Path, b: Path) -> bool:
         return False
 
 
+def check_not_original(out: Path, sources: list[Path]) -> None:
+    if any(same_file(source, out) for source in sources):
+        raise StyleError(f"{out} is the original, which is never overwritten. Choose another name with -o.")
+
+
 def check_exists(path: Path) -> None:
     if not os.path.exists(path):
         raise StyleError(f"there is no file or folder {path}. Check the name, and put quotes round one with spaces.")
