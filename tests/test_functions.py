@@ -12,6 +12,7 @@ from style.nn.convolution import Convolution, FrozenConvolution, LoweredLayer
 from style.nn.normalization import normalize
 from style.threads import sharing_cores
 from style.training import losses
+from style.training.pigments import Pigments
 from style.training.resampling import AveragePool, Crop, MaxPool
 
 LAYERS = [
@@ -113,10 +114,21 @@ def test_loss_gradients():
         lambda x: losses.palette(x, np.zeros((1, palette.shares.size)), palette, 1)[:2],
         lambda x: losses.content(x, other, 0.1),
         losses.variation,
+        lambda x: Pigments(other).mismatch(x, other),
         lambda x: losses.excess(x, 1),
     ):
         assert function(x)[0] > 0
         check(lambda x, function=function: losses.Loss(3, function)(x), x)
+
+
+def test_a_missing_rare_colour_costs_more_than_as_much_of_a_common_one():
+    def colours(blue, yellow, black):
+        return np.repeat([[-1, -1, 1.0], [2, 2, -1], [-2, -2, -2]], [blue, yellow, black], 0)[None, None]
+
+    target = losses.palette_of(colours(49, 2, 49))
+    habit = np.zeros((1, target.shares.size))
+    missing, wrong = (losses.palette(each, habit, target, 1)[0] for each in (colours(50, 0, 50), colours(47, 2, 51)))
+    assert missing > wrong
 
 
 def test_style_loss_is_zero_for_the_painting_and_ignores_the_features_scale():
@@ -131,3 +143,10 @@ def test_crops_that_are_right_on_average_are_pushed_only_by_their_own_share():
     _, whole, step = losses.style(crops, np.zeros((2, 1)), target, 1)
     assert not step.any()
     np.testing.assert_allclose(losses.style(crops, np.zeros((2, 1)), target, 0.2)[1], 0.2 * whole)
+
+
+def test_a_photos_colours_take_the_nearest_pigments_however_rare():
+    grey, green, red = [0, 0, 0], [0, -1.5, 0], [0, 1.5, 0.5]
+    pigments = Pigments(np.repeat(np.float32([grey, green, red]), [900, 5, 95], 0).reshape(1, 10, 100, 3))
+    photo = np.float32([[0.5, 0.1, 0], [0, -0.8, 0.3], [-1, 0.9, 0]]).reshape(1, 1, 3, 3)
+    np.testing.assert_allclose(pigments.hues_for(photo)[0, 0], np.array([grey, green, red])[:, 1:], atol=0.05)

@@ -9,9 +9,9 @@ import pytest
 from helpers import largest_difference, load, random_model, sample, scene
 
 from style import architecture, doctor, engines, gpu, modelfile
-from style.doctor import decibels
 from style.nn import filters, kernels, windows
 from style.nn.network import Network
+from style.similarity import decibels
 from style.training import loss_weights
 from style.training.objective import Balance, Objective
 from style.training.updater import Student
@@ -61,7 +61,9 @@ def test_engine_matches_the_cpu(name, monkeypatch):
     counted = np.ones(np.array(shape[:2]) // model.architecture.multiple, bool)
     counted[0] = False
     on_cpu, on_gpu = engines.create(model, "chainer"), engines.create(model, gpu=0)
-    for options in ((None, None), (on_cpu(pixels[::-1].copy())[1], counted)):
+    other = on_cpu(pixels[::-1].copy())[1]
+    bias = {key: np.ones_like(moments) * np.float32([[0.1], [1.3]]) for key, moments in other.items()}
+    for options in ((None, None), (other, counted), (None, counted, bias)):
         assert decibels(on_gpu(pixels, *options)[0], on_cpu(pixels, *options)[0]) > 40
 
 
@@ -75,11 +77,12 @@ def test_features_too_large_for_float16_still_paint(tiny_model):
 @pytest.mark.parametrize("loss_network", ["vgg16", "resnet50"])
 def test_training_gradients_match_the_cpu(loss_network, tiny_model):
     model, gradients = modelfile.read(tiny_model), []
+    swirling = architecture.build("brush-swirl", model.architecture.parameters)
     crops = np.random.default_rng(0).integers(0, 256, (2, 48, 48, 4), np.uint8)
     for device in map(chainer.get_device, ("@numpy", "@cupy:0")):
         painting = device.send(np.asarray(scene(48, 40)))
         objective = Objective(loss_network, narrow_weights(loss_network), painting, Balance())
-        student = Student(Network(model.architecture, model.weights), objective).to_device(device)
+        student = Student(Network(swirling, model.weights), objective).to_device(device)
         student.cleargrads()
         student(device.send(crops)).backward()
         gradients.append(np.concatenate([chainer.cuda.to_cpu(p.grad).ravel() for p in student.network.params()]))

@@ -19,6 +19,7 @@ from style import threads
 from style.lowering import Array
 from style.nn.node import Node
 
+_PALETTE_PACE = 0.3  # colours differ most from crop to crop, so their habit remembers longer
 Scored = tuple[Array, Array]  # the loss, and its gradient
 
 
@@ -131,6 +132,7 @@ class Palette:
     directions: Array  # (3, thresholds)
     offsets: Array
     shares: Array
+    weights: Array  # greatest in the tails, as in the Anderson-Darling distance, or rare colours would be lost
 
 
 def palette_of(pixels: Array) -> Palette:
@@ -138,22 +140,23 @@ def palette_of(pixels: Array) -> Palette:
     hues = np.arange(6) * np.pi / 6
     chroma = np.cos(hues - np.arange(3)[:, None] * 2 * np.pi / 3)
     directions = np.hstack([chroma, np.ones((3, 1)), np.eye(3), 0.3 + chroma[:, ::3], 0.3 - chroma[:, ::3]])
-    low, high = np.percentile(colours @ directions, [1, 99], axis=0)
-    step = np.maximum(high - low, 0.5) / 8
-    offsets = -(low / step + np.arange(0.5, 8)[:, None]).ravel()
-    directions = np.tile(directions / step, 8)
+    places = np.percentile(colours @ directions, [1, 5, 16, 37, 63, 84, 95, 99], axis=0)
+    widths = np.maximum(0.6 * np.gradient(places, axis=0), 0.08).ravel()
+    directions, offsets = np.tile(directions, len(places)) / widths, -places.ravel() / widths
     shares = np.tanh(colours @ directions + offsets).mean(0)
-    return Palette(*(_xp(pixels).asarray(array, pixels.dtype) for array in (directions, offsets, shares)))
+    weights = 0.5 / (1.01 - shares**2)
+    return Palette(*(_xp(pixels).asarray(array, pixels.dtype) for array in (directions, offsets, shares, weights)))
 
 
 def palette(pixels: Array, habit: Array, target: Palette, own_share: float) -> tuple[Array, Array, Array]:
-    """Mean squared difference of cumulative colour histograms. Moments alone would lose the rarer colours."""
+    """Mean squared difference of cumulative colour histograms."""
     beyond = _xp(pixels).tanh(pixels.reshape(-1, 3).dot(target.directions) + target.offsets)
     beyond = beyond.reshape(len(pixels), -1, len(target.offsets))
     error = _mean(beyond) - target.shares
     blended, step = _blended(error, habit, own_share)
-    gradient = (1 - beyond * beyond) * (blended * (2 / beyond.size))
-    return _dot(error, error) / error.size, gradient.reshape(-1, len(target.offsets)).dot(target.directions.T), step
+    gradient = (1 - beyond * beyond) * (blended * target.weights * (2 / beyond.size))
+    value = _dot(error, error * target.weights) / error.size
+    return value, gradient.reshape(-1, len(target.offsets)).dot(target.directions.T), step * _PALETTE_PACE
 
 
 def variation(pixels: Array) -> Scored:

@@ -58,22 +58,20 @@ class Recorder(chainer.training.Extension):
         elif time.monotonic() >= self._snapshot_at:
             self._snapshot()
 
-    def save(self) -> None:
-        """The snapshot, then everything that is for people to look at."""
+    def save(self, finished: bool = False) -> None:
+        """The snapshot, the model if it is `finished`, then everything that is for people to look at."""
         if not self._updater.iteration:
             return
         self._snapshot()
         plan, model = self._plan, self.model()
+        if finished:
+            modelfile.write(model, plan.model)
         self._log[-1]["held_out"] = round(self._held_out_loss(model), 4)
         modelfile.write(model, plan.folder / "latest.model")
         monitor.write_log(plan.folder, self._log)
         photo = self._photos.get(self._photos.held_out, 0)
         monitor.write_preview(plan.folder, model, photo, self._updater.iteration, plan.gpus[0] if plan.gpus else -1)
         self._preview_at = time.monotonic() + max(PREVIEW_SECONDS, self._updater.seconds / 10)
-
-    def finish(self) -> None:
-        self._snapshot()
-        modelfile.write(self.model(), self._plan.model)
 
     def model(self) -> Model:
         plan, updater = self._plan, self._updater

@@ -80,12 +80,12 @@ def _settings(plan: Plan) -> dict[str, Any]:
         "--arch": plan.architecture,
         "--initmodel": plan.initial and os.path.basename(plan.initial),
         "--from_scratch": plan.from_scratch,
+        "--resume": plan.resume and plan.resume.name,
     }
 
 
 def _saved_state(plan: Plan, settings: dict[str, Any]) -> snapshot.Snapshot | None:
     """The run's own snapshot comes before --resume's, so that repeating any command carries on."""
-    settings["--resume"] = plan.resume and plan.resume.name
     if plan.snapshot.exists():
         own = snapshot.read(plan.snapshot)
         changed = [flag for flag, value in own.header.get("settings", {}).items() if settings.get(flag) != value]
@@ -130,7 +130,7 @@ def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarra
         described = architecture.build(saved.header["architecture"], saved.header["parameters"])
         initial, origin = Model(described, random_weights(described, 0)), saved.header["start"]
     else:
-        initial, name = named or cluster.from_first(start.default_start(plan, held_out_loss))
+        initial, name = named or cluster.from_first(start.default_start(plan, painting, held_out_loss))
         origin = {"name": name, "training": initial.about.get("training")}
     updater = StyleUpdater([student(initial, i) for i in range(len(devices))], cluster, plan.learning_rate, plan.seed)
     if origin["name"] == start.SCRATCH:
@@ -159,7 +159,5 @@ def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarra
             trainer.extend(lambda _: listener.stepped(updater.iteration, updater.progress), "progress", lambda _: True)
         trainer.run(show_loop_exception_msg=False)
         if cluster.rank == 0:
-            if updater.progress >= 1:
-                recorder.finish()
-            recorder.save()
+            recorder.save(finished=updater.progress >= 1)
     return updater.progress >= 1

@@ -1,14 +1,23 @@
-"""Chooses the weights that a new run starts from."""
+"""Chooses the network and weights that a new run starts from."""
 
 from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
 
 from style import architecture, bundled, modelfile
+from style.architecture import BRUSHES
 from style.errors import StyleError
 from style.modelfile import Model
 from style.nn.network import random_weights
+from style.training import direction
 from style.training.plan import Plan
 
 SCRATCH = "scratch"
+
+
+def _as_brush(model: Model, name: str) -> Model:
+    return replace(model, architecture=architecture.build(name, model.architecture.parameters))
 
 
 def named_start(plan: Plan) -> tuple[Model, str] | None:
@@ -17,15 +26,18 @@ def named_start(plan: Plan) -> tuple[Model, str] | None:
         return None
     path = bundled.find(plan.initial)
     model = modelfile.read(path)
+    if plan.architecture in BRUSHES and model.architecture.name in BRUSHES:
+        model = _as_brush(model, plan.architecture)
     if plan.architecture not in (None, model.architecture.name):
         raise StyleError(f"{path} is a {model.architecture.name} network, not {plan.architecture}. Leave out --arch.")
     return model, path.stem
 
 
-def default_start(plan: Plan, loss: Callable[[Model], float]) -> tuple[Model, str]:
+def default_start(plan: Plan, painting: np.ndarray, loss: Callable[[Model], float]) -> tuple[Model, str]:
     """The bundled style that is nearest to the painting, which already knows how to lay strokes."""
-    if not plan.from_scratch and plan.architecture in (None, "brush"):
-        candidates = [(modelfile.read(bundled.path_of(name)), name) for name in bundled.NAMES]
+    network = plan.architecture or ("brush-swirl" if direction.strokes_of(painting).may_swirl else "brush")
+    if not plan.from_scratch and network in BRUSHES:
+        candidates = [(_as_brush(modelfile.read(bundled.path_of(name)), network), name) for name in bundled.NAMES]
         return min(candidates, key=lambda candidate: loss(candidate[0]))
-    described = architecture.build(plan.architecture or "brush")
+    described = architecture.build(network)
     return Model(described, random_weights(described, plan.seed)), SCRATCH

@@ -38,10 +38,11 @@ class Student(chainer.Chain):
         hidden: list[chainer.Variable] = []
         output = Crop(rows, columns)(self.network(self.network.from_pixels(crops), watch=hidden.append)[0])
         photos = crops[:, rows, columns, :3]
+        swirls = crops[:, rows, columns, 3:] if self.network.architecture.grain == "swirls" else None
         if self.copying:
             terms = {"content": F.mean_squared_error(F.tanh(output), photos.astype(np.float32) / 127.5 - 1)}
         else:
-            terms = self.objective(output, photos)
+            terms = self.objective(output, photos, swirls)
         # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
         spikes = [Loss(2, excess, 5)(features) for features in hidden]
         terms["smoothness"] = F.add(Loss(10, excess, 2.2)(output), *spikes) + terms.get("smoothness", 0)
