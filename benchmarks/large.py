@@ -5,6 +5,7 @@ import math
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from benchmarks.common import generate, make_photos, print_table, samples
@@ -13,6 +14,8 @@ from style.canvas import Canvas
 from style.cores import usable_cores
 from style.similarity import decibels
 from style.threads import sharing_cores
+
+_AGREEMENT_PIXELS = 6e6
 
 
 def _times(megapixels: list[float], model: str) -> None:
@@ -31,19 +34,21 @@ def _agreement(name: str) -> None:
     engine, photos = engines.create(model), {path.stem: Image.open(path) for path in samples()}
     half = photos["half flat sky"] = photos["mountains"].copy()
     half.paste((120, 170, 230), (0, 0, half.width, half.height // 2))
-    rows = []
+    rows, passes = [], []
+
+    def counting(pixels: np.ndarray, *options: object) -> tuple:
+        passes.append(pixels[..., 0].size)
+        return engine(pixels, *options)
+
     for title, photo in photos.items():
-        canvas = Canvas(
-            photo.resize((photo.width * 5 // 2, photo.height * 5 // 2)),
-            None,
-            model.architecture.padding,
-            model.architecture,
-        )
+        scale = math.sqrt(_AGREEMENT_PIXELS / (photo.width * photo.height))
+        large = photo.resize((round(photo.width * scale), round(photo.height * scale)))
+        canvas = Canvas(large, None, model.architecture.padding, model.architecture)
+        passes.clear()
         with sharing_cores(usable_cores()):
-            rows.append(
-                (title, decibels(tiling.paint(engine, canvas)[0], tiling.paint(engine, canvas, limit=10**9)[0]))
-            )
-    print_table(("sample photo, enlarged 2.5 times", "tiled against one pass, dB"), rows)
+            agreement = decibels(tiling.paint(counting, canvas)[0], tiling.paint(engine, canvas, limit=10**9)[0])
+        rows.append((title, agreement, sum(passes) / math.prod(canvas.shape)))
+    print_table(("sample photo at 6 megapixels", "tiled against one pass, dB", "times the pixels painted"), rows)
 
 
 def main() -> None:

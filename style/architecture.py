@@ -11,9 +11,6 @@ from fractions import Fraction
 from typing import Literal
 
 EPSILON = 2e-5
-# A variance measured in part of a picture is at least this share of the whole picture's, about the same mean.
-# Otherwise a channel that is silent in that part would blow up in the rest, and spill over.
-VARIANCE_FLOOR = 0.3
 
 Border = Literal["zero", "edge"]
 Grain = Literal["noise", "swirls"]

@@ -8,8 +8,6 @@ from PIL import Image
 from style.architecture import Architecture
 from style.grain import with_grain
 
-FEWEST_CELLS = 16  # fewer give no usable variance
-
 
 @dataclass(frozen=True)
 class Canvas:
@@ -32,7 +30,7 @@ class Canvas:
         return pixels
 
     def visible(self, rows: slice, columns: slice) -> np.ndarray | None:
-        """Which cells show, as an engine's `counted`."""
+        """Which cells show, as in a `Region`."""
         if self.alpha is None:
             return None
         cell = self.architecture.multiple
@@ -48,8 +46,3 @@ class Canvas:
     def _mirrored(self, span: slice, length: int) -> np.ndarray:
         index = (np.arange(span.start, span.stop) - self.padding) % (2 * length)
         return np.minimum(index, 2 * length - 1 - index)
-
-
-def enough(counted: np.ndarray | None) -> np.ndarray | None:
-    """With too few cells, everything counts."""
-    return counted if counted is not None and counted.sum() >= FEWEST_CELLS else None

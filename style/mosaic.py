@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from style.architecture import EPSILON
-from style.canvas import Canvas, enough
-from style.engines import Engine, Statistics
+from style.canvas import Canvas
+from style.engines import Engine
 from style.similarity import decibels
+from style.statistics import Region, Statistics, region_of
 
 _PATCH, _MARGIN = 160, 24  # the margin holds the seams, and is not counted
 
@@ -21,30 +21,25 @@ class Mosaic:
     def __init__(self, engine: Engine, canvas: Canvas, given: Statistics | None, limit: int) -> None:
         cell, places = canvas.architecture.multiple, _places(canvas, limit)
         inner = np.pad(np.ones(((_PATCH - 2 * _MARGIN) // cell,) * 2, bool), _MARGIN // cell)
-        self._engine, self._counted = engine, np.tile(inner, (len(places), len(places[0])))
+        self._engine, self._region = engine, Region(np.tile(inner, (len(places), len(places[0]))))
         if canvas.alpha is not None:
-            shown = enough(self._counted & np.block([[canvas.visible(*place) for place in row] for row in places]))
-            self._counted = self._counted if shown is None else shown
+            visible = np.block([[canvas.visible(*place) for place in row] for row in places])
+            self._region = region_of(self._region.cells & visible) or self._region
         self._pixels = np.vstack([np.hstack([canvas.pixels(*place) for place in row]) for row in places])
-        self._painted, self.statistics = engine(self._pixels, given, self._counted)
-        self._bias: Statistics = {}
+        self._painted, self.statistics = engine(self._pixels, given, self._region)
 
     def correct(self, measured: Statistics) -> float:
         """Improves `statistics`, given what the whole photo `measured` when painted with them.
 
         Returns how near the mosaic stays to its last picture, in dB. `measured` itself would be a worse estimate:
-        each layer's figures hold only while the layers before it keep theirs. The mosaic's error lasts, though.
+        each layer's figures hold only while the layers before it keep theirs. What carries over is the mosaic's error.
         """
-        for name, (mean, variance) in self.statistics.items():
-            shift, ratio = self._bias.get(name, (0, 1))
-            true_mean, true_variance = measured[name]
-            self._bias[name] = np.array(
-                [shift + true_mean - mean, ratio * (true_variance + EPSILON) / (variance + EPSILON)], np.float32
-            )
-        before = self._painted
-        self._painted, self.statistics = self._engine(self._pixels, None, self._counted, self._bias)
-        cell = len(before) // len(self._counted)  # one pixel from each counted cell is plenty
-        return decibels(*(picture[::cell, ::cell][self._counted] for picture in (before, self._painted)))
+        before, region = self._painted, self._region
+        for name, estimate in self.statistics.items():
+            region.bias[name] = region.bias.get(name, 0) + measured[name] - estimate
+        self._painted, self.statistics = self._engine(self._pixels, None, region)
+        cell = len(before) // len(region.cells)  # one pixel from each cell is plenty
+        return decibels(*(picture[::cell, ::cell][region.cells] for picture in (before, self._painted)))
 
 
 def _places(canvas: Canvas, limit: int) -> list[list[tuple[slice, slice]]]:

@@ -8,10 +8,11 @@ from PIL import Image
 
 from style import finishing, tiling
 from style.canvas import Canvas
-from style.engines import Engine, Statistics
+from style.engines import Engine
 from style.errors import StyleError
 from style.images.decode import check_size
 from style.modelfile import Model
+from style.statistics import Statistics
 
 GALLERY_PIXELS = 1_000_000  # --stroke auto paints every photo at about this size
 _SMALLEST_PASS = 100_000
@@ -26,6 +27,7 @@ class Look:
     keep_colors: bool = False
     strength: float = 1.0
     stroke: float | Literal["auto"] = 1.0
+    quick_tiles: bool = False
 
 
 class Stylizer:
@@ -69,7 +71,7 @@ class Stylizer:
         while True:
             limit = self._limit
             try:
-                return tiling.paint(self.engine, canvas, statistics, limit)
+                return tiling.paint(self.engine, canvas, statistics, limit, self.look.quick_tiles)
             except MemoryError:
                 smaller = min(limit, math.prod(canvas.shape)) // 2
                 if smaller < _SMALLEST_PASS:

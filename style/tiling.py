@@ -7,9 +7,10 @@ import numpy as np
 from PIL import Image
 
 from style.architecture import Architecture
-from style.canvas import FEWEST_CELLS, Canvas, enough
-from style.engines import Engine, Statistics
+from style.canvas import Canvas
+from style.engines import Engine
 from style.mosaic import Mosaic
+from style.statistics import FEWEST_CELLS, Region, Statistics, pooled, region_of
 from style.threads import parts
 
 MAX_PASS_PIXELS = 2_500_000
@@ -18,20 +19,23 @@ _MOST_REPAINTS = 4
 
 
 def paint(
-    engine: Engine, canvas: Canvas, given: Statistics | None = None, limit: int = MAX_PASS_PIXELS
+    engine: Engine, canvas: Canvas, given: Statistics | None = None, limit: int = MAX_PASS_PIXELS, quick: bool = False
 ) -> tuple[Image.Image, Statistics]:
-    """The painted photo, and the statistics measured in it. No pass of the engine is above about `limit` pixels."""
+    """The painted photo, and the statistics measured in it. No pass of the engine is above about `limit` pixels.
+
+    `quick` trusts the first estimate of the tiles' statistics.
+    """
     height, width = canvas.shape
     result = Image.new("RGB", canvas.photo.size)
     if height * width <= limit:
         whole = slice(0, height), slice(0, width)
-        pixels, measured = engine(canvas.pixels(*whole), given, enough(canvas.visible(*whole)))
+        pixels, measured = engine(canvas.pixels(*whole), given, region_of(canvas.visible(*whole)))
         result.paste(Image.fromarray(pixels), (-canvas.padding, -canvas.padding))
         return result, measured
     mosaic = Mosaic(engine, canvas, given, limit)
     measured = _paint_tiles(engine, canvas, given or mosaic.statistics, limit, result)
     # Some models move their lines for an error of 1% in the statistics. Only those need painting again.
-    for _ in range(0 if given else _MOST_REPAINTS):
+    for _ in range(0 if given or quick else _MOST_REPAINTS):
         if not measured or mosaic.correct(measured) >= _SETTLED_DECIBELS:
             break
         measured = _paint_tiles(engine, canvas, mosaic.statistics, limit, result)
@@ -51,24 +55,14 @@ def _paint_tiles(engine: Engine, canvas: Canvas, statistics: Statistics, limit: 
         counted = np.zeros((pixels.shape[0] // cell, pixels.shape[1] // cell), bool)
         own_cells = tuple(slice(span.start // cell, span.stop // cell) for span in own)
         counted[own_cells] = True if visible is None else visible
-        pixels, measured = engine(pixels, statistics, counted if counted.any() else None)
+        pixels, measured = engine(pixels, statistics, Region(counted, floor=0) if counted.any() else None)
         result.paste(Image.fromarray(pixels[own]), (columns.start - canvas.padding, rows.start - canvas.padding))
         shares.append((int(counted.sum()), measured))
-    return _pooled(shares) if sum(cells for cells, _ in shares) >= FEWEST_CELLS else {}
+    return pooled(shares) if sum(cells for cells, _ in shares) >= FEWEST_CELLS else {}
 
 
 def _within(span: slice, outer: slice) -> slice:
     return slice(span.start - outer.start, span.stop - outer.start)
-
-
-def _pooled(shares: list[tuple[int, Statistics]]) -> Statistics:
-    """The statistics of a whole, from the size and statistics of each part."""
-    weights, pooled = [cells for cells, _ in shares], {}
-    for name in shares[0][1]:
-        means, variances = np.array([measured[name] for _, measured in shares], float).swapaxes(0, 1)
-        mean = np.average(means, 0, weights)
-        pooled[name] = np.array([mean, np.average(variances + (means - mean) ** 2, 0, weights)], np.float32)
-    return pooled
 
 
 def _grid(height: int, width: int, limit: int) -> tuple[int, int]:

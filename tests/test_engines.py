@@ -6,6 +6,7 @@ from stock_network import StockNetwork
 from style import architecture, engines
 from style.engines import ncnn_band, ncnn_engine
 from style.similarity import decibels
+from style.statistics import Region
 from style.threads import sharing_cores
 
 
@@ -36,8 +37,8 @@ def test_tuned_engine_matches_chainer(name, seed, monkeypatch):
     pixels, counted = pixels_for(model, rows, columns, seed), random.random((rows, columns)) < 0.7
     reference, tuned = engines.create(model, "chainer"), engines.create(model, "ncnn")
     other = reference(pixels_for(model, 8, 8, 99))[1]
-    bias = {key: random.uniform([[-0.1], [0.8]], [[0.1], [1.2]], each.shape).astype("f") for key, each in other.items()}
-    for options in ((None, None), (other, None), (None, counted), (None, counted, bias)):
+    bias = {key: random.uniform(-0.02, 0.1, each.shape).astype("f") for key, each in other.items()}
+    for options in ((None, None), (other, None), (None, Region(counted)), (None, Region(counted, 0.9, bias))):
         with sharing_cores(1 + seed):
             (expected, expected_statistics), (found, statistics) = reference(pixels, *options), tuned(pixels, *options)
         assert largest_difference(found, expected) <= 1
@@ -85,6 +86,6 @@ def test_channels_silent_in_the_counted_part_do_not_blow_up(engine):
     pixels, counted = pixels_for(model, 24, 24), np.zeros((24, 24), bool)
     pixels[:64, :64], counted[4:12, 4:12] = 120, True
     run = engines.create(model, engine)
-    whole, part = run(pixels)[1], run(pixels, None, counted)[1]
-    assert (part["b1"][1] >= 0.99 * architecture.VARIANCE_FLOOR * whole["b1"][1]).all()
+    whole, part = run(pixels)[1], run(pixels, None, Region(counted))[1]
+    assert (part["b1"][1] >= 0.99 * Region.floor * whole["b1"][1]).all()
     assert all(part[name][1].mean() < 100 * whole[name][1].mean() for name in whole)

@@ -12,6 +12,7 @@ from style import architecture, doctor, engines, gpu, modelfile
 from style.nn import filters, kernels, windows
 from style.nn.network import Network
 from style.similarity import decibels
+from style.statistics import Region
 from style.training import loss_weights
 from style.training.objective import Balance, Objective
 from style.training.updater import Student
@@ -62,8 +63,8 @@ def test_engine_matches_the_cpu(name, monkeypatch):
     counted[0] = False
     on_cpu, on_gpu = engines.create(model, "chainer"), engines.create(model, gpu=0)
     other = on_cpu(pixels[::-1].copy())[1]
-    bias = {key: np.ones_like(moments) * np.float32([[0.1], [1.3]]) for key, moments in other.items()}
-    for options in ((None, None), (other, counted), (None, counted, bias)):
+    bias = {key: np.full_like(moments, 0.1) for key, moments in other.items()}
+    for options in ((None, None), (other, Region(counted)), (None, Region(counted, bias=bias))):
         assert decibels(on_gpu(pixels, *options)[0], on_cpu(pixels, *options)[0]) > 40
 
 

@@ -7,7 +7,7 @@ from helpers import ROOT, finish, scene, start
 
 # A module may import from its own package and from lower levels.
 LEVELS = [
-    "errors architecture threads cores ranks output similarity",
+    "errors architecture threads cores ranks output similarity statistics",
     "atomic bundled extras lock lowering grain",
     "nn modelfile images gpu finishing contact_sheet canvas",
     "engines export",

@@ -6,9 +6,7 @@ import numpy as np
 
 from style.errors import StyleError
 from style.modelfile import Model
-
-# For each norm layer by name, float32 (2, channels): the mean and the variance of its input.
-Statistics = dict[str, np.ndarray]
+from style.statistics import Region, Statistics
 
 NAMES = ("ncnn", "chainer")
 
@@ -17,17 +15,12 @@ class Engine(Protocol):
     description: str
 
     def __call__(
-        self,
-        pixels: np.ndarray,
-        statistics: Statistics | None = None,
-        counted: np.ndarray | None = None,
-        bias: Statistics | None = None,
+        self, pixels: np.ndarray, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
         """Paint uint8 (height, width, architecture.channels), whose sides are multiples of architecture.multiple.
 
         Returns uint8 (height, width, 3) and the statistics measured on the way. Given `statistics` normalise in
-        their place. `counted` is bool, one entry for each multiple-sided cell, and limits what is measured.
-        With it, a `bias` adds its first row to each measured mean, and multiplies the variance by its second.
+        their place, and a `region` limits what is measured.
         Raises MemoryError when the picture does not fit.
         """
         ...

@@ -6,13 +6,12 @@ import chainer
 import numpy as np
 
 from style.cores import usable_cores
-from style.engines import Statistics
 from style.gpu import device_name
 from style.modelfile import Model
 from style.nn.kernels import kernel
 from style.nn.network import Network
-from style.nn.normalization import Moments
 from style.nn.windows import joined
+from style.statistics import Region, Statistics
 from style.threads import serial_blas, sharing_cores
 
 
@@ -31,31 +30,25 @@ class ChainerEngine:
             self._network.freeze(dtype)
 
     def __call__(
-        self,
-        pixels: np.ndarray,
-        statistics: Statistics | None = None,
-        counted: np.ndarray | None = None,
-        bias: Statistics | None = None,
+        self, pixels: np.ndarray, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
         with self._lock, chainer.using_device(self._device), chainer.no_backprop_mode():
             if self._device.xp is np:
                 with serial_blas(), sharing_cores(usable_cores()):
-                    return self._paint(pixels, statistics or {}, counted, bias or {})
-            painted, measured = self._paint(pixels, statistics or {}, counted, bias or {})
+                    return self._paint(pixels, statistics or {}, region)
+            painted, measured = self._paint(pixels, statistics or {}, region)
             if self._dtype is np.float16 and not all(np.isfinite(moments).all() for moments in measured.values()):
                 self._set_precision(np.float32)  # this model's features pass float16's 65504
-                return self._paint(pixels, statistics or {}, counted, bias or {})
+                return self._paint(pixels, statistics or {}, region)
             return painted, measured
 
-    def _sent(self, statistics: Statistics) -> dict[str, Moments]:
-        return {name: tuple(self._device.xp.asarray(moments[:, None])) for name, moments in statistics.items()}
-
     def _paint(
-        self, pixels: np.ndarray, statistics: Statistics, counted: np.ndarray | None, bias: Statistics
+        self, pixels: np.ndarray, statistics: Statistics, region: Region | None
     ) -> tuple[np.ndarray, Statistics]:
         xp, network = self._device.xp, self._network
         x = network.from_pixels(xp.asarray(pixels[None]), self._dtype)
-        y, measured = network(x, self._sent(statistics), counted, self._sent(bias))
+        given = {name: tuple(xp.asarray(moments[:, None])) for name, moments in statistics.items()}
+        y, measured = network(x, given, region)
         if xp is np:
             painted = ((np.tanh(y.array[0]) + 1) * 127.5).astype(np.uint8)
         else:

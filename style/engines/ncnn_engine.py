@@ -6,7 +6,6 @@ reads it, so it never makes a pass of its own.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +16,6 @@ from style.architecture import (
     ELU,
     EPSILON,
     RELU,
-    VARIANCE_FLOOR,
     Activation,
     Conv,
     Deconv,
@@ -26,11 +24,11 @@ from style.architecture import (
     Residual,
     flatten,
 )
-from style.engines import Statistics
 from style.engines.feature_maps import Features, Reader, Spares, add
 from style.engines.ncnn_band import BandConvolution, Workspace, pack_for, view
 from style.lowering import lower
 from style.modelfile import Model
+from style.statistics import Region, Statistics
 
 BAND_ELEMENTS = 1 << 20
 _WINOGRAD_ROWS = 12  # a multiple of each of ncnn's tile heights
@@ -56,13 +54,13 @@ class _Stage:
         self.convolve = BandConvolution(workspace, kernel.reshape(len(bias), -1, 3, 3), bias, before, after)
         self.depth = max(len(bias), layer.inputs * self.gather**2)
 
-    def __call__(self, x: Features, counted: np.ndarray | None, spares: Spares) -> tuple[np.ndarray, np.ndarray]:
-        """The output, and its mean and variance."""
+    def __call__(self, x: Features, cells: np.ndarray | None, spares: Spares) -> tuple[np.ndarray, np.ndarray]:
+        """The output, and the means of it and of its square: over all of it, then over `cells` if they are given."""
         height, width = (side // self.gather for side in x.array.shape[1:3])
         scatter, out_pack = self.scatter, pack_for(self.layer.outputs)
         y = spares.take((self.layer.outputs // out_pack, height * scatter, width * scatter, out_pack))
         blocks = _packs(y).reshape(len(y), height, scatter, width, scatter).transpose(2, 4, 0, 1, 3)
-        weights = None if counted is None else counted.repeat(height // len(counted), 0)
+        weights = None if cells is None else cells.repeat(height // len(cells), 0)
         reader = Reader(x)
 
         def fill(span: slice) -> np.ndarray:
@@ -80,9 +78,9 @@ class _Stage:
         count = math.ceil(self.depth * height * width / BAND_ELEMENTS)
         spans = threads.parts(math.ceil(height / _WINOGRAD_ROWS), count + count % 2)
         totals = np.sum(threads.each(fill, spans), 0, float).reshape(-1, 2, self.layer.outputs) / y[0, ..., 0].size
-        (whole_mean, whole_square), (mean, square) = totals[0], totals[-1] / (1 if counted is None else counted.mean())
-        floor = VARIANCE_FLOOR * (whole_square - 2 * mean * whole_mean + mean**2)
-        return y, np.array([mean, np.maximum(square - mean**2, floor).clip(0)], np.float32)
+        if cells is not None:
+            totals[1] /= cells.mean()
+        return y, totals
 
     def _band(self, reader: Reader, top: int, rows: int) -> Any:
         """The padded input of these output rows, with each block of `gather` pixels moved into the channels."""
@@ -96,6 +94,16 @@ class _Stage:
             phases = _packs(padded).reshape(groups, rows, gather, width, gather).transpose(2, 4, 0, 1, 3)
             _packs(view(band)).reshape(phases.shape)[...] = phases
         return band
+
+
+def _moments(powers: np.ndarray, region: Region | None, norm: str) -> np.ndarray:
+    """The mean and variance, from a stage's means of values and of squares."""
+    (whole_mean, whole_square), (mean, square) = powers[0], powers[-1]
+    variance = square - mean**2
+    if region:
+        mean, variance = np.array([mean, variance]) + region.bias.get(norm, 0)
+        variance = np.maximum(variance, region.floor * (whole_square - 2 * mean * whole_mean + mean**2))
+    return np.array([mean, variance.clip(0)], np.float32)
 
 
 class NcnnEngine:
@@ -120,11 +128,7 @@ class NcnnEngine:
         }
 
     def __call__(
-        self,
-        pixels: np.ndarray,
-        statistics: Statistics | None = None,
-        counted: np.ndarray | None = None,
-        bias: Statistics | None = None,
+        self, pixels: np.ndarray, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
         architecture = self._model.architecture
         height, width, channels = pixels.shape
@@ -132,15 +136,8 @@ class NcnnEngine:
         scale = np.full(channels, architecture.input_scale, np.float32)
         x = Features(np.ascontiguousarray(packed), scale, scale * -architecture.input_offset)
         measured: Statistics = {}
-
-        def normalising(name: str, moments: np.ndarray) -> np.ndarray:
-            if bias:
-                moments = np.array([moments[0] + bias[name][0], moments[1] * bias[name][1]])
-            measured[name] = moments
-            return (statistics or {}).get(name, moments)
-
         self._spares.begin(pixels.shape)
-        y = self._run(architecture.layers, x, counted, normalising).array
+        y = self._run(architecture.layers, x, statistics or {}, region, measured).array
         y += 1
         y *= 127.5
         painted = np.empty((height, width, 3), np.uint8)
@@ -150,21 +147,21 @@ class NcnnEngine:
         return painted, measured
 
     def _run(
-        self, layers: tuple[Layer, ...], x: Features, counted: np.ndarray | None, normalising: Callable
+        self, layers: tuple[Layer, ...], x: Features, given: Statistics, region: Region | None, out: Statistics
     ) -> Features:
-        """`normalising` takes a norm's name and measured moments, and returns the moments to use."""
         borrowed = x.array  # the caller still needs it
         for layer in layers:
             spent = x.array
             if isinstance(layer, Residual):
-                x = add(x, self._run(layer.body, x, counted, normalising))
+                x = add(x, self._run(layer.body, x, given, region, out))
             elif isinstance(layer, Conv | Deconv):
-                array, moments = self._stages[layer.name](x, counted, self._spares)
+                array, powers = self._stages[layer.name](x, region.cells if region else None, self._spares)
                 x = Features(array)
             elif layer == RELU and x.scale is not None:  # every other activation runs inside a stage
                 x = replace(x, rectify=True)
             elif isinstance(layer, Norm):
-                mean, variance = normalising(layer.name, moments)
+                out[layer.name] = _moments(powers, region, layer.name)
+                mean, variance = given.get(layer.name, out[layer.name])
                 scale = self._model.weights[f"{layer.name}/gamma"] / np.sqrt(variance + EPSILON)
                 x = replace(x, scale=scale, shift=self._model.weights[f"{layer.name}/beta"] - mean * scale)
             if spent is not x.array and spent is not borrowed:

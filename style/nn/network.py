@@ -13,6 +13,7 @@ from style.nn.convolution import Convolution, LoweredLayer
 from style.nn.kernels import kernel
 from style.nn.normalization import Moments, normalize
 from style.nn.windows import on_cpu
+from style.statistics import Region
 
 
 class Network(chainer.Chain):
@@ -48,20 +49,20 @@ class Network(chainer.Chain):
         self,
         x: Array,
         given: dict[str, Moments] | None = None,
-        counted: np.ndarray | None = None,
-        bias: dict[str, Moments] | None = None,
+        region: Region | None = None,
         watch: Callable[[chainer.Variable], None] = lambda _: None,
     ) -> tuple[chainer.Variable, dict[str, Moments]]:
         """The output before its tanh, and the moments measured at each norm.
 
-        `given`, `counted` and `bias` are as for `normalize`. `watch` is shown each norm's output.
+        `given` and `region` are as for `normalize`. `watch` is shown each norm's output.
         """
         measured: dict[str, Moments] = {}
 
         def norm(name: str, x: chainer.Variable, before: str | None, after: str | None) -> chainer.Variable:
             link = self._link(name)
-            options = (given or {}).get(name), counted, (bias or {}).get(name)
-            y, measured[name] = normalize(x, link.gamma, link.beta, before, after, *options)
+            y, measured[name] = normalize(
+                x, link.gamma, link.beta, before, after, (given or {}).get(name), region, name
+            )
             watch(y)
             return y
 

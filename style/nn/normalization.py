@@ -4,11 +4,12 @@ import chainer
 import numpy as np
 
 from style import threads
-from style.architecture import EPSILON, VARIANCE_FLOOR
+from style.architecture import EPSILON
 from style.lowering import Array
 from style.nn.kernels import ACTIVATIONS, kernel
 from style.nn.node import Node
 from style.nn.windows import on_cpu
+from style.statistics import Region
 
 Moments = tuple[Array, Array]  # mean and variance, each (photos, channels)
 
@@ -20,28 +21,28 @@ def normalize(
     before: str | None = None,
     after: str | None = None,
     given: Moments | None = None,
-    counted: np.ndarray | None = None,
-    bias: Moments | None = None,
+    region: Region | None = None,
+    name: str = "",
 ) -> tuple[chainer.Variable, Moments]:
     """after(norm(before(x))), and the moments measured in before(x).
 
-    The options are for generating only. `given` moments normalise in place of the measured ones. `counted` is a
-    bool grid on the host, laid over one photo, and limits the measurement to its true cells. A `bias` then
-    adds to the mean and multiplies the variance.
+    The options are for generating only. `given` moments normalise in place of the measured ones. `region` is laid
+    over one photo and limits the measurement; `name` is this norm's key in its bias.
     """
     kind = _OnCpu if on_cpu(x.array) else _OnGpu
-    if counted is None:
+    if region is None:
         node = kind(before, after, given)
         return node(x, gamma, beta), node.moments
-    (rows, columns), (_, height, width, channels) = counted.shape, x.shape
+    (rows, columns), (_, height, width, channels) = region.cells.shape, x.shape
     cells = x.array.reshape(rows, height // rows, columns, width // columns, channels).swapaxes(1, 2)
     xp = chainer.backend.get_array_module(cells)
-    cells = cells.reshape(rows * columns, -1).take(xp.asarray(np.flatnonzero(counted)), 0)
+    cells = cells.reshape(rows * columns, -1).take(xp.asarray(np.flatnonzero(region.cells)), 0)
     mean, variance = normalize(chainer.Variable(cells.reshape(1, len(cells), -1, channels)), gamma, beta, before)[1]
+    if name in region.bias:
+        shift = xp.asarray(region.bias[name])
+        mean, variance = mean + shift[0], variance + shift[1]
     whole_mean, whole_variance = normalize(x, gamma, beta, before)[1]
-    moments = mean, xp.maximum(variance, VARIANCE_FLOOR * (whole_variance + (whole_mean - mean) ** 2))
-    if bias:
-        moments = moments[0] + bias[0], moments[1] * bias[1]
+    moments = mean, xp.maximum(variance, region.floor * (whole_variance + (whole_mean - mean) ** 2))
     return kind(before, after, given or moments)(x, gamma, beta), moments
 
 

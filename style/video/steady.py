@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageFilter
 
-from style.engines import Statistics
+from style.statistics import Statistics
 from style.stylizer import Stylizer
 
 _FOLLOW = 0.1  # how far the statistics move towards each frame's own
