@@ -87,7 +87,7 @@ def default(gpus: list[int], batch: int) -> Step:
     from style.training.objective import Balance, Objective
     from style.training.updater import Student, StyleUpdater
 
-    model, students = _model("brush"), []
+    model, students = _model("brush-swirl"), []
     for device in map(chainer.get_device, [f"@cupy:{index}" for index in gpus] or ["@numpy"]):
         with chainer.using_device(device):
             objective = Objective("vgg16", _vgg_weights(), device.send(_pixels(SIDE, SIDE, 3)), Balance())

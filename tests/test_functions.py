@@ -114,6 +114,7 @@ def test_loss_gradients():
         lambda x: losses.palette(x, np.zeros((1, palette.shares.size)), palette, 1)[:2],
         lambda x: losses.content(x, other, 0.1),
         losses.variation,
+        lambda x: losses.sinking(x, -0.1),
         lambda x: Pigments(other).mismatch(x, other),
         lambda x: losses.excess(x, 1),
     ):
@@ -150,3 +151,8 @@ def test_a_photos_colours_take_the_nearest_pigments_however_rare():
     pigments = Pigments(np.repeat(np.float32([grey, green, red]), [900, 5, 95], 0).reshape(1, 10, 100, 3))
     photo = np.float32([[0.5, 0.1, 0], [0, -0.8, 0.3], [-1, 0.9, 0]]).reshape(1, 1, 3, 3)
     np.testing.assert_allclose(pigments.hues_for(photo)[0, 0], np.array([grey, green, red])[:, 1:], atol=0.05)
+
+
+def test_a_two_tone_painting_ignores_the_photos_hues():
+    light, hues = noise(1, 9, 9, 1), noise(1, 4, 4, 2)
+    assert Pigments(light * [1, 0.3, 0.8]).mismatch(hues, 0 * hues)[0] == 0

@@ -32,11 +32,19 @@ def _clusters(colours: np.ndarray) -> np.ndarray:
     return centres
 
 
+def _independence(colours: np.ndarray, spread: float) -> float:
+    """1, falling to 0 for a two-tone picture: there brightness sets the hue, and the photo's hue would fight it."""
+    covariance = np.cov(colours.T)
+    explained = (covariance[0, 1:] ** 2).sum() / (covariance[0, 0] + 1e-6) / spread
+    return float(np.clip((0.65 - explained) / 0.2, 0, 1))
+
+
 class Pigments:
     def __init__(self, painting: Array) -> None:
         """`painting` is (pictures, height, width, 3), and small."""
         xp, colours = chainer.backend.get_array_module(painting), chainer.cuda.to_cpu(painting).reshape(-1, 3)
         self._spread = float(colours[:, 1:].var(0).sum()) + 0.02
+        self._weight = _independence(colours, self._spread)
         self._centres = xp.asarray(_clusters(colours * _METRIC))
         self._scale = xp.asarray(_METRIC * np.array([1, _SATURATION, _SATURATION], np.float32))
         self._shift = xp.asarray(_METRIC * _CAST * colours.mean(0))
@@ -50,5 +58,5 @@ class Pigments:
 
     def mismatch(self, hues: Array, wanted: Array) -> tuple[Array, Array]:
         """A loss: the squared error, relative to the spread of the painting's hues."""
-        error, scale = hues - wanted, 2 / (hues.size * self._spread)
+        error, scale = hues - wanted, 2 * self._weight / (hues.size * self._spread)
         return (error * error).sum() * scale, error * (2 * scale)
