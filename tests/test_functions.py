@@ -114,7 +114,6 @@ def test_loss_gradients():
         lambda x: losses.palette(x, np.zeros((1, palette.shares.size)), palette, 1)[:2],
         lambda x: losses.content(x, other, 0.1),
         losses.variation,
-        lambda x: losses.sinking(x, -0.1),
         lambda x: Pigments(other).mismatch(x, other),
         lambda x: losses.excess(x, 1),
     ):

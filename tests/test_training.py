@@ -8,11 +8,12 @@ from pathlib import Path
 import chainer
 import numpy as np
 import pytest
-from helpers import FIXTURES, ROOT, finish, load, random_model, scene, start, wait_for
+from helpers import FIXTURES, ROOT, finish, largest_difference, load, random_model, scene, start, wait_for
 from stock_network import StockNetwork
 
-from style import modelfile
+from style import engines, modelfile
 from style.training import data, losses, recorder, snapshot
+from style.training.revival import revived
 
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
 
@@ -126,6 +127,15 @@ def test_defaults_use_the_samples_and_the_nearest_style(cli, vgg):
     printed = cli("train", "-s", painting, "--vgg", vgg, "--steps", 1, "--image_size", 64, "--style_size", 200).out
     assert "sample photos" in printed
     assert "Starting from starry-night." in printed
+
+
+def test_a_silent_channel_is_woken_without_changing_the_picture(tiny_model):
+    model, crops = modelfile.read(tiny_model), np.random.default_rng(0).integers(0, 256, (2, 32, 32, 4), np.uint8)
+    model.weights["d2/b"][3] = -60
+    woken = revived(model, crops)
+    before, after = (engines.create(each)(crops[0]) for each in (model, woken))
+    assert largest_difference(after[0], before[0]) <= 1
+    assert before[1]["d2n"][1, 3] < 1e-6 < 0.01 < after[1]["d2n"][1, 3]
 
 
 def test_upstreams_command_line(cli, photos, vgg):

@@ -50,12 +50,12 @@ class Network(chainer.Chain):
         x: Array,
         given: dict[str, Moments] | None = None,
         region: Region | None = None,
-        watch: Callable[[chainer.Variable | None, chainer.Variable], None] = lambda *_: None,
+        watch: Callable[[chainer.Variable, chainer.Variable], None] = lambda *_: None,
     ) -> tuple[chainer.Variable, dict[str, Moments]]:
         """The output before its tanh, and the moments measured at each norm.
 
-        `given` and `region` are as for `normalize`. `watch` is shown two things at each norm: the
-        input of the activation before it, if there is one, and its output.
+        `given` and `region` are as for `normalize`. `watch` is shown each norm's input and output, with the
+        activation beside it counted as part of it.
         """
         measured: dict[str, Moments] = {}
 
@@ -64,7 +64,7 @@ class Network(chainer.Chain):
             y, measured[name] = normalize(
                 x, link.gamma, link.beta, before, after, (given or {}).get(name), region, name
             )
-            watch(x if before else None, y)
+            watch(x, y)
             return y
 
         return self._run(self.architecture.layers, chainer.as_variable(x), norm), measured

@@ -174,15 +174,3 @@ def excess(x: Array, limit: float) -> Scored:
     """Mean squared excess over ±`limit`."""
     over = x - x.clip(-limit, limit)
     return _dot(over, over) / over.size, over * (2 / over.size)
-
-
-def sinking(x: Array, depth: float) -> Scored:
-    """Mean squared distance of the channels' means below -`depth`, in standard deviations.
-
-    An ELU down there is silent, which wastes its channel. The norm after it multiplies by hundreds, so a rare value
-    that wakes it shows as a bright speck.
-    """
-    standard, inverse = _standardised(x, 1e-3)
-    level = _mean(_flat(x)) * inverse
-    below = (level + depth).clip(None, 0)
-    return _dot(below, below) / below.size, (1 - level * standard) * (below * inverse * (2 / x.size))

@@ -9,13 +9,15 @@ import chainer
 import numpy as np
 
 from style import __version__, modelfile
+from style.architecture import BRUSHES
 from style.errors import StyleError
 from style.gpu import device_name
 from style.modelfile import Model
 from style.ranks import rank_and_count
 from style.training import loss_weights, monitor, snapshot
-from style.training.data import Photos
+from style.training.data import Crops, Photos
 from style.training.plan import Plan
+from style.training.revival import revived
 from style.training.updater import StyleUpdater
 
 LOG_STEPS = 50  # only then does the host wait for a GPU
@@ -87,7 +89,10 @@ class Recorder(chainer.training.Extension):
             "start": self._origin,
         }
         about = {"credit": plan.credit, "training": training}
-        return Model(updater.network.architecture, updater.averaged_weights(), about)
+        model = Model(updater.network.architecture, updater.averaged_weights(), about)
+        if model.architecture.name not in BRUSHES:
+            return model
+        return revived(model, np.stack(Crops(self._photos, 112, model.architecture.grain, plan.seed, 0)[:8]))
 
     def _flush(self) -> None:
         """Turns the pending steps into one row of the log."""

@@ -13,7 +13,7 @@ from style.nn.network import Network
 from style.nn.windows import joined
 from style.training.cluster import Cluster
 from style.training.data import JITTER
-from style.training.losses import Loss, excess, sinking
+from style.training.losses import Loss, excess
 from style.training.objective import Objective
 from style.training.resampling import Crop
 
@@ -35,8 +35,8 @@ class Student(chainer.Chain):
     def terms(self, crops: Array) -> dict[str, chainer.Variable]:
         # A moving window keeps the network from tuning itself to the loss network's grid, or to the border.
         rows, columns = (slice(start, start + crops.shape[1] - JITTER) for start in self.offset)
-        norms: list[tuple[Any, ...]] = []
-        whole, _ = self.network(self.network.from_pixels(crops), watch=lambda *ends: norms.append(ends))
+        hidden: list[chainer.Variable] = []
+        whole, _ = self.network(self.network.from_pixels(crops), watch=lambda _, y: hidden.append(y))
         output = Crop(rows, columns)(whole)
         photos = crops[:, rows, columns, :3]
         swirls = crops[:, rows, columns, 3:] if self.network.architecture.grain == "swirls" else None
@@ -45,8 +45,7 @@ class Student(chainer.Chain):
         else:
             terms = self.objective(output, photos, swirls)
         # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
-        spikes = [Loss(2, excess, 5)(after) for _, after in norms]
-        spikes += [Loss(2, sinking, 1.2)(before) for before, _ in norms if before is not None]
+        spikes = [Loss(2, excess, 5)(features) for features in hidden]
         terms["smoothness"] = F.add(Loss(10, excess, 2.2)(output), *spikes) + terms.get("smoothness", 0)
         return terms
 
