@@ -15,7 +15,7 @@ from style.contact_sheet import contact_sheet
 from style.stylizer import Look, Stylizer
 
 IMAGES = Path(__file__).parent / "images"
-SUBJECTS = ("mountains", "stream", "dandelions", "room", "dandelions", "dogs")  # one for each of bundled.NAMES
+SUBJECTS = ("mountains", "dandelions", "stream", "room", "dogs", "mountains")  # one for each of bundled.NAMES
 SETTINGS = {  # model: caption
     "small": "--style_size 400",
     "light": "--lambda_style 2",

@@ -1,7 +1,7 @@
 """Resets the channels of a trained network that have sunk below ELU's range.
 
-The norm after such a channel multiplies by hundreds, so a sharp detail that wakes it shows as a bright speck. Once
-reset it adds nothing to the picture, and a later run can put it to use.
+The norm after such a channel multiplies by hundreds, so a sharp detail that wakes it shows as a bright speck or streak.
+Once reset it adds nothing to the picture, and a later run can put it to use.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ from style.architecture import ELU, Conv, Norm, flatten
 from style.modelfile import Model
 from style.nn.network import Network
 
-_SILENT = 0.01  # the share of its values that are above zero
+_SILENT = 0.04  # the share of its values that are above zero
 
 
 def revived(model: Model, crops: np.ndarray) -> Model:
