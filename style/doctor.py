@@ -46,7 +46,7 @@ class Doctor:
             raise
         except Exception as error:
             raise StyleError(f"painting fails ({reason(error)[:160]}). {fix}") from error
-        finding = f"paints, on {usable_cores()} cores"
+        finding = f"paints, on {usable_cores()} core{'s' * (usable_cores() > 1)}"
         if index >= 0:
             agreement = decibels(painted, self.working[-1](photo))
             if agreement < _LEAST_DECIBELS:

@@ -56,7 +56,12 @@ def add_flags(parser: flags.Parser) -> None:
     )
     add("-r", "--resume", type=flags.path, metavar="STATE", help="carry on from this snapshot or upstream .state file")
     add("-c", "--checkpoint", type=number(int, 0), default=0, metavar="N", help="also keep a model every N steps")
-    add("--loss_network", choices=("vgg16", "resnet50"), default="vgg16", help="default: %(default)s")
+    add(
+        "--loss_network",
+        choices=("vgg16", "resnet50"),
+        default="vgg16",
+        help="the downloaded network that judges style and content (default: %(default)s)",
+    )
     add("--vgg", type=flags.path, metavar="PATH", help="a local VGG16 file instead of the download")
     add("--seed", type=number(int, 0, 2**63), default=0, help="with --steps or --epoch, a seed repeats a run")
     add("--credit", default="", metavar="TEXT", help="credit and licence to store in the model")
