@@ -14,7 +14,7 @@ from style.statistics import FEWEST_CELLS, Region, Statistics, pooled, region_of
 from style.threads import parts
 
 MAX_PASS_PIXELS = 2_500_000
-_SETTLED_DECIBELS = 33
+_SETTLED_DECIBELS = 31.5  # the aim is 30, and the mosaic predicts the whole picture to about 1 dB
 _MOST_REPAINTS = 4
 
 
