@@ -53,6 +53,12 @@ def test_only_curved_strokes_swirl():
     assert [direction.strokes_of(painting(each)).may_swirl for each in (rings(), dots, grid)] == [True, False, False]
 
 
+def test_a_small_blank_painting_trains(cli, training):
+    Image.new("RGB", (40, 40), "teal").save("blank.png")
+    cli(*training, "-s", "blank.png", "--style_size", 48, "--arch", "brush-swirl", "--steps", 2)
+    assert modelfile.read(Path("models/blank.model")).architecture.name == "brush-swirl"
+
+
 def test_the_painting_or_the_flag_chooses_the_network(cli, photos, vgg):
     Image.fromarray(painting(rings())).save("rings.png")
     Image.fromarray(painting(stripes(0, 128))).save("grid.png")

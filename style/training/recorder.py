@@ -23,6 +23,7 @@ from style.training.updater import StyleUpdater
 LOG_STEPS = 50  # only then does the host wait for a GPU
 SNAPSHOT_SECONDS = 30
 PREVIEW_SECONDS = 120
+_PROBE_CROPS, _PROBE_SIZE = 8, 112  # what shows which channels are silent
 
 
 class Recorder(chainer.training.Extension):
@@ -92,7 +93,8 @@ class Recorder(chainer.training.Extension):
         model = Model(updater.network.architecture, updater.averaged_weights(), about)
         if model.architecture.name not in BRUSHES:
             return model
-        return revived(model, np.stack(Crops(self._photos, 112, model.architecture.grain, plan.seed, 0)[:8]))
+        crops = Crops(self._photos, _PROBE_SIZE, model.architecture.grain, plan.seed, 0)
+        return revived(model, np.stack(crops[:_PROBE_CROPS]))
 
     def _flush(self) -> None:
         """Turns the pending steps into one row of the log."""
