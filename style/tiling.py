@@ -14,7 +14,8 @@ from style.statistics import FEWEST_CELLS, Region, Statistics, pooled, region_of
 from style.threads import parts
 
 MAX_PASS_PIXELS = 2_500_000
-_SETTLED_DECIBELS = 31.5  # the aim is 30, and the mosaic predicts the whole picture to about 1 dB
+# The aim is 30 dB. The mosaic flatters a model that needs repainting, so that one must reach more.
+_GOOD_DECIBELS, _SETTLED_DECIBELS = 31.5, 35
 _MOST_REPAINTS = 4
 
 
@@ -35,8 +36,8 @@ def paint(
     mosaic = Mosaic(engine, canvas, given, limit)
     measured = _paint_tiles(engine, canvas, given or mosaic.statistics, limit, result)
     # Some models move their lines for an error of 1% in the statistics. Only those need painting again.
-    for _ in range(0 if given or quick else _MOST_REPAINTS):
-        if not measured or mosaic.correct(measured) >= _SETTLED_DECIBELS:
+    for repaints in range(0 if given or quick else _MOST_REPAINTS):
+        if not measured or mosaic.correct(measured) >= (_SETTLED_DECIBELS if repaints else _GOOD_DECIBELS):
             break
         measured = _paint_tiles(engine, canvas, mosaic.statistics, limit, result)
     return result, mosaic.statistics
