@@ -27,7 +27,6 @@ class Look:
     keep_colors: bool = False
     strength: float = 1.0
     stroke: float | Literal["auto"] = 1.0
-    quick_tiles: bool = False
 
 
 class Stylizer:
@@ -71,7 +70,7 @@ class Stylizer:
         while True:
             limit = self._limit
             try:
-                return tiling.paint(self.engine, canvas, statistics, limit, self.look.quick_tiles)
+                return tiling.paint(self.engine, canvas, statistics, limit)
             except MemoryError:
                 smaller = min(limit, math.prod(canvas.shape)) // 2
                 if smaller < _SMALLEST_PASS:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from PIL import Image
 
-from style.architecture import Architecture
+from style.architecture import BRUSHES, Architecture
 from style.canvas import Canvas
 from style.engines import Engine
 from style.mosaic import Mosaic
@@ -20,12 +20,9 @@ _MOST_REPAINTS = 4
 
 
 def paint(
-    engine: Engine, canvas: Canvas, given: Statistics | None = None, limit: int = MAX_PASS_PIXELS, quick: bool = False
+    engine: Engine, canvas: Canvas, given: Statistics | None = None, limit: int = MAX_PASS_PIXELS
 ) -> tuple[Image.Image, Statistics]:
-    """The painted photo, and the statistics measured in it. No pass of the engine is above about `limit` pixels.
-
-    `quick` trusts the first estimate of the tiles' statistics.
-    """
+    """The painted photo, and the statistics measured in it. No pass of the engine is above about `limit` pixels."""
     height, width = canvas.shape
     result = Image.new("RGB", canvas.photo.size)
     if height * width <= limit:
@@ -35,8 +32,9 @@ def paint(
         return result, measured
     mosaic = Mosaic(engine, canvas, given, limit)
     measured = _paint_tiles(engine, canvas, given or mosaic.statistics, limit, result)
-    # Some models move their lines for an error of 1% in the statistics. Only those need painting again.
-    for repaints in range(0 if given or quick else _MOST_REPAINTS):
+    # Upstream's networks move their lines for an error of 1% in the statistics, and repainting does not settle them.
+    correctable = not given and canvas.architecture.name in BRUSHES
+    for repaints in range(_MOST_REPAINTS if correctable else 0):
         if not measured or mosaic.correct(measured) >= (_SETTLED_DECIBELS if repaints else _GOOD_DECIBELS):
             break
         measured = _paint_tiles(engine, canvas, mosaic.statistics, limit, result)

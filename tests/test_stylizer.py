@@ -57,14 +57,15 @@ def test_estimated_statistics_are_close(flat_sky):
 
 @pytest.mark.parametrize("engine", engines.NAMES)
 @pytest.mark.parametrize("hidden", [False, True])
-def test_a_poor_estimate_is_corrected(engine, hidden):
+def test_a_poor_estimate_is_corrected(engine, hidden, monkeypatch):
     model, photo = modelfile.read(bundled.path_of("mondrian")), sample(longest=400)
     alpha = Image.linear_gradient("L").resize(photo.size).point(lambda level: level > 100) if hidden else None
     canvas, run = Canvas(photo, alpha, 16, model.architecture), engines.create(model, engine)
     shown = 0, photo.height // 2, *photo.size
     whole = tiling.paint(run, canvas)[0].crop(shown)
     assert decibels(tiling.paint(run, canvas, limit=110_000)[0].crop(shown), whole) > 30
-    assert decibels(tiling.paint(run, canvas, limit=110_000, quick=True)[0].crop(shown), whole) < 27
+    monkeypatch.setattr(tiling, "_MOST_REPAINTS", 0)
+    assert decibels(tiling.paint(run, canvas, limit=110_000)[0].crop(shown), whole) < 27
 
 
 def test_a_photo_that_is_all_hidden_can_be_tiled():
@@ -87,14 +88,13 @@ class Limited:
         return self.engine(pixels, *options)
 
 
-def test_quick_tiles_skip_the_correction(cli, tiny_model, monkeypatch):
+def test_upstreams_networks_are_painted_only_once(monkeypatch):
     corrections = []
     monkeypatch.setattr(tiling, "MAX_PASS_PIXELS", 30_000)
     monkeypatch.setattr(tiling.Mosaic, "correct", lambda *_: corrections.append(1) or 99)
-    scene(200, 200).save("a.png")
-    cli("generate", "a.png", "-m", tiny_model, "--quick_tiles")
+    stylizer(random_model("upstream"))(scene(200, 200))
     assert not corrections
-    cli("generate", "a.png", "-m", tiny_model)
+    stylizer(random_model("brush"))(scene(200, 200))
     assert corrections
 
 

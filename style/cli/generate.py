@@ -66,7 +66,6 @@ def add_flags(parser: flags.Parser) -> None:
         "--padding", type=number(int, 0, 1000), metavar="N", help="mirrored margin (default: 16; upstream's models: 50)"
     )
     add("--median_filter", type=_median, metavar="N", help="odd size, or 0 for none (default: 0; upstream's models: 3)")
-    add("--quick_tiles", action="store_true", help="paint a large photo only once: faster with upstream's models")
     add("--engine", choices=("ncnn", "chainer"), help="default: ncnn on the CPU, chainer on a GPU")
     flags.add_generation(parser)
 

@@ -64,9 +64,7 @@ class Painting:
         chosen = self._flags
         path = bundled.find(chosen.model)
         model = modelfile.read(path, chosen.arch)
-        look = Look(
-            chosen.padding, chosen.median_filter, chosen.keep_colors, chosen.strength, chosen.stroke, chosen.quick_tiles
-        )
+        look = Look(chosen.padding, chosen.median_filter, chosen.keep_colors, chosen.strength, chosen.stroke)
         stylizers = [
             Stylizer(model, engines.create(model, chosen.engine, gpu), look) for gpu in chosen.gpu[:most] or [-1]
         ]
