@@ -9,7 +9,7 @@ from PIL import Image
 
 from style import architecture, bundled, engines, modelfile
 from style.stylizer import Look, Stylizer
-from style.training.loss_weights import VGG_LAYERS
+from style.training.loss_weights import RESNET_BLOCKS, VGG_LAYERS
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -65,6 +65,20 @@ def stand_in_vgg(path):
         tensors[f"features.{index}.bias"] = random.standard_normal(outputs, np.float32) / 10
     save_file(tensors, path)
     return path
+
+
+def narrow_weights(name):
+    """A loss network of the right layout with 4 channels throughout."""
+    sizes = dict.fromkeys(VGG_LAYERS, 3) if name == "vgg16" else {"stem": 7}
+    for stage, blocks in RESNET_BLOCKS.items() if name == "resnet50" else ():
+        for block in range(1, blocks + 1):
+            sizes |= {f"{stage}.{block}.{part}": 1 for part in ("reduce", "expand", "shortcut")}
+            sizes[f"{stage}.{block}.middle"] = 3
+    random, weights = np.random.default_rng(0), {}
+    for index, (layer, size) in enumerate(sizes.items()):
+        weights[f"{layer}/W"] = random.standard_normal((4, 4 if index else 3, size, size), np.float32) / size / 2
+        weights[f"{layer}/b"] = np.full(4, 0.5, np.float32)
+    return weights
 
 
 def start(*arguments, launcher=(), before="", **environment):

@@ -6,7 +6,7 @@ from pathlib import Path
 import chainer
 import numpy as np
 import pytest
-from helpers import largest_difference, load, random_model, sample, scene
+from helpers import largest_difference, load, narrow_weights, random_model, sample, scene
 
 from style import architecture, doctor, engines, gpu, modelfile
 from style.nn import filters, kernels, windows
@@ -37,20 +37,6 @@ def real_gpu(cupy):
 def two_gpus():
     if gpu.device_count() < 2:
         pytest.skip("needs two GPUs")
-
-
-def narrow_weights(name):
-    """A loss network of the right layout with 4 channels throughout."""
-    sizes = dict.fromkeys(loss_weights.VGG_LAYERS, 3) if name == "vgg16" else {"stem": 7}
-    for stage, blocks in loss_weights.RESNET_BLOCKS.items() if name == "resnet50" else ():
-        for block in range(1, blocks + 1):
-            sizes |= {f"{stage}.{block}.{part}": 1 for part in ("reduce", "expand", "shortcut")}
-            sizes[f"{stage}.{block}.middle"] = 3
-    random, weights = np.random.default_rng(0), {}
-    for index, (layer, size) in enumerate(sizes.items()):
-        weights[f"{layer}/W"] = random.standard_normal((4, 4 if index else 3, size, size), np.float32) / size / 2
-        weights[f"{layer}/b"] = np.full(4, 0.5, np.float32)
-    return weights
 
 
 @pytest.mark.parametrize("name", ["brush", "upstream"])
