@@ -9,14 +9,14 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from style import bundled
+from style.model import catalog
 
 SIZE = 1024, 768
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # time start-up as users have it, with compiled modules
 
 
 def samples() -> list[Path]:
-    return sorted(bundled.photos().glob("*.jpg"))
+    return sorted(catalog.photos().glob("*.jpg"))
 
 
 def make_photos(folder: Path, count: int, size: tuple[int, int] = SIZE) -> Path:

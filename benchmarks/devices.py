@@ -6,20 +6,20 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import Run, generate, make_photos, print_table
-from style import gpu
 from style.errors import StyleError
+from style.system import devices
 
 GPU_BATCH = 4
 
 
 def _gpu_sets() -> list[list[int]]:
     try:
-        gpu.check_device(0)
+        devices.check_device(0)
     except StyleError as error:
         print(f"No GPU: {error}")
         return []
-    print(gpu.device_name(0))
-    return [list(range(count)) for count in (1, 2, 4) if count <= gpu.device_count()]
+    print(devices.device_name(0))
+    return [list(range(count)) for count in (1, 2, 4) if count <= devices.device_count()]
 
 
 def main() -> None:

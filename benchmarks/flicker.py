@@ -10,11 +10,12 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import print_table, samples
-from style import bundled, engines, modelfile
-from style.cores import usable_cores
-from style.stylizer import Look, Stylizer
-from style.threads import sharing_cores
-from style.video.steady import SteadyPainter
+from style import engines
+from style.model import catalog
+from style.model import file as modelfile
+from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.system.threads import thread_pool, usable_cores
+from style.video.temporal import TemporalStylizer
 
 WIDTH, HEIGHT, FRAMES, NOISE = 640, 360, 24, 3.0
 THING, THING_TOP = 96, 200
@@ -52,16 +53,16 @@ def _flicker(frames: list[Image.Image], pan: int, speed: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=bundled.DEFAULT)
+    parser.add_argument("--model", default=catalog.DEFAULT)
     parser.add_argument("--keep", type=Path, help="a folder for each scene's last frames")
     flags = parser.parse_args()
-    model, rows = modelfile.read(bundled.find(flags.model)), []
-    stylizer = Stylizer(model, engines.create(model), Look())
+    model, rows = modelfile.read(catalog.find(flags.model)), []
+    stylizer = Stylizer(model, engines.create(model), StyleOptions())
     for scene, motion in SCENES.items():
         frames, results = _frames(*motion), []
         for steady in (False, True):
-            with sharing_cores(usable_cores()):
-                painted = list(map(SteadyPainter(stylizer, steady), frames))
+            with thread_pool(usable_cores()):
+                painted = list(map(TemporalStylizer(stylizer, steady), frames))
             results.append(_flicker(painted, *motion))
             if flags.keep:
                 flags.keep.mkdir(parents=True, exist_ok=True)

@@ -10,14 +10,15 @@ import numpy as np
 
 from benchmarks.common import SIZE, Run, best_of, generate, make_photos, print_table
 from benchmarks.forward import PEERS
-from style import bundled, modelfile
+from style.model import catalog
+from style.model import file as modelfile
 
 
 def _floors(*models: str) -> list[float]:
     """Seconds that direct convolution needs at the speed of a large matrix product."""
     square = np.ones((2048, 2048), np.float32)
     rate = 2048**3 / best_of(20, lambda: square @ square)
-    networks = [modelfile.read(bundled.find(model)).architecture for model in models]
+    networks = [modelfile.read(catalog.find(model)).architecture for model in models]
     return [each.multiply_adds * math.prod(side + 2 * each.padding for side in SIZE) / rate for each in networks]
 
 
@@ -46,7 +47,7 @@ def main() -> None:
     print_table(("run", "seconds a photo", "times the first row", "peak MB"), table)
     quarters = [round(max(part, default=0)) for part in np.array_split(long.megabytes, 4)]
     print(f"\nThe long folder took {long.seconds:.0f} s. Peak MB in each quarter of it: {quarters}")
-    upstream, ours = _floors(flags.upstream_model, bundled.DEFAULT)
+    upstream, ours = _floors(flags.upstream_model, catalog.DEFAULT)
     print(f"Direct convolution's floor: {upstream:.2f} s for upstream's network, and {ours:.2f} s for ours.")
 
 

@@ -6,15 +6,16 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.common import SIZE, best_of
-from style import bundled, modelfile
-from style.cores import usable_cores
-from style.modelfile import Model
+from style.model import catalog
+from style.model import file as modelfile
+from style.model.file import Model
+from style.system.threads import usable_cores
 
 Forward = Callable[[], object]
 
 
 def _onnx(model: Model, x: np.ndarray) -> bytes:
-    from style.export import bare_network
+    from style.model.export import bare_network
 
     return bare_network(model, x.shape).SerializeToString()
 
@@ -65,7 +66,7 @@ def ncnn(model: Model, x: np.ndarray) -> Forward:
     """Upstream's layers as they are, in one ncnn graph. Its weights are zeros, which take the same time."""
     import ncnn
 
-    from style.architecture import EPSILON, Activation, Conv, Norm, Residual
+    from style.model.architecture import EPSILON, Activation, Conv, Norm, Residual
 
     lines = ["Input in 0 1 b0"]
 
@@ -109,7 +110,7 @@ def main() -> None:
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("model")
     flags = parser.parse_args()
-    model = modelfile.read(bundled.find(flags.model))
+    model = modelfile.read(catalog.find(flags.model))
     height, width = (side + 2 * model.architecture.padding for side in SIZE[::-1])
     x = np.random.default_rng(0).random((1, model.architecture.channels, height, width), np.float32) * 255
     print(best_of(1 if flags.peer == "chainer" else 4, PEERS[flags.peer](model, x)))

@@ -9,11 +9,13 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import generate, make_photos, print_table, samples
-from style import bundled, engines, modelfile, tiling
-from style.canvas import Canvas
-from style.cores import usable_cores
-from style.similarity import decibels
-from style.threads import sharing_cores
+from style import engines
+from style.images.metrics import psnr
+from style.model import catalog
+from style.model import file as modelfile
+from style.pipeline import tiling
+from style.pipeline.canvas import Canvas
+from style.system.threads import thread_pool, usable_cores
 
 _AGREEMENT_PIXELS = 6e6
 
@@ -30,7 +32,7 @@ def _times(megapixels: list[float], model: str) -> None:
 
 
 def _agreement(name: str) -> None:
-    model = modelfile.read(bundled.find(name))
+    model = modelfile.read(catalog.find(name))
     engine, photos = engines.create(model), {path.stem: Image.open(path) for path in samples()}
     half = photos["half flat sky"] = photos["mountains"].copy()
     half.paste((120, 170, 230), (0, 0, half.width, half.height // 2))
@@ -45,8 +47,8 @@ def _agreement(name: str) -> None:
         large = photo.resize((round(photo.width * scale), round(photo.height * scale)))
         canvas = Canvas(large, None, model.architecture.padding, model.architecture)
         passes.clear()
-        with sharing_cores(usable_cores()):
-            agreement = decibels(tiling.paint(counting, canvas)[0], tiling.paint(engine, canvas, limit=10**9)[0])
+        with thread_pool(usable_cores()):
+            agreement = psnr(tiling.paint(counting, canvas)[0], tiling.paint(engine, canvas, limit=10**9)[0])
         rows.append((title, agreement, sum(passes) / math.prod(canvas.shape)))
     print_table(("sample photo at 6 megapixels", "tiled against one pass, dB", "times the pixels painted"), rows)
 
@@ -54,7 +56,7 @@ def _agreement(name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megapixels", type=float, nargs="*", default=[1.2, 12, 48, 120, 200])
-    parser.add_argument("--model", default=bundled.DEFAULT)
+    parser.add_argument("--model", default=catalog.DEFAULT)
     flags = parser.parse_args()
     _agreement(flags.model)
     _times(flags.megapixels, flags.model)

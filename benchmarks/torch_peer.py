@@ -11,11 +11,12 @@ import torch
 from PIL import Image
 from torch import nn
 
-from style import bundled, modelfile
-from style.architecture import EPSILON, Activation, Conv, Layer, Norm, Residual
-from style.cores import usable_cores
-from style.grain import with_grain
-from style.modelfile import Model
+from style.model import catalog
+from style.model import file as modelfile
+from style.model.architecture import EPSILON, Activation, Conv, Layer, Norm, Residual
+from style.model.file import Model
+from style.model.noise import with_noise
+from style.system.threads import usable_cores
 
 
 class _Sum(nn.Sequential):
@@ -47,14 +48,14 @@ def network(model: Model) -> nn.Module:
 
 def paint_folder(source: Path, target: Path, device: str) -> None:
     """The default style in float16 with cuDNN, with decoding and encoding on threads, and synced writes like ours."""
-    model = modelfile.read(bundled.path_of(bundled.DEFAULT))
+    model = modelfile.read(catalog.path_of(catalog.DEFAULT))
     described, net = model.architecture, network(model).to(device).half().eval()
     pad = described.padding
     target.mkdir()
 
     def paint(path: Path) -> None:
         padded = np.pad(np.asarray(Image.open(path)), ((pad, pad), (pad, pad), (0, 0)), "symmetric")
-        pixels = with_grain(padded, described.grain, -pad, -pad)
+        pixels = with_noise(padded, described.noise, -pad, -pad)
         with lock, torch.inference_mode():
             x = (
                 torch.from_numpy(pixels).to(device).permute(2, 0, 1)[None].half() - described.input_offset

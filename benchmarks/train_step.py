@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from style import architecture, gpu
-from style.cores import usable_cores
-from style.modelfile import Model
-from style.training.loss_weights import VGG_LAYERS
+from style.model import architecture
+from style.model.file import Model
+from style.model.pretrained import VGG_LAYERS
+from style.system import devices
+from style.system.threads import usable_cores
 
 SIDE = 256
 STYLE_LAYERS, CONTENT_LAYER = ("conv1_2", "conv2_2", "conv3_3", "conv4_3"), "conv3_3"
@@ -53,8 +54,8 @@ def ours(gpus: list[int], batch: int) -> Step:
     import chainer.functions as F
 
     from style.nn.network import Network
-    from style.training import losses
-    from style.training.loss_networks import Vgg16
+    from style.training.losses import perceptual
+    from style.training.losses.networks import Vgg16
 
     device, model = chainer.get_device(f"@cupy:{gpus[0]}" if gpus else "@numpy"), _model("upstream")
     network, vgg = Network(model.architecture, model.weights).to_device(device), Vgg16(_vgg_weights(), device.xp)
@@ -62,17 +63,17 @@ def ours(gpus: list[int], batch: int) -> Step:
         chainer.optimizers.Adam().setup(network),
         device.send(_pixels(batch, SIDE, SIDE, 3) / np.float32(128)),
     )
-    targets = {name: losses.moments_of(value.array) for name, value in vgg(x, STYLE_LAYERS).items()}
+    targets = {name: perceptual.style_target_of(value.array) for name, value in vgg(x, STYLE_LAYERS).items()}
 
     def loss() -> chainer.Variable:
         with chainer.no_backprop_mode():
             content = vgg(x, [CONTENT_LAYER])[CONTENT_LAYER]
         y = F.tanh(network(x)[0])
         features = vgg(y, STYLE_LAYERS)
-        total = F.mean_squared_error(features[CONTENT_LAYER], content) + losses.Loss(1, losses.variation)(y)
+        total = F.mean_squared_error(features[CONTENT_LAYER], content) + perceptual.Loss(1, perceptual.variation)(y)
         for name, target in targets.items():
-            habit = device.xp.zeros((len(target.mean) + 1, len(target.mean)), np.float32)
-            total += losses.Loss(1, losses.style, target, 1)(features[name], habit)
+            running_error = device.xp.zeros((len(target.mean) + 1, len(target.mean)), np.float32)
+            total += perceptual.Loss(1, perceptual.style, target, 1)(features[name], running_error)
         return total
 
     return lambda: optimizer.update(loss), lambda: float(network.c1.b.array[0])
@@ -82,16 +83,16 @@ def default(gpus: list[int], batch: int) -> Step:
     import chainer
 
     from style.nn.network import Network
-    from style.training.cluster import Cluster
     from style.training.data import JITTER
-    from style.training.objective import Balance, Objective
-    from style.training.updater import Student, StyleUpdater
+    from style.training.distributed import Cluster
+    from style.training.losses.objective import LossScales, Objective
+    from style.training.updater import StyleUpdater, TrainChain
 
     model, students = _model("brush-swirl"), []
     for device in map(chainer.get_device, [f"@cupy:{index}" for index in gpus] or ["@numpy"]):
         with chainer.using_device(device):
-            objective = Objective("vgg16", _vgg_weights(), device.send(_pixels(SIDE, SIDE, 3)), Balance())
-            students.append(Student(Network(model.architecture, model.weights), objective).to_device(device))
+            objective = Objective("vgg16", _vgg_weights(), device.send(_pixels(SIDE, SIDE, 3)), LossScales())
+            students.append(TrainChain(Network(model.architecture, model.weights), objective).to_device(device))
     updater = StyleUpdater(students, Cluster(), 1e-3, 0)
     crops = list(_pixels(batch * len(students), SIDE + JITTER, SIDE + JITTER, 4))
     updater.begin(chainer.iterators.SerialIterator(crops, len(crops), shuffle=False), lambda _: 0)
@@ -191,15 +192,15 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=1, help="for each device")
     flags = parser.parse_args()
     for index in flags.gpus:
-        gpu.check_device(index)
+        devices.check_device(index)
     import style.nn  # noqa: F401
-    from style.threads import serial_blas, sharing_cores
+    from style.system.threads import serial_blas, thread_pool
 
     timed = (*kinds[flags.kind](flags.gpus, flags.batch), 3 if flags.gpus else 1)
     if flags.gpus or flags.kind in ("stock", "pytorch"):
         print(_seconds(*timed))
     else:
-        with serial_blas(), sharing_cores(usable_cores()):
+        with serial_blas(), thread_pool(usable_cores()):
             print(_seconds(*timed))
 
 

@@ -10,12 +10,14 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 import style
-from style import bundled, engines, modelfile
-from style.contact_sheet import contact_sheet
-from style.stylizer import Look, Stylizer
+from style import engines
+from style.images.contact_sheet import contact_sheet
+from style.model import catalog
+from style.model import file as modelfile
+from style.pipeline.stylizer import StyleOptions, Stylizer
 
 IMAGES = Path(__file__).parent / "images"
-SUBJECTS = ("mountains", "dandelions", "stream", "room", "dogs", "mountains")  # one for each of bundled.NAMES
+SUBJECTS = ("mountains", "dandelions", "stream", "room", "dogs", "mountains")  # one for each of catalog.NAMES
 SETTINGS = {  # model: caption
     "small": "--style_size 400",
     "light": "--lambda_style 2",
@@ -26,7 +28,7 @@ SETTINGS = {  # model: caption
 
 
 def photo(name: str, size: tuple[int, int]) -> Image.Image:
-    return ImageOps.fit(Image.open(bundled.photos() / f"{name}.jpg"), size)
+    return ImageOps.fit(Image.open(catalog.photos() / f"{name}.jpg"), size)
 
 
 def save(name: str, panels: dict[str, Image.Image], columns: int) -> None:
@@ -34,13 +36,15 @@ def save(name: str, panels: dict[str, Image.Image], columns: int) -> None:
 
 
 def gallery() -> None:
-    pairs = zip(bundled.NAMES, SUBJECTS, strict=True)
+    pairs = zip(catalog.NAMES, SUBJECTS, strict=True)
     save("gallery", {name: style.load(name)(photo(what, (900, 675))).resize((600, 450)) for name, what in pairs}, 3)
 
 
 def strokes() -> None:
-    model, large = modelfile.read(bundled.path_of(bundled.DEFAULT)), photo("mountains", (4000, 3000))
-    painted = {stroke: Stylizer(model, engines.create(model), Look(stroke=stroke))(large) for stroke in (1, "auto")}
+    model, large = modelfile.read(catalog.path_of(catalog.DEFAULT)), photo("mountains", (4000, 3000))
+    painted = {
+        stroke: Stylizer(model, engines.create(model), StyleOptions(stroke=stroke))(large) for stroke in (1, "auto")
+    }
     whole = {f"--stroke {stroke}": picture.resize((640, 480)) for stroke, picture in painted.items()}
     close = {f"{stroke}, pixel for pixel": picture.crop((1500, 550, 2140, 1030)) for stroke, picture in painted.items()}
     save("stroke", whole | close, 2)
@@ -48,12 +52,12 @@ def strokes() -> None:
 
 def training(folder: Path) -> None:
     paint = style.load(folder / "night-cafe.model")
-    painting = Image.open(bundled.photos().with_name("paintings") / "night-cafe.jpg")
+    painting = Image.open(catalog.photos().with_name("paintings") / "night-cafe.jpg")
     panels = {name: paint(photo(name, (900, 675))).resize((600, 450)) for name in ("mountains", "dogs")}
     save("new-style", {"the painting": ImageOps.fit(painting, (600, 450))} | panels, 3)
 
     models = {caption: folder / f"{name}.model" for name, caption in SETTINGS.items()}
-    models["--arch brush-swirl (the bundled style)"] = bundled.path_of("starry-night")
+    models["--arch brush-swirl (the bundled style)"] = catalog.path_of("starry-night")
     view = photo("mountains", (900, 675))
     save("settings", {text: style.load(path)(view).crop((0, 0, 600, 450)) for text, path in models.items()}, 3)
 

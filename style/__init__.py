@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from style.errors import StyleError
+from style.version import __version__
 
 if TYPE_CHECKING:
     import os
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
 
     from PIL.Image import Image
 
-__version__ = "0.1.0"
 __all__ = ["StyleError", "__version__", "load"]
 
 

@@ -5,20 +5,21 @@ from collections.abc import Callable
 
 from PIL import Image
 
-from style import bundled, engines, modelfile
-from style.cores import usable_cores
+from style import engines
 from style.errors import StyleError, reason
 from style.images.decode import check_size, normalised
-from style.stylizer import Look, Stylizer
-from style.threads import sharing_cores
+from style.model import catalog
+from style.model import file as modelfile
+from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.system.threads import thread_pool, usable_cores
 
 
 def painter(source: str | os.PathLike[str] | None, device: int | str) -> Callable[[Image.Image], Image.Image]:
     gpu = -1 if device == "cpu" else device
     if not isinstance(gpu, int):
         raise StyleError(f'there is no device {device!r}. Pass "cpu" or the number of a GPU, such as 0.')
-    model = modelfile.read(bundled.find(source or bundled.DEFAULT))
-    stylizer = Stylizer(model, engines.create(model, gpu=gpu), Look())
+    model = modelfile.read(catalog.find(source or catalog.DEFAULT))
+    stylizer = Stylizer(model, engines.create(model, gpu=gpu), StyleOptions())
 
     def paint(image: Image.Image) -> Image.Image:
         if not isinstance(image, Image.Image) or 0 in image.size:
@@ -28,7 +29,7 @@ def painter(source: str | os.PathLike[str] | None, device: int | str) -> Callabl
             photo = normalised(image)
         except (OSError, ValueError) as error:
             raise StyleError(f"the image cannot be decoded ({reason(error)}). Check its file.") from error
-        with sharing_cores(usable_cores()):
+        with thread_pool(usable_cores()):
             return stylizer(photo)
 
     return paint

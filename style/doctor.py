@@ -8,12 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 from PIL import Image
 
-from style import bundled, engines, gpu, modelfile
-from style.cores import usable_cores
+from style import engines
 from style.errors import StyleError, reason
 from style.images import decode, encode, formats
-from style.similarity import decibels
-from style.stylizer import Look, Stylizer
+from style.images.metrics import psnr
+from style.model import catalog
+from style.model import file as modelfile
+from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.system import devices
+from style.system.threads import usable_cores
 
 SMALL_PHOTO, TIMED_PHOTO = 96, 1024
 _LEAST_DECIBELS = 40
@@ -23,24 +26,24 @@ Check = tuple[str, Callable[[], str]]  # its name, and a function that returns a
 
 class Doctor:
     def __init__(self) -> None:
-        self._model = modelfile.read(bundled.find(bundled.DEFAULT))
-        self._photo = bundled.photos() / "mountains.jpg"
+        self._model = modelfile.read(catalog.find(catalog.DEFAULT))
+        self._photo = catalog.photos() / "mountains.jpg"
         self.working: dict[int, Stylizer] = {}  # by the number that -g takes
 
     def checks(self, gpus: tuple[int, ...]) -> Iterator[Check]:
         """Run each before asking for the next. With no `gpus`, all of them are checked."""
         yield "CPU", functools.partial(self._paints, -1)
-        yield from gpu.MACHINE_CHECKS.items()
-        yield "GPUs", lambda: f"{gpu.device_count()} visible"
-        for index in gpus or range(gpu.device_count()):
-            for name, check in {**gpu.DEVICE_CHECKS, "photo": self._paints}.items():
+        yield from devices.MACHINE_CHECKS.items()
+        yield "GPUs", lambda: f"{devices.device_count()} visible"
+        for index in gpus or range(devices.device_count()):
+            for name, check in {**devices.DEVICE_CHECKS, "photo": self._paints}.items():
                 yield f"GPU {index} {name}", functools.partial(check, index)
 
     def _paints(self, index: int) -> str:
         photo = decode.read_rgb(self._photo, SMALL_PHOTO)
         fix = "Update the NVIDIA driver, and report this if it stays." if index >= 0 else "Reinstall ncnn."
         try:
-            stylizer = Stylizer(self._model, engines.create(self._model, gpu=index), Look())
+            stylizer = Stylizer(self._model, engines.create(self._model, gpu=index), StyleOptions())
             painted = stylizer(photo)
         except StyleError:
             raise
@@ -48,7 +51,7 @@ class Doctor:
             raise StyleError(f"painting fails ({reason(error)[:160]}). {fix}") from error
         finding = f"paints, on {usable_cores()} core{'s' * (usable_cores() > 1)}"
         if index >= 0:
-            agreement = decibels(painted, self.working[-1](photo))
+            agreement = psnr(painted, self.working[-1](photo))
             if agreement < _LEAST_DECIBELS:
                 raise StyleError(f"GPU {index} paints another picture than the CPU ({agreement:.0f} dB). {fix}")
             finding = f"matches the CPU to {agreement:.0f} dB"

@@ -5,16 +5,18 @@ import pytest
 from helpers import scene, stand_in_vgg
 
 import style.nn  # noqa: F401
-from style import architecture, gpu, modelfile
 from style.cli import main
 from style.errors import StyleError
+from style.model import architecture
+from style.model import file as modelfile
 from style.nn.network import random_weights
+from style.system import devices
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         try:
-            gpu.check_device(0)
+            devices.check_device(0)
         except StyleError as error:
             if os.environ.get("CHAINER_STYLE_REQUIRE_GPU"):
                 raise

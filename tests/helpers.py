@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from style import architecture, bundled, engines, modelfile
-from style.stylizer import Look, Stylizer
-from style.training.loss_weights import RESNET_BLOCKS, VGG_LAYERS
+from style import engines
+from style.model import architecture, catalog
+from style.model import file as modelfile
+from style.model.pretrained import RESNET_BLOCKS, VGG_LAYERS
+from style.pipeline.stylizer import StyleOptions, Stylizer
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -50,8 +52,8 @@ def random_model(name, seed=0):
 
 
 def stylizer(model=None, **look):
-    model = model or modelfile.read(bundled.path_of(bundled.DEFAULT))
-    return Stylizer(model, engines.create(model), Look(**look))
+    model = model or modelfile.read(catalog.path_of(catalog.DEFAULT))
+    return Stylizer(model, engines.create(model), StyleOptions(**look))
 
 
 def stand_in_vgg(path):

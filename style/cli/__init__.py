@@ -5,10 +5,10 @@ import importlib
 import os
 import sys
 
-from style import __version__
 from style.cli import console
 from style.cli.flags import Parser, UsageError
 from style.errors import StyleError, reason
+from style.version import __version__
 
 COMMANDS = {
     "generate": "paint photos, folders or videos",

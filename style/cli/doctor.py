@@ -12,12 +12,12 @@ def add_flags(parser: flags.Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
 
 
-def run(chosen: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> int:
     from style.doctor import TIMED_PHOTO, Doctor
 
-    say = (lambda _: None) if chosen.json else console.say
+    say = (lambda _: None) if args.json else console.say
     doctor, findings, speeds, healthy = Doctor(), [], {}, True
-    for name, check in doctor.checks(chosen.gpu):
+    for name, check in doctor.checks(args.gpu):
         try:
             detail = check()
         except StyleError as error:
@@ -30,6 +30,6 @@ def run(chosen: argparse.Namespace) -> int:
         device = f"GPU {index}" if index >= 0 else "CPU"
         speeds[device] = round(doctor.photos_a_minute(index), 1)
         say(f"{device} (-g {index}): {speeds[device]:.0f} photos a minute at {TIMED_PHOTO} px")
-    if chosen.json:
+    if args.json:
         console.say(json.dumps({"ok": healthy, "checks": findings, "photos_per_minute": speeds}))
     return 0 if healthy else 1

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from style import bundled
 from style.cli import console, flags
 from style.errors import StyleError
-from style.extras import require
+from style.model import catalog
+from style.system.extras import require
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -18,15 +18,15 @@ def add_flags(parser: flags.Parser) -> None:
     flags.add_generation(parser)
 
 
-def run(chosen: argparse.Namespace) -> int:
-    source = bundled.find(chosen.model)
-    out = chosen.out or Path(f"{source.stem}.onnx")
+def run(args: argparse.Namespace) -> int:
+    source = catalog.find(args.model)
+    out = args.out or Path(f"{source.stem}.onnx")
     if out.suffix.lower() != ".onnx":
         raise StyleError(f"{out} does not end in .onnx. Choose another name with -o.")
     require("onnx", "export", "export")
-    from style import modelfile
-    from style.export import export
+    from style.model import file as modelfile
+    from style.model.export import export
 
-    export(modelfile.read(source, chosen.arch), out, chosen.padding, chosen.median_filter)
+    export(modelfile.read(source, args.arch), out, args.padding, args.median_filter)
     console.say(f"Wrote {out}.")
     return 0

@@ -2,9 +2,9 @@
 
 import argparse
 
-from style import bundled
 from style.cli import flags
 from style.cli.flags import number
+from style.model import catalog
 
 EXAMPLES = """examples:
   %(prog)s photo.jpg -o painted.jpg
@@ -33,8 +33,8 @@ def add_flags(parser: flags.Parser) -> None:
     add(
         "-m",
         "--model",
-        default=bundled.DEFAULT,
-        help=f"a .model file, or one of {', '.join(bundled.NAMES)} (default: %(default)s)",
+        default=catalog.DEFAULT,
+        help=f"a .model file, or one of {', '.join(catalog.NAMES)} (default: %(default)s)",
     )
     add("-o", "--out", help="the output file, or the folder for several (default: out.jpg, out.mp4 or out/)")
     flags.add_gpu(parser)
@@ -70,7 +70,7 @@ def add_flags(parser: flags.Parser) -> None:
     flags.add_generation(parser)
 
 
-def run(chosen: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> int:
     from style.cli.painting import Painting
 
-    return Painting(chosen).run()
+    return Painting(args).run()

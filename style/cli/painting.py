@@ -9,19 +9,20 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from style import bundled, engines, modelfile
-from style.atomic import check_writable, replacing
+from style import engines
 from style.cli import console, flags
-from style.cores import usable_cores
 from style.errors import StyleError
-from style.extras import require
-from style.folder.scan import check_exists, check_not_original, scan
 from style.images import decode, formats
-from style.job import LARGE_PIXELS, Slots, paint_file
-from style.output import Output, Painted
-from style.ranks import rank_and_count
-from style.stylizer import Look, Stylizer
-from style.threads import sharing_cores
+from style.images.scan import check_exists, check_not_original, scan
+from style.jobs.file import LARGE_PIXELS, MemoryLimiter, paint_file
+from style.model import catalog
+from style.model import file as modelfile
+from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.progress import FileResult, OutputOptions
+from style.system.extras import require
+from style.system.files import atomic_write, check_writable
+from style.system.mpi import rank_and_count
+from style.system.threads import thread_pool, usable_cores
 
 
 def _expanded(paths: list[Path]) -> list[Path]:
@@ -35,39 +36,37 @@ def _expanded(paths: list[Path]) -> list[Path]:
 
 
 class Painting:
-    def __init__(self, chosen: argparse.Namespace) -> None:
-        self._flags = chosen
-        self._say = console.warn if chosen.json else console.say
-        self._output = Output(chosen.size, chosen.quality, chosen.keep_gps, not chosen.no_steady, chosen.frames)
-        self._extension = chosen.format and f".{chosen.format}"
-        self._hinted = chosen.stroke != 1 or chosen.strength == 0
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._flags = args
+        self._say = console.warn if args.json else console.say
+        self._output = OutputOptions(args.size, args.quality, args.keep_gps, not args.no_steady, args.frames)
+        self._extension = args.format and f".{args.format}"
+        self._hinted = args.stroke != 1 or args.strength == 0
         self._started = time.monotonic()
 
     def run(self) -> int:
-        chosen = self._flags
-        inputs = _expanded(chosen.input)
-        out = flags.path(chosen.out) if chosen.out else None
+        args = self._flags
+        inputs = _expanded(args.input)
+        out = flags.path(args.out) if args.out else None
         many = len(inputs) > 1 or inputs[0].is_dir()
-        if out and chosen.frames and formats.is_video(out):
+        if out and args.frames and formats.is_video(out):
             summary = self._frames_to_clip(inputs, out)
-        elif many or (out and (os.path.isdir(out) or chosen.out.endswith(("/", os.sep)))):
+        elif many or (out and (os.path.isdir(out) or args.out.endswith(("/", os.sep)))):
             summary = self._folder(inputs, out or Path("out"))
         else:
             summary = self._file(inputs[0], out or self._default_name(inputs[0]))
-        if chosen.json:
+        if args.json:
             empty = {"painted": 0, "already_finished": 0, "skipped": 0, "failed": []}
             seconds = round(time.monotonic() - self._started, 3)
             console.say(json.dumps({"device": self._device, **empty, **summary, "seconds": seconds}))
         return 1 if summary.get("failed") else 0
 
     def _stylizers(self, most: int | None = None) -> list[Stylizer]:
-        chosen = self._flags
-        path = bundled.find(chosen.model)
-        model = modelfile.read(path, chosen.arch)
-        look = Look(chosen.padding, chosen.median_filter, chosen.keep_colors, chosen.strength, chosen.stroke)
-        stylizers = [
-            Stylizer(model, engines.create(model, chosen.engine, gpu), look) for gpu in chosen.gpu[:most] or [-1]
-        ]
+        args = self._flags
+        path = catalog.find(args.model)
+        model = modelfile.read(path, args.arch)
+        look = StyleOptions(args.padding, args.median_filter, args.keep_colors, args.strength, args.stroke)
+        stylizers = [Stylizer(model, engines.create(model, args.engine, gpu), look) for gpu in args.gpu[:most] or [-1]]
         self._device = "; ".join(stylizer.engine.description for stylizer in stylizers)
         self._say(f"{self._device}, style {path.stem} ({model.architecture.name} network)")
         return stylizers
@@ -102,8 +101,10 @@ class Painting:
             formats.of_output(out)
         self._check_single([source], out)
         stylizer = self._stylizers(1)[0]
-        with console.Progress("frames") as progress, replacing(out) as partial:
-            painted = paint_file(stylizer, source, out, partial, self._output, Slots(1, usable_cores()), progress.count)
+        with console.Progress("frames") as progress, atomic_write(out) as temp_path:
+            painted = paint_file(
+                stylizer, source, out, temp_path, self._output, MemoryLimiter(1, usable_cores()), progress.count
+            )
         self._remark(painted)
         return self._wrote(out)
 
@@ -116,8 +117,8 @@ class Painting:
             raise StyleError(f"there are no pictures in {inputs[0]}. Pass the folder that holds the frames.")
         self._check_single(frames, out)
         stylizer, rate = self._stylizers(1)[0], Fraction(self._flags.fps).limit_denominator(1001)
-        with console.Progress("frames") as progress, replacing(out) as partial, sharing_cores(usable_cores()):
-            paint_frames_as_clip(stylizer, frames, out, partial, rate, self._output, progress.count)
+        with console.Progress("frames") as progress, atomic_write(out) as temp_path, thread_pool(usable_cores()):
+            paint_frames_as_clip(stylizer, frames, out, temp_path, rate, self._output, progress.count)
         return self._wrote(out)
 
     def _wrote(self, out: Path) -> dict[str, Any]:
@@ -125,8 +126,8 @@ class Painting:
         return {"painted": 1, "output": str(out)}
 
     def _folder(self, inputs: list[Path], out: Path) -> dict[str, Any]:
-        from style.folder.plan import Summary
-        from style.folder.run import paint_folder
+        from style.jobs.folder import paint_folder
+        from style.jobs.plan import Summary
 
         if not out.is_dir() and (out.suffix.lower() in formats.BY_EXTENSION or formats.is_video(out)):
             other = ", or add --frames to make one clip" if formats.is_video(out) else ""
@@ -134,7 +135,7 @@ class Painting:
         stylizers = self._stylizers()
         with console.Progress("photos") as progress:
 
-            def report(summary: Summary, result: Painted | str | None) -> None:
+            def report(summary: Summary, result: FileResult | str | None) -> None:
                 if isinstance(result, str):
                     console.warn(f"error: {result}")
                 elif result:
@@ -162,7 +163,7 @@ class Painting:
             "output": str(out),
         }
 
-    def _remark(self, painted: Painted) -> None:
+    def _remark(self, painted: FileResult) -> None:
         for note in painted.notes:
             console.warn(f"note: {note}")
         if painted.pixels >= LARGE_PIXELS and not self._hinted:

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from style import bundled
 from style.cli import console, flags
 from style.errors import StyleError
+from style.model import catalog
 
 _SIDE = 900
 
@@ -15,32 +15,32 @@ def add_flags(parser: flags.Parser) -> None:
     parser.add_argument("-o", "--out", type=flags.path, default=Path("styles.jpg"), help="default: %(default)s")
 
 
-def run(chosen: argparse.Namespace) -> int:
-    from style import engines, modelfile
-    from style.contact_sheet import contact_sheet
-    from style.cores import usable_cores
-    from style.folder.scan import check_not_original
+def run(args: argparse.Namespace) -> int:
+    from style import engines
     from style.images import decode, encode, formats
-    from style.stylizer import Look, Stylizer
-    from style.threads import sharing_cores
+    from style.images.contact_sheet import contact_sheet
+    from style.images.scan import check_not_original
+    from style.model import file as modelfile
+    from style.pipeline.stylizer import StyleOptions, Stylizer
+    from style.system.threads import thread_pool, usable_cores
 
     pictures = {}
-    if chosen.photo:
-        formats.of_output(chosen.out)
-        check_not_original(chosen.out, [chosen.photo])
-        pictures["photo"] = decode.read_rgb(chosen.photo, _SIDE)
-    for name, path in bundled.styles().items():
+    if args.photo:
+        formats.of_output(args.out)
+        check_not_original(args.out, [args.photo])
+        pictures["photo"] = decode.read_rgb(args.photo, _SIDE)
+    for name, path in catalog.styles().items():
         try:
             model = modelfile.read(path)
         except StyleError as error:
             console.warn(f"note: {error}")
             continue
         subject = str(model.about.get("credit", "")).partition(";")[0]
-        console.say(f"{name:14}{subject}{' (default)' * (name == bundled.DEFAULT)}")
+        console.say(f"{name:14}{subject}{' (default)' * (name == catalog.DEFAULT)}")
         if pictures:
-            with sharing_cores(usable_cores()):
-                pictures[name] = Stylizer(model, engines.create(model), Look())(pictures["photo"])
+            with thread_pool(usable_cores()):
+                pictures[name] = Stylizer(model, engines.create(model), StyleOptions())(pictures["photo"])
     if pictures:
-        encode.save(contact_sheet(pictures), chosen.out)
-        console.say(f"Wrote {chosen.out}.")
+        encode.save(contact_sheet(pictures), args.out)
+        console.say(f"Wrote {args.out}.")
     return 0

@@ -9,12 +9,12 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from style import bundled
 from style.cli import console, flags
 from style.cli.flags import number
 from style.errors import StyleError
-from style.extras import require
-from style.ranks import rank_and_count
+from style.model import catalog
+from style.system.extras import require
+from style.system.mpi import rank_and_count
 from style.training.plan import Length, Plan
 
 EXAMPLES = """examples:
@@ -68,11 +68,11 @@ def add_flags(parser: flags.Parser) -> None:
     add("--overwrite", action="store_true", help="replace an existing model, or a run with other settings")
 
 
-def _command(chosen: argparse.Namespace) -> str:
+def _command(args: argparse.Namespace) -> str:
     """The flags that differ from their defaults, with paths cut to their last part."""
     parser, words = flags.Parser("train.py", None, None), ["train.py"]
     add_flags(parser)
-    for name, value in vars(chosen).items():
+    for name, value in vars(args).items():
         if value != parser.get_default(name) and name not in ("credit", "overwrite"):
             text = ",".join(map(str, value)) if name == "gpu" else Path(str(value)).name
             words += [f"--{name}"] if value is True else [f"--{name}", text]
@@ -87,39 +87,39 @@ def _model_path(output: str | None, painting: Path) -> Path:
     return path if name.endswith(".model") or os.path.dirname(name) else "models" / path
 
 
-def _plan(chosen: argparse.Namespace) -> Plan:
-    image_size = chosen.image_size or (256 if chosen.gpu else 192)
+def _plan(args: argparse.Namespace) -> Plan:
+    image_size = args.image_size or (256 if args.gpu else 192)
     if image_size % 8:
         raise StyleError(f"--image_size must be a multiple of 8. Use {image_size + -image_size % 8}.")
-    if chosen.vgg and chosen.loss_network != "vgg16":
+    if args.vgg and args.loss_network != "vgg16":
         raise StyleError("--vgg and --loss_network resnet50 name two loss networks. Leave out one of them.")
-    if chosen.initmodel and chosen.from_scratch:
+    if args.initmodel and args.from_scratch:
         raise StyleError("-i and --from_scratch name two starting points. Leave out one of them.")
-    unlimited = not (chosen.epoch or chosen.steps or chosen.minutes)
+    unlimited = not (args.epoch or args.steps or args.minutes)
     return Plan(
-        painting=chosen.style_image,
-        photos=chosen.dataset or bundled.photos(),
-        model=_model_path(chosen.output, chosen.style_image),
-        length=Length(chosen.epoch, chosen.steps, _DEFAULT_MINUTES if unlimited else chosen.minutes),
-        gpus=chosen.gpu,
-        batch=chosen.batchsize or (4 if chosen.gpu else 1),
+        painting=args.style_image,
+        photos=args.dataset or catalog.photos(),
+        model=_model_path(args.output, args.style_image),
+        length=Length(args.epoch, args.steps, _DEFAULT_MINUTES if unlimited else args.minutes),
+        gpus=args.gpu,
+        batch=args.batchsize or (4 if args.gpu else 1),
         image_size=image_size,
-        style_size=chosen.style_size,
-        learning_rate=chosen.lr,
-        content_weight=chosen.lambda_feat / _FEAT,
-        style_weight=chosen.lambda_style / _STYLE,
-        variation_weight=chosen.lambda_tv / _TV,
-        seed=chosen.seed,
-        loss_network=chosen.loss_network,
-        vgg=chosen.vgg,
-        architecture=chosen.arch,
-        initial=chosen.initmodel,
-        from_scratch=chosen.from_scratch,
-        resume=chosen.resume,
-        checkpoint=chosen.checkpoint,
-        overwrite=chosen.overwrite,
-        credit=chosen.credit,
-        command=_command(chosen),
+        style_size=args.style_size,
+        learning_rate=args.lr,
+        content_weight=args.lambda_feat / _FEAT,
+        style_weight=args.lambda_style / _STYLE,
+        variation_weight=args.lambda_tv / _TV,
+        seed=args.seed,
+        loss_network=args.loss_network,
+        vgg=args.vgg,
+        architecture=args.arch,
+        initial=args.initmodel,
+        from_scratch=args.from_scratch,
+        resume=args.resume,
+        checkpoint=args.checkpoint,
+        overwrite=args.overwrite,
+        credit=args.credit,
+        command=_command(args),
     )
 
 
@@ -141,23 +141,23 @@ def _stopping_gently() -> Iterator[threading.Event]:
             signal.signal(kind, handler)
 
 
-def run(chosen: argparse.Namespace) -> int:
-    from style import gpu
+def run(args: argparse.Namespace) -> int:
+    from style.system import devices
 
     rank, ranks = rank_and_count()
     if ranks > 1:  # join the job first, so that any failure from here on can end it
         require("mpi4py", "mpi", "training under mpiexec")
         import mpi4py.MPI  # noqa: F401
-    plan = _plan(chosen)
+    plan = _plan(args)
     for index in plan.gpus:
-        gpu.check_device(index)
+        devices.check_device(index)
     import style.nn  # noqa: F401
     from style.training.run import Listener, train
 
     say = console.say if rank == 0 else lambda _: None
-    devices = ", ".join(f"GPU {index} ({gpu.device_name(index)})" for index in plan.gpus) or "CPU"
+    devices = ", ".join(f"GPU {index} ({devices.device_name(index)})" for index in plan.gpus) or "CPU"
     say(f"{devices}{f' on each of {ranks} ranks' * (ranks > 1)}, Chainer, {plan.loss_network} losses")
-    if not chosen.dataset:
+    if not args.dataset:
         say("No -d given, so the five sample photos are used. A few hundred of your own give a better style.")
     with console.Progress("steps") as progress:
         finished = train(plan, Listener(say, progress.update, _stopping_gently))

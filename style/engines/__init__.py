@@ -5,8 +5,8 @@ from typing import Protocol
 import numpy as np
 
 from style.errors import StyleError
-from style.modelfile import Model
-from style.statistics import Region, Statistics
+from style.model.file import Model
+from style.model.statistics import Region, Statistics
 
 NAMES = ("ncnn", "chainer")
 
@@ -31,7 +31,7 @@ def create(model: Model, engine: str | None = None, gpu: int = -1) -> Engine:
     if gpu >= 0:
         if engine == "ncnn":
             raise StyleError("the ncnn engine runs only on the CPU. Leave out --engine or -g.")
-        from style.gpu import check_device
+        from style.system.devices import check_device
 
         check_device(gpu)
     elif engine != "chainer":

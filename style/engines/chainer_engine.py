@@ -5,14 +5,13 @@ import threading
 import chainer
 import numpy as np
 
-from style.cores import usable_cores
-from style.gpu import device_name
-from style.modelfile import Model
+from style.model.file import Model
+from style.model.statistics import Region, Statistics
 from style.nn.kernels import kernel
 from style.nn.network import Network
 from style.nn.windows import joined
-from style.statistics import Region, Statistics
-from style.threads import serial_blas, sharing_cores
+from style.system.devices import device_name
+from style.system.threads import serial_blas, thread_pool, usable_cores
 
 
 class ChainerEngine:
@@ -34,7 +33,7 @@ class ChainerEngine:
     ) -> tuple[np.ndarray, Statistics]:
         with self._lock, chainer.using_device(self._device), chainer.no_backprop_mode():
             if self._device.xp is np:
-                with serial_blas(), sharing_cores(usable_cores()):
+                with serial_blas(), thread_pool(usable_cores()):
                     return self._paint(pixels, statistics or {}, region)
             painted, measured = self._paint(pixels, statistics or {}, region)
             if self._dtype is np.float16 and not all(np.isfinite(moments).all() for moments in measured.values()):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from style import threads
+from style.system import threads
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ def add(skip: Features, body: Features) -> Features:
         addend = skip_reader.rows(span.start, np.empty_like(rows))
         np.add(body_reader.rows(span.start, rows), addend, out=rows)
 
-    threads.each(add_rows, threads.parts(total.shape[1], total.size >> 17))
+    threads.parallel_map(add_rows, threads.parts(total.shape[1], total.size >> 17))
     return Features(total)
 
 
-class Spares(threading.local):
+class BufferPool(threading.local):
     """A thread's finished arrays, kept while photos have one size, because the system must clear fresh memory."""
 
     def __init__(self) -> None:

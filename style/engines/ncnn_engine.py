@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from style import threads
-from style.architecture import (
+from style.engines.feature_maps import BufferPool, Features, Reader, add
+from style.engines.ncnn_band import BandConvolution, Workspace, pack_for, view
+from style.model.architecture import (
     ELU,
     EPSILON,
     RELU,
@@ -24,11 +25,10 @@ from style.architecture import (
     Residual,
     flatten,
 )
-from style.engines.feature_maps import Features, Reader, Spares, add
-from style.engines.ncnn_band import BandConvolution, Workspace, pack_for, view
-from style.lowering import lower
-from style.modelfile import Model
-from style.statistics import Region, Statistics
+from style.model.file import Model
+from style.model.lowering import lower
+from style.model.statistics import Region, Statistics
+from style.system import threads
 
 BAND_ELEMENTS = 1 << 20
 _WINOGRAD_ROWS = 12  # a multiple of each of ncnn's tile heights
@@ -54,11 +54,11 @@ class _Stage:
         self.convolve = BandConvolution(workspace, kernel.reshape(len(bias), -1, 3, 3), bias, before, after)
         self.depth = max(len(bias), layer.inputs * self.gather**2)
 
-    def __call__(self, x: Features, cells: np.ndarray | None, spares: Spares) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, x: Features, cells: np.ndarray | None, buffers: BufferPool) -> tuple[np.ndarray, np.ndarray]:
         """The output, and the means of it and of its square: over all of it, then over `cells` if they are given."""
         height, width = (side // self.gather for side in x.array.shape[1:3])
         scatter, out_pack = self.scatter, pack_for(self.layer.outputs)
-        y = spares.take((self.layer.outputs // out_pack, height * scatter, width * scatter, out_pack))
+        y = buffers.take((self.layer.outputs // out_pack, height * scatter, width * scatter, out_pack))
         blocks = _packs(y).reshape(len(y), height, scatter, width, scatter).transpose(2, 4, 0, 1, 3)
         weights = None if cells is None else cells.repeat(height // len(cells), 0)
         reader = Reader(x)
@@ -77,7 +77,9 @@ class _Stage:
 
         count = math.ceil(self.depth * height * width / BAND_ELEMENTS)
         spans = threads.parts(math.ceil(height / _WINOGRAD_ROWS), count + count % 2)
-        totals = np.sum(threads.each(fill, spans), 0, float).reshape(-1, 2, self.layer.outputs) / y[0, ..., 0].size
+        totals = (
+            np.sum(threads.parallel_map(fill, spans), 0, float).reshape(-1, 2, self.layer.outputs) / y[0, ..., 0].size
+        )
         if cells is not None:
             totals[1] /= cells.mean()
         return y, totals
@@ -109,7 +111,7 @@ def _moments(powers: np.ndarray, region: Region | None, norm: str) -> np.ndarray
 class NcnnEngine:
     def __init__(self, model: Model) -> None:
         self.description = "CPU, ncnn engine"
-        self._model, self._spares = model, Spares()
+        self._model, self._buffers = model, BufferPool()
         workspace = Workspace()
         layers = list(flatten(model.architecture.layers))
 
@@ -136,14 +138,14 @@ class NcnnEngine:
         scale = np.full(channels, architecture.input_scale, np.float32)
         x = Features(np.ascontiguousarray(packed), scale, scale * -architecture.input_offset)
         measured: Statistics = {}
-        self._spares.begin(pixels.shape)
+        self._buffers.begin(pixels.shape)
         y = self._run(architecture.layers, x, statistics or {}, region, measured).array
         y += 1
         y *= 127.5
         painted = np.empty((height, width, 3), np.uint8)
         for channel in range(3):
             painted[..., channel] = y[channel, ..., 0]
-        self._spares.give(y)
+        self._buffers.give(y)
         return painted, measured
 
     def _run(
@@ -155,7 +157,7 @@ class NcnnEngine:
             if isinstance(layer, Residual):
                 x = add(x, self._run(layer.body, x, given, region, out))
             elif isinstance(layer, Conv | Deconv):
-                array, powers = self._stages[layer.name](x, region.cells if region else None, self._spares)
+                array, powers = self._stages[layer.name](x, region.cells if region else None, self._buffers)
                 x = Features(array)
             elif layer == RELU and x.scale is not None:  # every other activation runs inside a stage
                 x = replace(x, rectify=True)
@@ -165,5 +167,5 @@ class NcnnEngine:
                 scale = self._model.weights[f"{layer.name}/gamma"] / np.sqrt(variance + EPSILON)
                 x = replace(x, scale=scale, shift=self._model.weights[f"{layer.name}/beta"] - mean * scale)
             if spent is not x.array and spent is not borrowed:
-                self._spares.give(spent)
+                self._buffers.give(spent)
         return x

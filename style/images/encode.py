@@ -5,11 +5,11 @@ from typing import Any
 
 from PIL import Image
 
-from style.atomic import replacing
 from style.errors import StyleError
 from style.images import formats
 from style.images.decode import flattened
 from style.images.formats import Format
+from style.system.files import atomic_write
 
 DEFAULT_QUALITY = 92
 
@@ -64,5 +64,5 @@ def encode(image: Image.Image, path: Path, target: Format, quality: int | None =
 
 def save(image: Image.Image, path: Path) -> None:
     target = formats.of_output(path)
-    with replacing(path) as partial:
-        encode(image, partial, target)
+    with atomic_write(path) as temp_path:
+        encode(image, temp_path, target)

@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 
-from style.extras import require
+from style.system.extras import require
 
 
 def _import_chainer() -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import chainer
 
-from style.architecture import Conv, Deconv
-from style.lowering import Array, Lowering, lower
+from style.model.architecture import Conv, Deconv
+from style.model.lowering import Array, Lowering, lower
 from style.nn.filters import Filter
 from style.nn.kernels import kernel
 from style.nn.node import Node

@@ -6,11 +6,11 @@ import math
 import chainer
 import numpy as np
 
-from style import threads
-from style.lowering import Array
+from style.model.lowering import Array
 from style.nn import winograd
 from style.nn.kernels import ACTIVATIONS, kernel
 from style.nn.windows import depth_to_space, on_cpu, patches, unpad
+from style.system import threads
 
 # Elements in one band's workspace: near the cache's size on a CPU, and far below 2³¹ on a GPU.
 CPU_WORKSPACE = 1 << 19
@@ -50,7 +50,7 @@ class Filter:
             else:
                 kernel("bias")(out, bias, ACTIVATIONS["relu" if relu else None], out)
 
-        threads.each(fill, self._bands(y))
+        threads.parallel_map(fill, self._bands(y))
         return y
 
     def input_gradient(self, gy: Array, height: int, width: int) -> Array:
@@ -68,7 +68,7 @@ class Filter:
 
         bands = self._bands(gy)
         shares = threads.parts(len(bands), threads.cores())
-        totals = threads.each(lambda share: functools.reduce(self.xp.add, map(part, bands[share])), shares)
+        totals = threads.parallel_map(lambda share: functools.reduce(self.xp.add, map(part, bands[share])), shares)
         return functools.reduce(self.xp.add, totals).reshape(self.weights.shape)
 
     @functools.cached_property

@@ -7,13 +7,13 @@ import chainer
 import chainer.links as L
 import numpy as np
 
-from style.architecture import EPSILON, Activation, Architecture, Conv, Deconv, Layer, Norm, Residual
-from style.lowering import Array
+from style.model.architecture import EPSILON, Activation, Architecture, Conv, Deconv, Layer, Norm, Residual
+from style.model.lowering import Array
+from style.model.statistics import Region
 from style.nn.convolution import Convolution, LoweredLayer
 from style.nn.kernels import kernel
 from style.nn.normalization import Moments, normalize
 from style.nn.windows import on_cpu
-from style.statistics import Region
 
 
 class Network(chainer.Chain):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import chainer
 
-from style.lowering import Array
+from style.model.lowering import Array
 
 
 class Node(chainer.FunctionNode):

@@ -3,13 +3,13 @@
 import chainer
 import numpy as np
 
-from style import threads
-from style.architecture import EPSILON
-from style.lowering import Array
+from style.model.architecture import EPSILON
+from style.model.lowering import Array
+from style.model.statistics import Region
 from style.nn.kernels import ACTIVATIONS, kernel
 from style.nn.node import Node
 from style.nn.windows import on_cpu
-from style.statistics import Region
+from style.system import threads
 
 Moments = tuple[Array, Array]  # mean and variance, each (photos, channels)
 
@@ -92,7 +92,7 @@ class _OnCpu(_Normalize):
             mean = mean.astype(float)
             return np.array([mean * part.shape[1], _sums(centred * centred) + mean**2 * part.shape[1]])
 
-        mean, square = np.sum(threads.each(measure, self.bands), 0) / flat.shape[1]
+        mean, square = np.sum(threads.parallel_map(measure, self.bands), 0) / flat.shape[1]
         self.moments = mean.astype(x.dtype), np.maximum(square - mean**2, 0).astype(x.dtype)
         self.mean, self.inverse = (each[:, None] for each in self._mean_and_inverse())
 
@@ -102,7 +102,7 @@ class _OnCpu(_Normalize):
             part += beta
             self.y[:, band] = _activate(part, self.after)
 
-        threads.each(apply, self.bands)
+        threads.parallel_map(apply, self.bands)
         return self.y.reshape(x.shape)
 
     def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array, Array, Array]:
@@ -112,7 +112,7 @@ class _OnCpu(_Normalize):
             gx[:, band] = _through(flat[:, band], self.y[:, band], self.after)
             return np.array([_sums(gx[:, band]), _sums((self.x[:, band] - self.mean) * gx[:, band])])
 
-        total, weighted = np.sum(threads.each(measure, self.bands), 0)[:, :, None]
+        total, weighted = np.sum(threads.parallel_map(measure, self.bands), 0)[:, :, None]
         weighted *= self.inverse
         pixels = flat.shape[1]
 
@@ -124,7 +124,7 @@ class _OnCpu(_Normalize):
             part *= self.inverse * self.gamma
             gx[:, band] = _through(part, self.x[:, band], self.before)
 
-        threads.each(apply, self.bands)
+        threads.parallel_map(apply, self.bands)
         return gx.reshape(gy.shape), weighted.sum((0, 1)), total.sum((0, 1))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from style.lowering import Array
+from style.model.lowering import Array
 from style.nn.kernels import kernel
 
 

@@ -5,8 +5,8 @@ Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks", 2015. Only 
 
 import numpy as np
 
-from style import threads
 from style.nn.windows import patch_view, window
+from style.system import threads
 
 TILE = 4
 _POINTS = np.array([0, 1, -1, 2, -2], float)
@@ -26,13 +26,15 @@ def _transform(matrix: np.ndarray, tiles: np.ndarray) -> np.ndarray:
     matrix = matrix.astype(flat.dtype)
     result = np.empty((len(matrix), flat.shape[1]), flat.dtype)
     columns = threads.parts(flat.shape[1], threads.cores())
-    threads.each(lambda part: np.matmul(matrix, flat[:, part], out=result[:, part]), columns)
+    threads.parallel_map(lambda part: np.matmul(matrix, flat[:, part], out=result[:, part]), columns)
     return result.reshape(len(matrix), *tiles.shape[1:])
 
 
 def _multiply(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     result = np.empty((36, left.shape[1], right.shape[2]), left.dtype)
-    threads.each(lambda part: np.matmul(left[part], right[part], out=result[part]), threads.parts(36, threads.cores()))
+    threads.parallel_map(
+        lambda part: np.matmul(left[part], right[part], out=result[part]), threads.parts(36, threads.cores())
+    )
     return result
 
 

@@ -10,11 +10,11 @@ import chainer
 import numpy as np
 from PIL import Image
 
-from style import grain
-from style.architecture import Grain
 from style.errors import StyleError
-from style.folder.scan import scan
 from style.images import decode
+from style.images.scan import scan
+from style.model import noise
+from style.model.architecture import NoiseKind
 
 JITTER = 16  # crops are this much larger than what the losses see
 _SHORT_SIDES = 288, 640  # photos are scaled to between these, at random
@@ -72,7 +72,7 @@ class Photos:
             return decode.flattened(decode.decode(file, path, longest if longest < max(file.size) else None)).copy()
 
 
-def crop(photo: Image.Image, size: int, kind: Grain | None, random: np.random.Generator) -> np.ndarray:
+def crop(photo: Image.Image, size: int, kind: NoiseKind | None, random: np.random.Generator) -> np.ndarray:
     """uint8 (size + JITTER, size + JITTER, channels) at a random scale and place, mirrored half the time."""
     side = size + JITTER
     low, high = _SHORT_SIDES
@@ -80,14 +80,14 @@ def crop(photo: Image.Image, size: int, kind: Grain | None, random: np.random.Ge
     left, top = random.random(2) * (np.array(photo.size) - covered)
     box = left, top, min(photo.width, left + covered), min(photo.height, top + covered)
     pixels = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC, box))[:, :: random.choice([1, -1])]
-    return grain.with_grain(pixels, kind, *random.integers(0, len(grain.table(kind)), 2)) if kind else pixels
+    return noise.with_noise(pixels, kind, *random.integers(0, len(noise.table(kind)), 2)) if kind else pixels
 
 
 class Crops(chainer.dataset.DatasetMixin):
     """An endless stream from sample `start`, reshuffled every epoch. Each rank gets its own part of every batch."""
 
     def __init__(
-        self, photos: Photos, size: int, kind: Grain | None, seed: int, start: int, rank: int = 0, ranks: int = 1
+        self, photos: Photos, size: int, kind: NoiseKind | None, seed: int, start: int, rank: int = 0, ranks: int = 1
     ) -> None:
         self._photos, self._size, self._kind, self._seed = photos, size, kind, seed
         self._first, self._step = start + rank, ranks

@@ -6,10 +6,10 @@ from pathlib import Path
 from PIL import Image
 
 from style import engines
-from style.atomic import replacing
 from style.images import decode, encode
-from style.modelfile import Model
-from style.stylizer import Look, Stylizer
+from style.model.file import Model
+from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.system.files import atomic_write
 
 COLUMNS = ("step", "minutes", "style", "content", "smoothness", "held_out")
 
@@ -17,7 +17,7 @@ COLUMNS = ("step", "minutes", "style", "content", "smoothness", "held_out")
 def write_log(folder: Path, log: list[dict[str, float]]) -> None:
     from matplotlib.figure import Figure
 
-    with replacing(folder / "log.csv") as partial, open(partial, "w", newline="", encoding="ascii") as file:
+    with atomic_write(folder / "log.csv") as temp_path, open(temp_path, "w", newline="", encoding="ascii") as file:
         writer = csv.DictWriter(file, COLUMNS)
         writer.writeheader()
         writer.writerows(log)
@@ -28,11 +28,11 @@ def write_log(folder: Path, log: list[dict[str, float]]) -> None:
         axes.plot([row["step"] for row in rows], [row[column] for row in rows], ".-", label=column.replace("_", " "))
     axes.set(xlabel="step", ylabel="loss", yscale="log")
     axes.legend()
-    with replacing(folder / "loss.png") as partial:
-        figure.savefig(partial, format="png")
+    with atomic_write(folder / "loss.png") as temp_path:
+        figure.savefig(temp_path, format="png")
 
 
 def write_preview(folder: Path, model: Model, photo: Image.Image, step: int, gpu: int) -> None:
     photo = photo.resize(decode.fitted(photo.size, 768), Image.Resampling.LANCZOS)
-    painted = Stylizer(model, engines.create(model, gpu=gpu), Look())(photo)
+    painted = Stylizer(model, engines.create(model, gpu=gpu), StyleOptions())(photo)
     encode.save(painted, folder / "previews" / f"{step:07}.jpg")

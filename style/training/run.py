@@ -11,24 +11,22 @@ from typing import Any
 import chainer
 import numpy as np
 
-from style import architecture
-from style.atomic import check_writable
-from style.cores import usable_cores
 from style.errors import StyleError
-from style.folder.scan import same_file
-from style.lock import exclusively
-from style.modelfile import Model
+from style.images.scan import same_file
+from style.model import architecture, pretrained
+from style.model.file import Model
 from style.nn.network import Network, random_weights
-from style.threads import serial_blas, sharing_cores
-from style.training import loss_weights, snapshot, start
-from style.training.cluster import Cluster
+from style.system.files import check_writable, file_lock
+from style.system.threads import serial_blas, thread_pool, usable_cores
+from style.training import initial_model, snapshot
 from style.training.data import Crops, Photos, crop, read_painting
-from style.training.objective import Balance, Objective
+from style.training.distributed import Cluster
+from style.training.extensions import Recorder
+from style.training.losses.objective import LossScales, Objective
 from style.training.plan import Plan
-from style.training.recorder import Recorder
-from style.training.updater import Student, StyleUpdater
+from style.training.updater import StyleUpdater, TrainChain
 
-_COPYING_STEPS = 150  # a network from scratch first learns to copy the photo
+_IDENTITY_WARMUP_STEPS = 150  # a network from scratch first learns to copy the photo
 
 
 @dataclass(frozen=True)
@@ -54,10 +52,10 @@ def train(plan: Plan, listener: Listener) -> bool:
         if cluster.rank == 0:
             check_writable(plan.model.parent)
             check_writable(plan.folder)
-            stack.enter_context(exclusively(plan.folder / "lock", plan.folder))
+            stack.enter_context(file_lock(plan.folder / "lock", plan.folder))
         if not plan.gpus:
             stack.enter_context(serial_blas())
-            stack.enter_context(sharing_cores(usable_cores()))
+            stack.enter_context(thread_pool(usable_cores()))
         stack.enter_context(np.errstate(all="ignore"))  # the recorder reports a NaN
         try:
             return _train(plan, listener, cluster, painting, photos)
@@ -104,24 +102,24 @@ def _saved_state(plan: Plan, settings: dict[str, Any]) -> snapshot.Snapshot | No
 
 def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarray, photos: Photos) -> bool:
     settings = _settings(plan)
-    saved = cluster.from_first(_saved_state(plan, settings) if cluster.rank == 0 else None)
-    named = start.named_start(plan)
-    weights = loss_weights.vgg_from_file(plan.vgg) if plan.vgg else loss_weights.from_hub(plan.loss_network)
-    balance = Balance(plan.content_weight, plan.style_weight, plan.variation_weight)
+    saved = cluster.broadcast(_saved_state(plan, settings) if cluster.rank == 0 else None)
+    named = initial_model.named_start(plan)
+    weights = pretrained.vgg_from_file(plan.vgg) if plan.vgg else pretrained.from_hub(plan.loss_network)
+    scales = LossScales(plan.content_weight, plan.style_weight, plan.variation_weight)
     devices = [chainer.get_device(f"@cupy:{gpu}") for gpu in plan.gpus] or [chainer.get_device("@numpy")]
     objectives = []
     for device in devices:
         with chainer.using_device(device):
-            objectives.append(Objective(plan.loss_network, weights, device.send(painting), balance))
+            objectives.append(Objective(plan.loss_network, weights, device.send(painting), scales))
 
-    def student(model: Model, index: int = 0) -> Student:
-        return Student(Network(model.architecture, model.weights), objectives[index]).to_device(devices[index])
+    def chain(model: Model, index: int = 0) -> TrainChain:
+        return TrainChain(Network(model.architecture, model.weights), objectives[index]).to_device(devices[index])
 
     def held_out_loss(model: Model) -> float:
-        judge, total = student(model), 0.0
+        judge, total = chain(model), 0.0
         for index in range(len(photos.held_out)):
             photo = photos.get(photos.held_out, index)
-            pixels = crop(photo, plan.image_size, model.architecture.grain, np.random.default_rng(index))
+            pixels = crop(photo, plan.image_size, model.architecture.noise, np.random.default_rng(index))
             with chainer.using_device(devices[0]), chainer.no_backprop_mode():
                 total += sum(float(term.array) for term in judge.terms(devices[0].send(pixels[None])).values())
         return total / len(photos.held_out)
@@ -130,18 +128,18 @@ def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarra
         described = architecture.build(saved.header["architecture"], saved.header["parameters"])
         initial, origin = Model(described, random_weights(described, 0)), saved.header["start"]
     else:
-        initial, name = named or cluster.from_first(start.default_start(plan, painting, held_out_loss))
+        initial, name = named or cluster.broadcast(initial_model.default_start(plan, painting, held_out_loss))
         origin = {"name": name, "training": initial.about.get("training")}
-    updater = StyleUpdater([student(initial, i) for i in range(len(devices))], cluster, plan.learning_rate, plan.seed)
-    if origin["name"] == start.SCRATCH:
-        updater.copying_steps = min(_COPYING_STEPS, (plan.length.steps or 10**9) // 10)
+    updater = StyleUpdater([chain(initial, i) for i in range(len(devices))], cluster, plan.learning_rate, plan.seed)
+    if origin["name"] == initial_model.SCRATCH:
+        updater.warmup_steps = min(_IDENTITY_WARMUP_STEPS, (plan.length.steps or 10**9) // 10)
     if saved:
         saved.restore(updater)
     listener.say(f"Resuming at step {updater.iteration}." if updater.iteration else f"Starting from {origin['name']}.")
     listener.say(f"Previews and the loss plot appear in {plan.folder}.")
 
     crops = Crops(
-        photos, plan.image_size, initial.architecture.grain, plan.seed, updater.samples, cluster.rank, cluster.size
+        photos, plan.image_size, initial.architecture.noise, plan.seed, updater.samples, cluster.rank, cluster.size
     )
     updater.begin(
         chainer.iterators.MultithreadIterator(crops, plan.batch * len(devices), shuffle=False, n_threads=2),
@@ -152,7 +150,7 @@ def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarra
     with listener.stopping() as stop:
         folder = plan.folder if cluster.rank == 0 else os.curdir  # the Trainer creates it
         trainer = chainer.training.Trainer(
-            updater, lambda _: updater.progress >= 1 or cluster.from_first(stop.is_set()), folder
+            updater, lambda _: updater.progress >= 1 or cluster.broadcast(stop.is_set()), folder
         )
         if cluster.rank == 0:
             trainer.extend(recorder, "recorder", lambda _: True)

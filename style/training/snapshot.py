@@ -10,9 +10,9 @@ from typing import Any
 import chainer
 import numpy as np
 
-from style.atomic import replacing
 from style.errors import StyleError, reason
-from style.modelfile import ENTRY
+from style.model.file import ENTRY
+from style.system.files import atomic_write
 from style.training.updater import StyleUpdater
 
 FORMAT = 1
@@ -31,7 +31,7 @@ class Snapshot:
             else:  # upstream's state holds Adam's moments for the network alone
                 renamed = {f"network/{key}" if "/" in key else key: value for key, value in self.arrays.items()}
                 with chainer.using_device(updater.network.device):
-                    for name, parameter in updater.students[0].namedparams():
+                    for name, parameter in updater.chains[0].namedparams():
                         if f"{name[1:]}/m" in renamed:
                             rule = parameter.update_rule
                             rule.t = int(renamed.get(f"{name[1:]}/t", renamed["t"]))
@@ -71,5 +71,5 @@ def capture(updater: StyleUpdater) -> dict[str, np.ndarray]:
 
 def write(path: Path, arrays: dict[str, np.ndarray], header: dict[str, Any]) -> None:
     entry = np.frombuffer(json.dumps({"format": FORMAT, **header}).encode(), np.uint8)
-    with replacing(path) as partial, open(partial, "wb") as file:
+    with atomic_write(path) as temp_path, open(temp_path, "wb") as file:
         np.savez(file, allow_pickle=False, **arrays, **{ENTRY: entry})

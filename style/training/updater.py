@@ -8,21 +8,30 @@ import chainer
 import chainer.functions as F
 import numpy as np
 
-from style.lowering import Array
+from style.model.lowering import Array
 from style.nn.network import Network
+from style.nn.pooling import Crop
 from style.nn.windows import joined
-from style.training.cluster import Cluster
 from style.training.data import JITTER
-from style.training.losses import Loss, excess
-from style.training.objective import Objective
-from style.training.resampling import Crop
+from style.training.distributed import Cluster
+from style.training.losses.objective import Objective
+from style.training.losses.perceptual import Loss, outlier_loss
+
+# Keys in snapshots, which keep their names whatever the code calls them.
+_STORED_CHAIN = "student"
+_STORED_COUNTERS = {
+    "iteration": "iteration",
+    "samples": "samples",
+    "seconds": "seconds",
+    "copying_steps": "warmup_steps",
+}
 
 _WARM_UP_STEPS = 30
 _AVERAGE_STEPS = 100
-_HABIT_CROPS = 8  # about how many crops a habit remembers
+_RUNNING_ERROR_CROPS = 8  # about how many crops a habit remembers
 
 
-class Student(chainer.Chain):
+class TrainChain(chainer.Chain):
     """The network with its objective, on one device."""
 
     def __init__(self, network: Network, objective: Objective) -> None:
@@ -30,7 +39,7 @@ class Student(chainer.Chain):
         with self.init_scope():
             self.network, self.objective = network, objective
         self.offset = JITTER // 2, JITTER // 2
-        self.copying = False
+        self.identity_warmup = False
 
     def terms(self, crops: Array) -> dict[str, chainer.Variable]:
         # A moving window keeps the network from tuning itself to the loss network's grid, or to the border.
@@ -39,14 +48,14 @@ class Student(chainer.Chain):
         whole, _ = self.network(self.network.from_pixels(crops), watch=lambda _, y: hidden.append(y))
         output = Crop(rows, columns)(whole)
         photos = crops[:, rows, columns, :3]
-        swirls = crops[:, rows, columns, 3:] if self.network.architecture.grain == "swirls" else None
-        if self.copying:
+        swirls = crops[:, rows, columns, 3:] if self.network.architecture.noise == "swirls" else None
+        if self.identity_warmup:
             terms = {"content": F.mean_squared_error(F.tanh(output), photos.astype(np.float32) / 127.5 - 1)}
         else:
             terms = self.objective(output, photos, swirls)
         # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
-        spikes = [Loss(2, excess, 5)(features) for features in hidden]
-        terms["smoothness"] = F.add(Loss(10, excess, 2.2)(output), *spikes) + terms.get("smoothness", 0)
+        spikes = [Loss(2, outlier_loss, 5)(features) for features in hidden]
+        terms["smoothness"] = F.add(Loss(10, outlier_loss, 2.2)(output), *spikes) + terms.get("smoothness", 0)
         return terms
 
     def forward(self, crops: Array) -> chainer.Variable:
@@ -55,7 +64,7 @@ class Student(chainer.Chain):
         return sum(terms.values())
 
 
-class _EvenGradient:
+class NormalizeGradient:
     """An optimiser hook: averages the gradient over the ranks and gives it length 1, without waiting for the GPU.
 
     An odd photo then cannot throw the run, and the number of devices does not change the step. The habits' steps
@@ -84,37 +93,37 @@ class _EvenGradient:
 class StyleUpdater(chainer.training.updaters.ParallelUpdater):
     """Data-parallel over `students`, one for each device. Call `begin` once any saved state is loaded."""
 
-    def __init__(self, students: list[Student], cluster: Cluster, learning_rate: float, seed: int) -> None:
-        names = ["main", *(f"device{index}" for index in range(1, len(students)))]
-        self.optimizer = chainer.optimizers.Adam(learning_rate, beta2=0.99).setup(students[0])
-        self.optimizer.add_hook(_EvenGradient(cluster, len(students)))
-        self._habits = chainer.optimizers.SGD()
-        for habit in students[0].objective.params():
-            habit.update_rule = self._habits.create_update_rule()
+    def __init__(self, chains: list[TrainChain], cluster: Cluster, learning_rate: float, seed: int) -> None:
+        names = ["main", *(f"device{index}" for index in range(1, len(chains)))]
+        self.optimizer = chainer.optimizers.Adam(learning_rate, beta2=0.99).setup(chains[0])
+        self.optimizer.add_hook(NormalizeGradient(cluster, len(chains)))
+        self._running_errors = chainer.optimizers.SGD()
+        for running_error in chains[0].objective.params():
+            running_error.update_rule = self._running_errors.create_update_rule()
         super().__init__(
             None,
             self.optimizer,
-            models=dict(zip(names, students, strict=True)),
-            devices={name: student.device for name, student in zip(names, students, strict=True)},
+            models=dict(zip(names, chains, strict=True)),
+            devices={name: chain.device for name, chain in zip(names, chains, strict=True)},
             auto_new_epoch=False,
         )
-        self.students, self.network = students, students[0].network
+        self.chains, self.network = chains, chains[0].network
         self._cluster, self._learning_rate, self._seed = cluster, learning_rate, seed
-        self.samples, self.seconds, self.copying_steps, self.progress = 0, 0.0, 0, 0.0
+        self.samples, self.seconds, self.warmup_steps, self.progress = 0, 0.0, 0, 0.0
         with chainer.using_device(self.network.device):
             self._average = {name[1:]: parameter.array.copy() for name, parameter in self.network.namedparams()}
 
     def begin(self, iterator: chainer.dataset.Iterator, progress: Callable[["StyleUpdater"], float]) -> None:
         self._iterators, self._progress = {"main": iterator}, progress
-        self._habits.lr = 1 - (1 - 1 / _HABIT_CROPS) ** (iterator.batch_size * self._cluster.size)
-        for student in self.students[1:]:
-            student.copyparams(self.students[0])
+        self._running_errors.lr = 1 - (1 - 1 / _RUNNING_ERROR_CROPS) ** (iterator.batch_size * self._cluster.size)
+        for chain in self.chains[1:]:
+            chain.copyparams(self.chains[0])
         self.progress, self._clock = progress(self), time.monotonic()
 
     def update(self) -> None:
         offset = np.random.default_rng([self._seed, 2, self.iteration]).integers(0, JITTER + 1, 2).tolist()
-        for student in self.students:
-            student.offset, student.copying = offset, self.iteration < self.copying_steps
+        for chain in self.chains:
+            chain.offset, chain.identity_warmup = offset, self.iteration < self.warmup_steps
         # Warm up, hold for half the run, then fall almost to zero.
         rate = min(1, (self.iteration + 1) / _WARM_UP_STEPS, 2 * (1 - self.progress) + 0.02)
         self.optimizer.alpha = self._learning_rate * rate
@@ -126,16 +135,16 @@ class StyleUpdater(chainer.training.updaters.ParallelUpdater):
         self.samples += self.get_iterator("main").batch_size * self._cluster.size
         previous, self._clock = self._clock, time.monotonic()
         self.seconds += min(self._clock - previous, 300)  # a laptop's sleep is not training
-        self.progress = self._cluster.from_first(self._progress(self))
+        self.progress = self._cluster.broadcast(self._progress(self))
 
     def averaged_weights(self) -> dict[str, np.ndarray]:
         return {name: chainer.cuda.to_cpu(array).copy() for name, array in self._average.items()}
 
     def serialize(self, serializer: Any) -> None:
         with chainer.using_device(self.network.device):
-            self.students[0].serialize(serializer["student"])
+            self.chains[0].serialize(serializer[_STORED_CHAIN])
             self.optimizer.serialize(serializer["optimizer"])
             for name, array in self._average.items():
                 serializer["average"](name, array)
-        for counter in ("iteration", "samples", "seconds", "copying_steps"):
-            setattr(self, counter, serializer(counter, getattr(self, counter)))
+        for key, attribute in _STORED_COUNTERS.items():
+            setattr(self, attribute, serializer(key, getattr(self, attribute)))

@@ -8,18 +8,18 @@ from PIL import Image
 from style.errors import StyleError
 from style.images import decode, encode
 from style.images.formats import Format
-from style.output import FrameProgress, Output
-from style.stylizer import Stylizer
-from style.video.steady import SteadyPainter
+from style.pipeline.stylizer import Stylizer
+from style.progress import FrameProgress, OutputOptions
+from style.video.temporal import TemporalStylizer
 
 
 def paint_animation(
     stylizer: Stylizer,
     file: Image.Image,
     source: Path,
-    partial: Path,
+    temp_path: Path,
     target: Format,
-    output: Output,
+    output: OutputOptions,
     progress: FrameProgress,
 ) -> None:
     """Pillow's writers want all frames at once, so an animation has the pixel limit of one photo."""
@@ -28,7 +28,7 @@ def paint_animation(
     width, height = decode.fitted(file.size, output.size)
     if count * width * height > decode.MAX_PIXELS:
         raise StyleError(f"{source} has too many pixels in its {count} frames. Lower --size, or convert it to a video.")
-    painter, plays = SteadyPainter(stylizer, output.steady), _plays(file)
+    painter, plays = TemporalStylizer(stylizer, output.steady), _plays(file)
     frames, delays = [], []
     for index in range(count):
         with decode.reading(source):
@@ -41,7 +41,7 @@ def paint_animation(
     options: dict[str, Any] = {"duration": delays if target.name == "PNG" else list(map(round, delays)), "loop": plays}
     if target.name == "GIF":
         options.update(disposal=2 if transparent else 1, loop=None if plays == 1 else max(0, plays - 1))
-    with open(partial, "w+b") as out:
+    with open(temp_path, "w+b") as out:
         frames[0].save(
             out, save_all=True, append_images=frames[1:], **encode.options(target, output.quality), **options
         )

@@ -8,10 +8,10 @@ from typing import Any
 import av
 
 from style.errors import StyleError, reason
-from style.output import FrameProgress, Output, Painted
-from style.stylizer import Stylizer
+from style.pipeline.stylizer import Stylizer
+from style.progress import FileResult, FrameProgress, OutputOptions
 from style.video.reader import Clip, damaged
-from style.video.steady import SteadyPainter
+from style.video.temporal import TemporalStylizer
 from style.video.writer import FrameWriter, open_container
 
 _PLAYS_EVERYWHERE = ("aac", "mp3", "ac3", "eac3", "alac")
@@ -45,12 +45,12 @@ class _Sound:
 
 
 def paint_clip(
-    stylizer: Stylizer, source: Path, name: Path, partial: Path, output: Output, progress: FrameProgress
-) -> Painted:
+    stylizer: Stylizer, source: Path, name: Path, temp_path: Path, output: OutputOptions, progress: FrameProgress
+) -> FileResult:
     clip = Clip(source)
     try:
-        with clip.container, open_container(name, partial) as container:
-            pixels = _transcode(clip, container, SteadyPainter(stylizer, output.steady), output, progress)
+        with clip.container, open_container(name, temp_path) as container:
+            pixels = _transcode(clip, container, TemporalStylizer(stylizer, output.steady), output, progress)
     except av.FFmpegError as error:
         if isinstance(error, OSError):
             raise
@@ -58,10 +58,12 @@ def paint_clip(
             f"cannot convert {source} ({reason(error)}). Try a .mkv output, or export it again."
         ) from error
     notes = [f"{source} is HDR, which is painted without tone mapping and may look pale."] if clip.hdr else []
-    return Painted(pixels, notes)
+    return FileResult(pixels, notes)
 
 
-def _transcode(clip: Clip, container: Any, painter: SteadyPainter, output: Output, progress: FrameProgress) -> int:
+def _transcode(
+    clip: Clip, container: Any, painter: TemporalStylizer, output: OutputOptions, progress: FrameProgress
+) -> int:
     """Returns the pixels in a frame."""
     size = _first_size(clip.source, output.size)
     rate = clip.video.guessed_rate or clip.video.average_rate or Fraction(25)

@@ -5,9 +5,9 @@ from fractions import Fraction
 from pathlib import Path
 
 from style.images import decode
-from style.output import FrameProgress, Output
-from style.stylizer import Stylizer
-from style.video.steady import SteadyPainter
+from style.pipeline.stylizer import Stylizer
+from style.progress import FrameProgress, OutputOptions
+from style.video.temporal import TemporalStylizer
 
 
 def frame_order(path: Path) -> list[str | int]:
@@ -19,16 +19,16 @@ def paint_frames_as_clip(
     stylizer: Stylizer,
     frames: list[Path],
     name: Path,
-    partial: Path,
+    temp_path: Path,
     rate: Fraction,
-    output: Output,
+    output: OutputOptions,
     progress: FrameProgress,
 ) -> None:
     from style.video.writer import FrameWriter, open_container
 
-    painter = SteadyPainter(stylizer, output.steady)
+    painter = TemporalStylizer(stylizer, output.steady)
     size = decode.read_rgb(frames[0], output.size).size
-    with open_container(name, partial) as container:
+    with open_container(name, temp_path) as container:
         writer = FrameWriter(container, size, rate, 1 / rate, output.quality)
         for index, path in enumerate(frames):
             writer.write(painter(decode.read_rgb(path, output.size).resize(size)), index, 1)

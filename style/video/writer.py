@@ -20,12 +20,12 @@ _BT709 = 1  # the code of its primaries, transfer and matrix alike
 EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
-def open_container(name: Path, partial: Path) -> Any:
+def open_container(name: Path, temp_path: Path) -> Any:
     container = CONTAINERS.get(name.suffix.lower())
     if not container:
         raise StyleError(f"cannot write a video as {name.name}. End the name in one of {', '.join(CONTAINERS)}.")
     options = {} if container == "matroska" else {"movflags": "+faststart"}
-    return av.open(f"file:{partial}", "w", format=container, options=options)
+    return av.open(f"file:{temp_path}", "w", format=container, options=options)
 
 
 class FrameWriter:

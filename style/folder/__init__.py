@@ -1,1 +1,0 @@
-"""Many files in one run: finding them, naming their outputs, painting them, and carrying on after a stop."""

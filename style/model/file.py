@@ -1,0 +1,164 @@
+"""Reads, checks and writes model files. The only place that tells upstream's generations apart."""
+
+import functools
+import hashlib
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from style.errors import StyleError, reason
+from style.model.architecture import BRUSHES, Architecture, build
+from style.system.files import atomic_write
+
+FORMAT = 1
+ENTRY = "chainer-style"
+_LARGEST_ENTRY = 1 << 20
+_FIX = "Pass a .model file made by training, or a name from `chainer-style styles`."
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    architecture: Architecture
+    weights: dict[str, np.ndarray]  # float32, in the shapes of `architecture.shapes`
+    about: dict[str, Any] = field(default_factory=dict)  # title, credit, licence, training
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Changes whenever the model would paint differently."""
+        digest = hashlib.sha256(self.architecture.name.encode())
+        for key in self.architecture.shapes:
+            digest.update(self.weights[key].tobytes())
+        return digest.hexdigest()
+
+
+class _Unusable(Exception):
+    """Its text completes a sentence that starts with the file's name."""
+
+
+def read(path: Path, architecture: str | None = None) -> Model:
+    """`architecture` overrides the guess about an upstream file's generation."""
+    try:
+        with open(path, "rb") as file:
+            if not zipfile.is_zipfile(file):
+                file.seek(0)
+                raise _Unusable(_describe_other_file(file.read(64)))
+            with zipfile.ZipFile(file) as archive:
+                return _read_archive(archive, architecture)
+    except _Unusable as fault:
+        raise StyleError(f"{path} {fault}") from None
+    except OSError as error:
+        raise StyleError(f"cannot read the model {path}: {reason(error)}. {_FIX}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
+        raise StyleError(f"{path} is damaged ({reason(error)}). Download or copy it again.") from error
+
+
+def write(model: Model, path: Path) -> None:
+    """Our network's kernels are stored as float16. Upstream's get every key that upstream's loader wants."""
+    architecture, arrays = model.architecture, dict(model.weights)
+    if architecture.name in BRUSHES:
+        arrays.update({key: value.astype(np.float16) for key, value in arrays.items() if key.endswith("/W")})
+    else:
+        for norm in architecture.norms:
+            arrays[f"{norm.name}/avg_mean"] = np.zeros(norm.channels, np.float32)
+            arrays[f"{norm.name}/avg_var"] = np.ones(norm.channels, np.float32)
+            arrays[f"{norm.name}/N"] = np.array(0)
+    header = {"format": FORMAT, "architecture": architecture.name, "parameters": architecture.parameters}
+    arrays[ENTRY] = np.frombuffer(json.dumps({**header, "about": model.about}).encode(), np.uint8)
+    with atomic_write(path) as temp_path, open(temp_path, "wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def _describe_other_file(start: bytes) -> str:
+    if start.startswith(b"PK") or not start:
+        return "is cut off. Download or copy it again."
+    if start.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer, not the model itself. Run `git lfs pull`."
+    if start.lstrip().lower().startswith((b"<!doctype", b"<html")):
+        return "is a web page, not the model itself. Download the raw file."
+    if start[8:10] == b'{"':
+        return f"is a safetensors file, such as the VGG weights that training takes with --vgg. {_FIX}"
+    if start.startswith((b"\xff\xd8", b"\x89PNG")):
+        return "is a picture, not a model. Learn its style with `chainer-style train -s` first."
+    return f"is not a style model. {_FIX}"
+
+
+def _read_archive(archive: zipfile.ZipFile, chosen: str | None) -> Model:
+    keys = {name[:-4] for name in archive.namelist() if name.endswith(".npy")}
+    if "conv1_1/W" in keys or "features.0.weight" in keys:
+        raise _Unusable(f"holds VGG's weights, which training takes with --vgg. {_FIX}")
+    if "t" in keys or any(key.startswith("updater/") for key in keys):
+        raise _Unusable(f"is an optimiser state, which training takes with --resume. {_FIX}")
+    if not {"c1/W", "d1/W", ENTRY} & keys:
+        raise _Unusable(f"is not a style model. {_FIX}")
+    about: dict[str, Any] = {}
+    if ENTRY in keys:
+        architecture, about = _read_entry(archive)
+    else:
+        architecture = build(chosen or _generation(archive, keys))
+    if chosen and chosen != architecture.name:
+        raise _Unusable(f"says that it is a {architecture.name} network. Leave out --arch.")
+    weights = {}
+    for key, shape in architecture.shapes.items():
+        if key in keys:
+            weights[key] = _read_weights(archive, key, shape)
+        elif key.startswith("r") and key.endswith("/b"):  # Chainer 2 and later left these out
+            weights[key] = np.zeros(shape, np.float32)
+        else:
+            raise _Unusable(f"lacks {key}, so it is not a whole {architecture.name} network. {_FIX}")
+    return Model(architecture, weights, about)
+
+
+def _read_entry(archive: zipfile.ZipFile) -> tuple[Architecture, dict[str, Any]]:
+    shape, dtype = _declared(archive, ENTRY)
+    if dtype != np.uint8 or len(shape) != 1 or shape[0] > _LARGEST_ENTRY:
+        raise ValueError("its description is not a short text")
+    match json.loads(_load(archive, ENTRY).tobytes()):
+        case {"format": int(version)} if version > FORMAT:
+            raise _Unusable(f"is in model format {version}, newer than this program's {FORMAT}. Update chainer-style.")
+        case {"format": 1, "architecture": str(name), "parameters": dict(parameters), "about": dict(about)}:
+            try:
+                return build(name, parameters), about
+            except ValueError as error:
+                raise _Unusable(f"declares an {error}. Update chainer-style, or fetch the model again.") from None
+    raise ValueError("its description is incomplete")
+
+
+def _generation(archive: zipfile.ZipFile, keys: set[str]) -> str:
+    if "d1/W" in keys and _declared(archive, "d1/W")[0] == (64, 128, 3, 3):
+        return "upstream-resize"
+    # An early network normalised after a ReLU, so none of its running means can be negative.
+    outer = {f"{norm.name}/avg_mean": norm.channels for norm in build("upstream").norms if "/" not in norm.name}
+    if not outer.keys() <= keys:
+        return "upstream"
+    means = np.concatenate([_read_weights(archive, key, (channels,)) for key, channels in outer.items()])
+    return "upstream-early" if means.min() >= 0 and means.any() else "upstream"
+
+
+def _declared(archive: zipfile.ZipFile, key: str) -> tuple[tuple[int, ...], np.dtype]:
+    """An array's shape and type, without allocating it."""
+    with archive.open(f"{key}.npy") as member:
+        old = np.lib.format.read_magic(member) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read_header(member)
+    return shape, dtype
+
+
+def _load(archive: zipfile.ZipFile, key: str) -> np.ndarray:
+    with archive.open(f"{key}.npy") as member:
+        return np.lib.format.read_array(member, allow_pickle=False)
+
+
+def _read_weights(archive: zipfile.ZipFile, key: str, shape: tuple[int, ...]) -> np.ndarray:
+    found, dtype = _declared(archive, key)
+    if found != shape or dtype.kind != "f":
+        raise _Unusable(f"has {key} as {dtype} {found}, where floats {shape} belong. Check --arch and the file.")
+    with np.errstate(over="ignore"):
+        weights = np.ascontiguousarray(_load(archive, key), np.float32)
+    if not np.isfinite(weights).all():
+        raise _Unusable(f"has NaN or infinite values in {key}: its training diverged. Use an earlier checkpoint.")
+    return weights

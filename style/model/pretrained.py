@@ -1,0 +1,142 @@
+"""Finds the loss network's weights: in our cache, on the Hugging Face hub, or in a file that the user names.
+
+All come back as {"layer/W": (outputs, inputs, k, k), "layer/b": (outputs,)} for RGB normalised as ImageNet's.
+"""
+
+import contextlib
+import os
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from style.errors import StyleError, reason
+from style.system.files import atomic_write
+
+Weights = dict[str, np.ndarray]
+
+MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
+HUB_NAMES = {"vgg16": "timm/vgg16.tv_in1k", "resnet50": "microsoft/resnet-50"}
+# Layer: (index in torchvision's `features`, inputs, outputs)
+VGG_LAYERS = {
+    "conv1_1": (0, 3, 64),
+    "conv1_2": (2, 64, 64),
+    "conv2_1": (5, 64, 128),
+    "conv2_2": (7, 128, 128),
+    "conv3_1": (10, 128, 256),
+    "conv3_2": (12, 256, 256),
+    "conv3_3": (14, 256, 256),
+    "conv4_1": (17, 256, 512),
+    "conv4_2": (19, 512, 512),
+    "conv4_3": (21, 512, 512),
+}
+RESNET_BLOCKS = {1: 3, 2: 4, 3: 6}  # stage: blocks used
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("CHAINER_STYLE_CACHE"):
+        return Path(chosen)
+    system = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
+    return Path(system or Path.home() / ".cache") / "chainer-style"
+
+
+def from_hub(name: str) -> Weights:
+    """Download once and keep only the layers used, in float16."""
+    cached = cache_folder() / f"{name}-1.npz"
+    with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(cached) as archive:
+        return {key: archive[key].astype(np.float32) for key in archive}
+    from huggingface_hub import hf_hub_download
+
+    try:
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
+            download = hf_hub_download(HUB_NAMES[name], "model.safetensors", local_dir=scratch)
+            with _tensors(Path(download)) as read:
+                weights = _torchvision_vgg(read) if name == "vgg16" else _resnet(read)
+    except Exception as error:  # the client raises several libraries' errors
+        other = ", pass a VGG16 file with --vgg, or use --loss_network resnet50" if name == "vgg16" else ""
+        raise StyleError(
+            f"cannot download {HUB_NAMES[name]} from huggingface.co ({type(error).__name__}). "
+            f"Check the connection{other}."
+        ) from error
+    halves = {key: value.astype(np.float16) for key, value in weights.items()}
+    with atomic_write(cached) as temp_path, open(temp_path, "wb") as file:
+        np.savez(file, allow_pickle=False, **halves)
+    return {key: value.astype(np.float32) for key, value in halves.items()}
+
+
+def vgg_from_file(path: Path) -> Weights:
+    """Upstream's vgg16.model, or torchvision's keys in a safetensors or npz file."""
+    fix = "Pass upstream's vgg16.model or timm's model.safetensors to --vgg."
+    try:
+        with _tensors(path) as read:
+            try:
+                weights = _caffe_vgg(read)
+            except KeyError:
+                weights = _torchvision_vgg(read)
+    except OSError as error:
+        raise StyleError(f"cannot read {path}: {reason(error)}. {fix}") from error
+    except Exception as error:
+        raise StyleError(f"{path} does not hold VGG16's weights, or is cut off. {fix}") from error
+    for layer, (_, inputs, outputs) in VGG_LAYERS.items():
+        for key, shape in ((f"{layer}/W", (outputs, inputs, 3, 3)), (f"{layer}/b", (outputs,))):
+            if weights[key].shape != shape or not np.isfinite(weights[key]).all():
+                raise StyleError(f"{path} is damaged or not VGG16: {key} is wrong. {fix}")
+    return weights
+
+
+@contextlib.contextmanager
+def _tensors(path: Path) -> Iterator[Callable[[str], np.ndarray]]:
+    """A function that reads one float32 tensor and raises KeyError for a missing one."""
+    with open(path, "rb") as file:
+        if zipfile.is_zipfile(file):
+            file.seek(0)
+            archive = np.load(file, allow_pickle=False)
+            yield lambda key: archive[key].astype(np.float32)
+            return
+    from safetensors import safe_open
+
+    with safe_open(path, "numpy") as tensors:
+        keys = {key: key for key in tensors.keys()}  # noqa: SIM118
+        yield lambda key: tensors.get_tensor(keys[key]).astype(np.float32)
+
+
+def _torchvision_vgg(read: Callable[[str], np.ndarray]) -> Weights:
+    return {
+        f"{layer}/{ours}": read(f"features.{index}.{theirs}")
+        for layer, (index, _, _) in VGG_LAYERS.items()
+        for ours, theirs in (("W", "weight"), ("b", "bias"))
+    }
+
+
+def _caffe_vgg(read: Callable[[str], np.ndarray]) -> Weights:
+    """Upstream feeds this file RGB - 120. That preprocessing is folded into the first layer."""
+    weights = {key: read(key) for layer in VGG_LAYERS for key in (f"{layer}/W", f"{layer}/b")}
+    first = weights["conv1_1/W"]
+    weights["conv1_1/b"] += first.sum((2, 3)) @ (MEAN - 120)
+    first *= DEVIATION[:, None, None]
+    return weights
+
+
+def _resnet(read: Callable[[str], np.ndarray]) -> Weights:
+    """The stem and first three stages, with batch norm folded into each convolution."""
+    sources = {"stem": "resnet.embedder.embedder"}
+    for stage, blocks in RESNET_BLOCKS.items():
+        prefix = f"resnet.encoder.stages.{stage - 1}.layers"
+        sources[f"{stage}.1.shortcut"] = f"{prefix}.0.shortcut"
+        for block in range(blocks):
+            for index, part in enumerate(("reduce", "middle", "expand")):
+                sources[f"{stage}.{block + 1}.{part}"] = f"{prefix}.{block}.layer.{index}"
+    weights = {}
+    for name, source in sources.items():
+        gamma, beta, mean, variance = (
+            read(f"{source}.normalization.{key}") for key in ("weight", "bias", "running_mean", "running_var")
+        )
+        scale = gamma / np.sqrt(variance + 1e-5)
+        weights[f"{name}/W"] = read(f"{source}.convolution.weight") * scale[:, None, None, None]
+        weights[f"{name}/b"] = beta - mean * scale
+    return weights

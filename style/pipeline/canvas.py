@@ -1,0 +1,48 @@
+"""The padded photo that engines paint, read a part at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from style.model.architecture import Architecture
+from style.model.noise import with_noise
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """A photo mirrored outwards by `padding`, and further at the bottom and right to suit the network."""
+
+    photo: Image.Image  # RGB
+    alpha: Image.Image | None
+    padding: int
+    architecture: Architecture
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        height, width = (side + 2 * self.padding for side in self.photo.size[::-1])
+        return height + -height % self.architecture.multiple, width + -width % self.architecture.multiple
+
+    def pixels(self, rows: slice, columns: slice) -> np.ndarray:
+        pixels = self._read(self.photo, rows, columns)
+        if self.architecture.noise:
+            return with_noise(pixels, self.architecture.noise, rows.start - self.padding, columns.start - self.padding)
+        return pixels
+
+    def visible(self, rows: slice, columns: slice) -> np.ndarray | None:
+        """Which cells show, as in a `Region`."""
+        if self.alpha is None:
+            return None
+        cell = self.architecture.multiple
+        alpha = self._read(self.alpha, rows, columns)
+        return alpha.reshape(len(alpha) // cell, cell, -1, cell).max((1, 3)) > 0
+
+    def _read(self, image: Image.Image, rows: slice, columns: slice) -> np.ndarray:
+        ys, xs = self._mirrored(rows, image.height), self._mirrored(columns, image.width)
+        top, left = int(ys.min()), int(xs.min())
+        block = np.asarray(image.crop((left, top, int(xs.max()) + 1, int(ys.max()) + 1)))
+        return block.take(ys - top, 0).take(xs - left, 1)
+
+    def _mirrored(self, span: slice, length: int) -> np.ndarray:
+        index = (np.arange(span.start, span.stop) - self.padding) % (2 * length)
+        return np.minimum(index, 2 * length - 1 - index)

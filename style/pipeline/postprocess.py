@@ -1,0 +1,103 @@
+"""What happens to a picture around the network: transparency, the median filter, enlarging and colour."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from style.system import threads
+
+Box = tuple[int, int, int, int]
+_BAND_PIXELS = 1 << 17
+
+
+def in_bands(result: Image.Image, make: Callable[[Box], Image.Image]) -> Image.Image:
+    """Fill `result` band by band, so that a huge photo needs no huge temporary."""
+    count = min(result.width * result.height // _BAND_PIXELS, result.height // 8)
+    boxes = [(0, rows.start, result.width, rows.stop) for rows in threads.parts(result.height, count)]
+    threads.parallel_map(lambda box: result.paste(make(box), box), boxes)
+    return result
+
+
+def fill_hidden(image: Image.Image) -> Image.Image:
+    """RGB in which visible colours flow into transparent areas, so that hidden pixels cause no halo."""
+    solid = image.copy()
+    solid.putalpha(image.getchannel("A").point(lambda alpha: min(255, alpha * 16)))
+    if max(image.size) == 1 or solid.getchannel("A").getextrema() == (255, 255):
+        under = Image.new("RGB", image.size)
+    else:
+        under = fill_hidden(solid.reduce(2)).resize(image.size, Image.Resampling.BILINEAR)
+    under.paste(solid, mask=solid)
+    return under
+
+
+def _middle(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
+    return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+
+
+def median(image: Image.Image, size: int) -> Image.Image:
+    """Pillow's median filter. The usual 3x3 is computed from sorted columns, which is many times faster."""
+    if size != 3:
+        return image.filter(ImageFilter.MedianFilter(size)) if size > 1 else image
+
+    def band(box: Box) -> Image.Image:
+        _, top, width, bottom = box
+        first, last = max(top - 1, 0), min(bottom + 1, image.height)
+        margins = (1 - top + first, 1 + bottom - last), (1, 1), (0, 0)
+        padded = np.pad(np.asarray(image.crop((0, first, width, last))), margins, "edge")
+        above, centre, below = padded[:-2], padded[1:-1], padded[2:]
+        low = np.minimum(np.minimum(above, centre), below)
+        mid = _middle(above, centre, below)
+        high = np.maximum(np.maximum(above, centre), below)
+        return Image.fromarray(
+            _middle(
+                np.maximum(np.maximum(low[:, :-2], low[:, 1:-1]), low[:, 2:]),
+                _middle(mid[:, :-2], mid[:, 1:-1], mid[:, 2:]),
+                np.minimum(np.minimum(high[:, :-2], high[:, 1:-1]), high[:, 2:]),
+            )
+        )
+
+    return in_bands(Image.new("RGB", image.size), band)
+
+
+def enlarge(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """Scale up with the strokes' edges as steep as they were.
+
+    An unsharp mask steepens them, and clamping to the nearby colours of the small picture removes its halos.
+    """
+    factor = size[1] / painted.height
+    if factor <= 1:
+        return painted.resize(size, Image.Resampling.LANCZOS)
+    padded = np.pad(np.asarray(painted), ((1, 1), (1, 1), (0, 0)), "edge")
+    limits = []
+    for pick in (np.minimum, np.maximum):
+        rows = pick(pick(padded[:-2], padded[1:-1]), padded[2:])
+        limits.append(Image.fromarray(pick(pick(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:])))
+    soft = painted.filter(ImageFilter.GaussianBlur(0.8))
+    gain = min(2.0, 0.8 * (factor - 1))
+
+    def band(box: Box) -> Image.Image:
+        source = 0, box[1] / factor, painted.width, min(painted.height, box[3] / factor)
+
+        def scaled(image: Image.Image, method: Image.Resampling) -> np.ndarray:
+            return np.asarray(image.resize((size[0], box[3] - box[1]), method, source), np.float32)
+
+        sharp = scaled(painted, Image.Resampling.LANCZOS)
+        sharp += gain * (sharp - scaled(soft, Image.Resampling.BICUBIC))
+        low, high = (scaled(limit, Image.Resampling.BILINEAR) for limit in limits)
+        return Image.fromarray((np.clip(sharp, low, high) + 0.5).astype(np.uint8))
+
+    return in_bands(Image.new("RGB", size), band)
+
+
+def recolour(painted: Image.Image, photo: Image.Image, keep_colors: bool, strength: float) -> Image.Image:
+    """Changes `painted` in place. `keep_colors` takes hue and saturation from the photo, as upstream does."""
+
+    def band(box: Box) -> Image.Image:
+        result, original = painted.crop(box), photo.crop(box)
+        if keep_colors:
+            hue, saturation, _ = original.convert("HSV").split()
+            result = Image.merge("HSV", (hue, saturation, result.convert("HSV").getchannel("V"))).convert("RGB")
+        return Image.blend(original, result, strength)
+
+    return in_bands(painted, band) if keep_colors or strength < 1 else painted

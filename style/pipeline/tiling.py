@@ -1,0 +1,79 @@
+"""Runs an engine over a padded photo: in one pass, or in tiles that share statistics."""
+
+import itertools
+import math
+
+import numpy as np
+from PIL import Image
+
+from style.engines import Engine
+from style.model.architecture import BRUSHES, Architecture
+from style.model.statistics import FEWEST_CELLS, Region, Statistics, pooled, region_of
+from style.pipeline.canvas import Canvas
+from style.pipeline.mosaic import Mosaic
+from style.system.threads import parts
+
+MAX_PASS_PIXELS = 2_500_000
+# The aim is 30 dB. The mosaic flatters a model that needs repainting, so that one must reach more.
+_GOOD_DECIBELS, _SETTLED_DECIBELS = 31.5, 35
+_MOST_REPAINTS = 4
+
+
+def paint(
+    engine: Engine, canvas: Canvas, given: Statistics | None = None, limit: int = MAX_PASS_PIXELS
+) -> tuple[Image.Image, Statistics]:
+    """The painted photo, and the statistics measured in it. No pass of the engine is above about `limit` pixels."""
+    height, width = canvas.shape
+    result = Image.new("RGB", canvas.photo.size)
+    if height * width <= limit:
+        whole = slice(0, height), slice(0, width)
+        pixels, measured = engine(canvas.pixels(*whole), given, region_of(canvas.visible(*whole)))
+        result.paste(Image.fromarray(pixels), (-canvas.padding, -canvas.padding))
+        return result, measured
+    mosaic = Mosaic(engine, canvas, given, limit)
+    measured = _paint_tiles(engine, canvas, given or mosaic.statistics, limit, result)
+    # Upstream's networks move their lines for an error of 1% in the statistics, and repainting does not settle them.
+    correctable = not given and canvas.architecture.name in BRUSHES
+    for repaints in range(_MOST_REPAINTS if correctable else 0):
+        if not measured or mosaic.correct(measured) >= (_SETTLED_DECIBELS if repaints else _GOOD_DECIBELS):
+            break
+        measured = _paint_tiles(engine, canvas, mosaic.statistics, limit, result)
+    return result, mosaic.statistics
+
+
+def _paint_tiles(engine: Engine, canvas: Canvas, statistics: Statistics, limit: int, result: Image.Image) -> Statistics:
+    """Paints into `result`. Returns the statistics of all that shows, which are empty if nothing does."""
+    (height, width), architecture = canvas.shape, canvas.architecture
+    down, across = _grid(height, width, limit)
+    cell, shares = architecture.multiple, []
+    for (rows, seen_rows), (columns, seen_columns) in itertools.product(
+        _spans(height, down, architecture), _spans(width, across, architecture)
+    ):
+        pixels, visible = canvas.pixels(seen_rows, seen_columns), canvas.visible(rows, columns)
+        own = _within(rows, seen_rows), _within(columns, seen_columns)
+        counted = np.zeros((pixels.shape[0] // cell, pixels.shape[1] // cell), bool)
+        own_cells = tuple(slice(span.start // cell, span.stop // cell) for span in own)
+        counted[own_cells] = True if visible is None else visible
+        pixels, measured = engine(pixels, statistics, Region(counted, floor=0) if counted.any() else None)
+        result.paste(Image.fromarray(pixels[own]), (columns.start - canvas.padding, rows.start - canvas.padding))
+        shares.append((int(counted.sum()), measured))
+    return pooled(shares) if sum(cells for cells, _ in shares) >= FEWEST_CELLS else {}
+
+
+def _within(span: slice, outer: slice) -> slice:
+    return slice(span.start - outer.start, span.stop - outer.start)
+
+
+def _grid(height: int, width: int, limit: int) -> tuple[int, int]:
+    """How many tiles, or patches, down and across are near square and at most `limit` pixels each."""
+    if height > width:
+        return _grid(width, height, limit)[::-1]
+    down = math.ceil(height / math.sqrt(limit))
+    return down, math.ceil(width * math.ceil(height / down) / limit)
+
+
+def _spans(length: int, count: int, architecture: Architecture) -> list[tuple[slice, slice]]:
+    """Each tile's own span, and that span with its halo."""
+    cell, halo = architecture.multiple, architecture.halo
+    own = [slice(part.start * cell, part.stop * cell) for part in parts(length // cell, count)]
+    return [(span, slice(max(0, span.start - halo), min(length, span.stop + halo))) for span in own]

@@ -1,0 +1,1 @@
+"""The machine: files, threads, devices and optional packages."""

@@ -1,0 +1,125 @@
+"""What training minimises: the losses, and the features that they read."""
+
+from dataclasses import dataclass
+
+import chainer
+import chainer.functions as F
+import numpy as np
+
+from style.model.lowering import Array
+from style.model.pretrained import DEVIATION, MEAN, Weights
+from style.nn.convolution import FrozenConvolution
+from style.nn.filters import Filter
+from style.nn.pooling import AveragePool
+from style.training.losses import direction, perceptual
+from style.training.losses.colour import NearestColourLoss
+from style.training.losses.networks import ResNet50, Vgg16
+from style.training.losses.perceptual import Loss
+from style.training.losses.weights import LOSS_WEIGHTS
+
+_OPPONENTS = np.column_stack([direction.LUMA, [1, -1, 0], [0.5, 0.5, -1]]).astype(np.float32)  # light, red, yellow
+_HIGH_PASS = np.pad(np.ones((1, 1), np.float32), 2) - 1 / 25  # what keeps eyes and mouths
+
+
+@dataclass(frozen=True)
+class LossScales:
+    """The user's multipliers on the recipe's weights."""
+
+    content: float = 1.0
+    style: float = 1.0
+    variation: float = 1.0
+
+
+def _halved(x: Array) -> chainer.Variable:
+    return AveragePool()(x)
+
+
+def _filtered(channels: Filter, x: chainer.Variable) -> chainer.Variable:
+    return FrozenConvolution(channels, None, relu=False)(x)
+
+
+class Objective(chainer.Chain):
+    """Its parameters are the habits of the style losses. It stays on the device where it was made."""
+
+    def __init__(self, name: str, weights: Weights, painting: Array, scales: LossScales) -> None:
+        """`painting` is uint8 (height, width, 3) on the current device."""
+        super().__init__()
+        xp = chainer.backend.get_array_module(painting)
+        self._weights, self._scales = LOSS_WEIGHTS[name], scales
+        self._network = (Vgg16 if name == "vgg16" else ResNet50)(weights, xp)
+        self._mean, self._scale = xp.asarray(MEAN), xp.asarray(1 / DEVIATION)
+        self._colours, self._light, self._hue = (
+            Filter(xp.asarray(part[None, None])) for part in (_OPPONENTS, *np.split(_OPPONENTS, [1], 1))
+        )
+        self._detail = Filter(xp.asarray(_HIGH_PASS[..., None, None] * _OPPONENTS[:, :1]), pad=2, edge=True)
+        both_ways = xp.concatenate([painting[None], painting[None, :, ::-1]])  # so that no diagonal is favoured
+        with chainer.no_backprop_mode():
+            shapes, features, small = self._read(self._normalised(both_ways))
+        self._targets = {key: perceptual.style_target_of(feature.array) for key, (feature, _) in features.items()}
+        self._palette = perceptual.histogram_of(_halved(small).array)
+        self._pigments = NearestColourLoss(self._colours(_halved(small).array))
+        self._strokes = direction.strokes_of(painting)
+        self._content_floor = 0.2 * perceptual.style_target_of(shapes.array).spread / shapes.shape[3]
+        for key, target in self._targets.items():
+            self.add_param(key, (len(target.mean) + 1, len(target.mean)), np.float32, 0)
+        self.add_param("palette", (1, len(self._palette.shares)), np.float32, 0)
+        self.to_device(chainer.backend.get_device_from_array(painting))
+
+    def forward(self, output: chainer.Variable, photos: Array, swirls: Array | None) -> dict[str, chainer.Variable]:
+        """The weighted terms, for a network's output before its tanh and the uint8 RGB photos that it came from.
+
+        `swirls` is their grain, uint8 with one channel, if strokes are to follow it.
+        """
+        weights, scales = self._weights, self._scales
+        picture = F.tanh(output) * (127.5 * self._scale) + (127.5 - self._mean) * self._scale
+        shapes, features, small = self._read(picture)
+        with chainer.no_backprop_mode():
+            original = self._normalised(photos)
+            original_shapes = self._network(original, [weights.content_feature])[weights.content_feature].array
+            original_small = _halved(_halved(original)).array
+        style = [
+            Loss(scales.style * weight, perceptual.style, self._targets[key], weights.sample_share)(feature, self[key])
+            for key, (feature, weight) in features.items()
+        ]
+        style += self._colour_terms(small, original_small)
+        if swirls is not None:
+            style += self._direction_terms(picture, original.array, swirls)
+        content = [
+            Loss(scales.content * weights.content, perceptual.content, original_shapes, self._content_floor)(shapes)
+        ]
+        for weight, channels, floor in ((weights.brightness, self._light, 0.1), (weights.detail, self._detail, 0.03)):
+            loss = Loss(scales.content * weight, perceptual.content, channels(original_small), floor)
+            content.append(loss(_filtered(channels, small)))
+        variation = Loss(scales.variation * weights.variation, perceptual.variation)
+        return {"style": F.add(*style), "content": F.add(*content), "smoothness": variation(picture)}
+
+    def _colour_terms(self, small: chainer.Variable, original: Array) -> list[chainer.Variable]:
+        weights, weight = self._weights, self._scales.style
+        palette = Loss(weight * weights.palette, perceptual.palette, self._palette, weights.histogram_sample_share)
+        hues = Loss(
+            weight * weights.pigments, self._pigments.mismatch, self._pigments.hues_for(self._colours(original))
+        )
+        return [palette(_halved(small), self["palette"]), hues(_filtered(self._hue, small))]
+
+    def _direction_terms(self, picture: chainer.Variable, original: Array, swirls: Array) -> list[chainer.Variable]:
+        """At a half and a quarter of the size. At full size, hairlines would satisfy them."""
+        light, weight = _filtered(self._light, picture), self._scales.style * self._weights.direction
+        guides, terms = [self._light(original), swirls.astype(np.float32) / 64], []
+        for _ in range(2):
+            light, guides = _halved(light), [_halved(guide).array for guide in guides]
+            terms.append(Loss(weight, direction.direction_loss, direction.guide(*guides), self._strokes.length)(light))
+        return terms
+
+    def _normalised(self, pixels: Array) -> chainer.Variable:
+        return chainer.Variable((pixels.astype(np.float32) - self._mean) * self._scale, requires_grad=False)
+
+    def _read(self, picture: chainer.Variable) -> tuple[chainer.Variable, dict[str, tuple], chainer.Variable]:
+        """The content feature, each style feature with its weight, and the picture at a quarter of its size."""
+        weights, half = self._weights, _halved(picture)
+        fine, coarse = (
+            self._network(picture, {*weights.fine, weights.content_feature}),
+            self._network(half, weights.coarse),
+        )
+        features = {f"fine-{name}": (fine[name], weight) for name, weight in weights.fine.items()}
+        features |= {f"coarse-{name}": (coarse[name], weight) for name, weight in weights.coarse.items()}
+        return fine[weights.content_feature], features, _halved(half)

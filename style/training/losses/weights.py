@@ -1,0 +1,40 @@
+"""The tuned weight of each loss, for each loss network."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class LossWeights:
+    """Style is read at two scales: full size gives the strokes, and half size the larger shapes.
+
+    The names in `fine` and `coarse` are keys in snapshots.
+    """
+
+    fine: dict[str, float]  # feature: weight
+    coarse: dict[str, float]
+    content_feature: str  # at full size
+    content: float = 1.0
+    brightness: float = 1.5
+    detail: float = 1.0
+    palette: float = 80.0
+    pigments: float = 0.9
+    direction: float = 5.0
+    variation: float = 0.4
+    sample_share: float = 0.4  # see style.training.losses
+    histogram_sample_share: float = 0.08
+
+
+LOSS_WEIGHTS = {
+    "resnet50": LossWeights(
+        fine={"pixels": 0.6, "stem": 1.2, "1.1.middle": 1.2}
+        | dict.fromkeys(("1.3.middle", "2.2.middle", "2.4.middle", "3.2.middle"), 2.4),
+        coarse={"stem": 0.6} | dict.fromkeys(("1.3.middle", "2.2.middle", "2.4.middle", "3.2.middle"), 1.2),
+        content_feature="2.4",
+    ),
+    "vgg16": LossWeights(
+        fine={"pixels": 0.6, "conv1_2": 3, "conv2_2": 10, "conv3_1": 14, "conv3_3": 20},
+        coarse={"conv2_2": 6, "conv3_1": 10, "conv3_3": 14},
+        content_feature="conv3_3",
+        content=0.6,
+    ),
+}

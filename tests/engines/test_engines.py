@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from helpers import largest_difference, load, random_model
+from stock_network import StockNetwork
+
+from style import engines
+from style.engines import ncnn_band, ncnn_engine
+from style.images.metrics import psnr
+from style.model import architecture
+from style.model.statistics import Region
+from style.system.threads import thread_pool
+
+
+def pixels_for(model, rows, columns, seed=0):
+    described = model.architecture
+    shape = rows * described.multiple, columns * described.multiple, described.channels
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
+
+@pytest.mark.parametrize("engine", engines.NAMES)
+@pytest.mark.parametrize("generation", [name for name in architecture.NAMES if name not in architecture.BRUSHES])
+def test_upstream_networks_match_stock_links(engine, generation):
+    model = random_model(generation)
+    pixels = pixels_for(model, 7, 9)
+    expected = StockNetwork(generation, model.weights)(pixels.transpose(2, 0, 1)[None].astype(np.float32)).array
+    assert expected.std() > 20
+    assert (
+        largest_difference(engines.create(model, engine)(pixels)[0], expected[0].transpose(1, 2, 0).astype("u1")) <= 1
+    )
+
+
+@pytest.mark.parametrize("name", architecture.NAMES)
+@pytest.mark.parametrize("seed", range(3))
+def test_tuned_engine_matches_chainer(name, seed, monkeypatch):
+    random, model = np.random.default_rng(seed), random_model(name, seed)
+    monkeypatch.setattr(ncnn_engine, "BAND_ELEMENTS", int(10 ** random.uniform(3, 6)))
+    rows, columns = random.integers(4, 30), random.integers(4, 9)
+    pixels, counted = pixels_for(model, rows, columns, seed), random.random((rows, columns)) < 0.7
+    reference, tuned = engines.create(model, "chainer"), engines.create(model, "ncnn")
+    other = reference(pixels_for(model, 8, 8, 99))[1]
+    bias = {key: random.uniform(-0.02, 0.1, each.shape).astype("f") for key, each in other.items()}
+    for options in ((None, None), (other, None), (None, Region(counted)), (None, Region(counted, 0.9, bias))):
+        with thread_pool(1 + seed):
+            (expected, expected_statistics), (found, statistics) = reference(pixels, *options), tuned(pixels, *options)
+        assert largest_difference(found, expected) <= 1
+        assert statistics.keys() == expected_statistics.keys()
+        for key, moments in statistics.items():
+            np.testing.assert_allclose(moments, expected_statistics[key], rtol=2e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("pack", [1, 4])
+def test_narrower_simd_layouts_give_the_same_picture(pack, monkeypatch):
+    model = random_model("brush")
+    pixels = pixels_for(model, 5, 6)
+    expected = engines.create(model)(pixels)[0]
+    monkeypatch.setattr(ncnn_band, "_widest_pack", lambda: pack)
+    assert largest_difference(engines.create(model)(pixels)[0], expected) <= 1
+
+
+def test_flat_input_gives_no_checkerboard_or_border():
+    model = random_model("brush")
+    engine = engines.create(model)
+    painted = engine(np.full((64, 64, 4), 90, np.uint8), engine(pixels_for(model, 8, 8))[1])[0]
+    assert np.ptp(painted.reshape(-1, 3), axis=0).max() <= 1
+
+
+@pytest.mark.parametrize("engine", engines.NAMES)
+@pytest.mark.parametrize(
+    ("picture", "flags"),
+    [
+        ("defaults", ""),
+        ("raw", "--padding 0 --median_filter 0"),
+        ("keep-colors", "--keep_colors"),
+        ("early", "--arch upstream-early --padding 0 --median_filter 0"),
+    ],
+)
+def test_upstreams_own_pictures(cli, reference, engine, picture, flags):
+    folder = reference / "upstream-reference"
+    model = folder / "composition.model"
+    cli("generate", folder / "input.png", "-m", model, "-o", "o.png", "--engine", engine, *flags.split())
+    assert psnr(load("o.png"), load(folder / f"expected-{picture}.png")) >= 45
+
+
+@pytest.mark.parametrize("engine", engines.NAMES)
+def test_channels_silent_in_the_counted_part_do_not_blow_up(engine):
+    model = random_model("upstream-early")
+    pixels, counted = pixels_for(model, 24, 24), np.zeros((24, 24), bool)
+    pixels[:64, :64], counted[4:12, 4:12] = 120, True
+    run = engines.create(model, engine)
+    whole, part = run(pixels)[1], run(pixels, None, Region(counted))[1]
+    assert (part["b1"][1] >= 0.99 * Region.floor * whole["b1"][1]).all()
+    assert all(part[name][1].mean() < 100 * whole[name][1].mean() for name in whole)

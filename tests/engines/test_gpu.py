@@ -1,0 +1,182 @@
+"""Runs on a real GPU, or on a simulated one, so tensors stay tiny. Tests that need more skip with a reason."""
+
+import json
+from pathlib import Path
+
+import chainer
+import numpy as np
+import pytest
+from helpers import largest_difference, load, narrow_weights, random_model, sample, scene
+
+from style import doctor, engines
+from style.images.metrics import psnr
+from style.model import architecture, pretrained
+from style.model import file as modelfile
+from style.model.statistics import Region
+from style.nn import filters, kernels, windows
+from style.nn.network import Network
+from style.system import devices
+from style.training.losses.objective import LossScales, Objective
+from style.training.updater import TrainChain
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture
+def cupy():
+    import cupy
+
+    return cupy
+
+
+@pytest.fixture
+def real_gpu(cupy):
+    if cupy.cuda.runtime.memGetInfo()[0] < 12 * 2**30:
+        pytest.skip("needs a real GPU with 12 GB free")
+
+
+@pytest.fixture
+def two_gpus():
+    if devices.device_count() < 2:
+        pytest.skip("needs two GPUs")
+
+
+@pytest.mark.parametrize("name", ["brush", "upstream"])
+def test_engine_matches_the_cpu(name, monkeypatch):
+    monkeypatch.setattr(filters, "GPU_WORKSPACE", 20_000)
+    model = random_model(name)
+    shape = 24, 32, model.architecture.channels
+    pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    counted = np.ones(np.array(shape[:2]) // model.architecture.multiple, bool)
+    counted[0] = False
+    on_cpu, on_gpu = engines.create(model, "chainer"), engines.create(model, gpu=0)
+    other = on_cpu(pixels[::-1].copy())[1]
+    bias = {key: np.full_like(moments, 0.1) for key, moments in other.items()}
+    for options in ((None, None), (other, Region(counted)), (None, Region(counted, bias=bias))):
+        assert psnr(on_gpu(pixels, *options)[0], on_cpu(pixels, *options)[0]) > 40
+
+
+def test_features_too_large_for_float16_still_paint(tiny_model):
+    model = modelfile.read(tiny_model)
+    model.weights["c2/W"] *= 1e5
+    pixels = np.random.default_rng(0).integers(0, 256, (24, 32, 4), np.uint8)
+    assert psnr(engines.create(model, gpu=0)(pixels)[0], engines.create(model, "chainer")(pixels)[0]) > 40
+
+
+@pytest.mark.parametrize("loss_network", ["vgg16", "resnet50"])
+def test_training_gradients_match_the_cpu(loss_network, tiny_model):
+    model, gradients = modelfile.read(tiny_model), []
+    swirling = architecture.build("brush-swirl", model.architecture.parameters)
+    crops = np.random.default_rng(0).integers(0, 256, (2, 48, 48, 4), np.uint8)
+    for device in map(chainer.get_device, ("@numpy", "@cupy:0")):
+        painting = device.send(np.asarray(scene(48, 40)))
+        objective = Objective(loss_network, narrow_weights(loss_network), painting, LossScales())
+        chain = TrainChain(Network(swirling, model.weights), objective).to_device(device)
+        chain.cleargrads()
+        chain(device.send(crops)).backward()
+        gradients.append(np.concatenate([chainer.cuda.to_cpu(p.grad).ravel() for p in chain.network.params()]))
+    assert np.linalg.norm(gradients[1] - gradients[0]) < 0.05 * np.linalg.norm(gradients[0])  # TF32 keeps 10 bits
+
+
+def test_two_devices_equal_one_with_the_doubled_batch_and_resume(two_gpus, cli, training, monkeypatch):
+    monkeypatch.setattr(pretrained, "vgg_from_file", lambda _: narrow_weights("vgg16"))
+    monkeypatch.setattr("style.training.monitor.write_preview", lambda *_: None)
+    cli(*training, "--steps", 2, "-b", 2, "-o", "one")
+    cli(*training, "--steps", 2, "-b", 1, "-g", "0,1", "-o", "two", "-c", 1)
+    cli(*training, "--steps", 2, "-b", 1, "-g", "1,0", "-o", "resumed", "-r", "models/two.training/step-1.state")
+    one, two, resumed = (np.load(f"models/{name}.training/snapshot.npz") for name in ("one", "two", "resumed"))
+    for key in ("optimizer/network/c2/W/m", "student/objective/palette"):
+        expected = one[f"updater/{key}"]
+        for found in (two, resumed):
+            assert np.linalg.norm(found[f"updater/{key}"] - expected) < 0.02 * np.linalg.norm(expected)
+
+
+def test_a_folder_is_shared_between_devices(two_gpus, cli, photos, tiny_model):
+    first_line = cli("generate", photos, "-g", "0,1", "-m", tiny_model, "--size", 24, "-o", "gpu").out.splitlines()[0]
+    assert "GPU 0" in first_line
+    assert "GPU 1" in first_line
+    cli("generate", photos, "-m", tiny_model, "--size", 24, "-o", "cpu", "--engine", "chainer")
+    assert all(psnr(load(f"gpu/{path.name}"), load(f"cpu/{path.name}")) > 35 for path in photos.iterdir())
+
+
+def test_a_missing_device_is_no_fallback(refused, photos):
+    assert "there is no GPU 99" in refused("generate", photos, "-g", 99)
+    assert not Path("out").exists()
+
+
+def test_doctor(cli, monkeypatch, tiny_model):
+    pytest.importorskip("ncnn")
+    monkeypatch.setattr(doctor, "SMALL_PHOTO", 24)
+    monkeypatch.setattr(doctor, "TIMED_PHOTO", 24)
+    monkeypatch.setattr("style.model.catalog.find", lambda _: tiny_model)
+    report = json.loads(cli("doctor", "--json", "-g", 0).out)
+    assert [check["check"] for check in report["checks"]][-1] == "GPU 0 photo"
+    assert list(report["photos_per_minute"]) == ["CPU", "GPU 0"]
+
+
+def test_patches_are_read_past_two_to_the_31(cupy):
+    """Only the end of the array is touched, so a simulator can run this too."""
+    height, width = 2**16 + 2, 2**15
+    x = cupy.empty((1, height, width, 1), np.float16)
+    corner = np.arange(9, dtype=np.float16).reshape(3, 3)
+    for row in range(3):
+        x[0, height - 3 + row, -3:, 0] = cupy.asarray(corner[row])
+    found = windows.patches(x, height - 3, width - 3, 1, 1, 3, 1, False).get()
+    assert largest_difference(found, corner.reshape(1, 9)) == 0
+
+
+def test_a_whole_layer_past_two_to_the_31(real_gpu, cupy):
+    from style.nn.normalization import normalize
+
+    rows = cupy.asarray(np.random.default_rng(0).standard_normal((2, 1024, 32)), np.float16)
+    x = cupy.tile(rows, (2**15 + 8, 1, 1))[None]
+    weights = cupy.asarray(np.random.default_rng(1).standard_normal((3, 3, 32, 32)) / 17, np.float16)
+    with chainer.no_backprop_mode():
+        x = filters.Filter(weights, 1, 1, True)(x, cupy.ones(32, np.float16))
+        y = normalize(chainer.Variable(x), cupy.ones(32, "f"), cupy.zeros(32, "f"))[0].array
+    assert y.size > 2**31
+    early, late = y[0, 2:4].get().astype(float), y[0, -4:-2].get().astype(float)
+    assert largest_difference(early, late) < 0.01
+    assert late.std() == pytest.approx(1, abs=0.01)
+
+
+def test_whole_photos_match_the_cpu(real_gpu, cli):
+    sample().resize((2400, 1800)).save("tiled.png")
+    for flags in (("-g", 0, "-o", "devices.png"), ("--engine", "chainer", "-o", "cpu.png")):
+        cli("generate", "tiled.png", *flags)
+    assert psnr(load("devices.png"), load("cpu.png")) > 40
+
+
+def test_upstreams_picture(real_gpu, cli, reference):
+    folder = reference / "upstream-reference"
+    cli("generate", folder / "input.png", "-m", folder / "composition.model", "-g", 0, "-o", "o.png")
+    assert psnr(load("o.png"), load(folder / "expected-defaults.png")) > 40
+
+
+def test_every_kernel_compiles_for_every_generation(cupy, monkeypatch):
+    from cupy.cuda import compiler
+    from cupy_backends.cuda.libs import nvrtc
+
+    compiled, compile_module = {}, compiler._compile_module_with_cache
+
+    def record(source, options=(), *arguments, **named):
+        compiled[source] = options
+        return compile_module(source, options, *arguments, **named)
+
+    monkeypatch.setattr(compiler, "_compile_module_with_cache", record)
+    monkeypatch.setattr(kernels, "_PREAMBLE", kernels._PREAMBLE + "// not compiled before\n")
+    kernels.kernel.cache_clear()
+    tiny = architecture.build("brush", {"width": 8, "coarse_blocks": 1, "fine_blocks": 1})
+    model = modelfile.Model(tiny, {key: np.ones(shape, "f") / 99 for key, shape in tiny.shapes.items()})
+    engines.create(model, gpu=0)(np.zeros((16, 16, 4), np.uint8))
+    network = Network(tiny, model.weights).to_device("@cupy:0")
+    chainer.functions.sum(network(network.from_pixels(cupy.zeros((1, 16, 16, 4), np.uint8)))[0]).backward()
+    kernels.kernel("relu_gradient")(cupy.ones(2, "f"), cupy.ones(2, "f"))
+    ours = {source: options for source, options in compiled.items() if "void style_" in source}
+    assert all(any(f"void style_{name}" in source for source in ours) for name in kernels.SOURCES)
+    for source, options in ours.items():
+        for generation in (75, 80, 86, 89, 90, 100, 120):
+            program = nvrtc.createProgram(source, "kernel.cu", [], [])
+            nvrtc.compileProgram(program, [*options, f"-arch=sm_{generation}"])
+            assert nvrtc.getCUBIN(program)
+            nvrtc.destroyProgram(program)

@@ -1,0 +1,182 @@
+import errno
+import json
+import os
+import shutil
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import FIXTURES, finish, largest_difference, load, scene, start, wait_for
+
+from style.images import encode
+from style.jobs import file as jobfile
+from style.jobs.names import output_names
+from style.system import threads
+from style.system.files import file_lock
+
+
+@pytest.fixture
+def paint(cli, photos, tiny_model):
+    def run(*flags, status=0):
+        return json.loads(cli("generate", photos, "-m", tiny_model, "--json", *flags, status=status).out)
+
+    return run
+
+
+def files(folder="out"):
+    return sorted(
+        p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file() and ".chainer" not in str(p)
+    )
+
+
+def test_a_messy_tree_is_mirrored(paint, photos):
+    (photos / "été 日本").mkdir()
+    scene(9, 30).save(photos / "été 日本" / "a b.PNG")
+    scene(5, 5).save(photos / "unnamed", "WEBP")
+    for name in ("broken.jpg", "._0.jpg", ".DS_Store", "Thumbs.db", "notes.txt"):
+        (photos / name).write_text("not a picture")
+    summary = paint(status=1)
+    assert (summary["painted"], summary["skipped"]) == (8, 1)
+    assert [Path(failure["file"]).name for failure in summary["failed"]] == ["broken.jpg"]
+    assert files() == [*(f"{n}.jpg" for n in range(6)), "unnamed.webp", "été 日本/a b.PNG"]
+    assert (load("out/été 日本/a b.PNG").format, load("out/été 日本/a b.PNG").size) == ("PNG", (9, 30))
+
+
+def test_a_folder_gives_the_same_pictures_as_single_runs(paint, cli, photos, tiny_model):
+    paint("--format", "png")
+    cli("generate", photos / "3.jpg", "-m", tiny_model, "-o", "one.png")
+    assert largest_difference(load("one.png"), load("out/3.png")) == 0
+
+
+def test_several_paths_and_wildcards(cli, photos):
+    shutil.copytree(photos, "more")
+    cli("generate", photos / "[01].jpg", "more", "more/../photos/0.jpg", "more/0.jpg", "--strength", 0)
+    assert files() == ["0.jpg", "1.jpg", *(f"more/{n}.jpg" for n in range(6))]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_two_sources_share_an_output(seed):
+    random = np.random.default_rng(seed)
+    stems, endings = ["a", "A", "a.jpg", "a (2)", "\u00e9", "e\u0301", "a.png/b"], [".jpg", ".JPG", ".png", ".jpeg", ""]
+    places = [Path(random.choice(stems) + random.choice(endings)) for _ in range(12)]
+    names = output_names([(place, place) for place in places], random.choice([None, ".png"]))
+    assert len({str(name).lower().replace("e\u0301", "\u00e9") for name in names}) == len(places)
+
+
+def test_a_changed_format_yields_to_an_unchanged_name():
+    assert output_names([(Path(n), Path(n)) for n in ("a.jpg", "a.png")], ".png") == [Path("a.jpg.png"), Path("a.png")]
+
+
+def test_originals_are_never_overwritten(refused, photos):
+    before = (photos / "0.jpg").read_bytes()
+    for source, out in ((photos, photos), (photos / "0.jpg", photos), (photos / "0.jpg", "photos/../photos/0.jpg")):
+        assert "original" in refused("generate", source, "-o", out)
+    assert (photos / "0.jpg").read_bytes() == before
+
+
+def test_files_made_or_edited_elsewhere_are_kept(paint):
+    Path("out").mkdir()
+    Path("out/0.jpg").write_text("someone's photo")
+    assert paint(status=1)["painted"] == 5
+    Path("out/1.jpg").write_text("retouched")
+    assert len(paint("--strength", 0.5, status=1)["failed"]) == 2
+    assert (Path("out/0.jpg").read_text(), Path("out/1.jpg").read_text()) == ("someone's photo", "retouched")
+    assert paint("--strength", 0.5, "--overwrite")["painted"] == 2
+
+
+def test_outputs_inside_the_input_are_not_read_back(paint, photos):
+    assert [paint("-o", photos / name)["painted"] for name in ("a", "a", "b")] == [6, 0, 6]
+
+
+def test_bad_places_fail_before_the_work(refused, photos):
+    Path("file").touch()
+    Path("empty").mkdir()
+    assert "a file is in the way" in refused("generate", photos, "-o", "file/out")
+    assert "names a file" in refused("generate", photos, "-o", "a.jpg")
+    assert "no pictures" in refused("generate", "empty")
+    Path("out/.chainer-style").mkdir(parents=True)
+    with file_lock(Path("out/.chainer-style/lock-0"), Path("out")):
+        assert "another run" in refused("generate", photos)
+
+
+def test_only_what_changed_is_redone(paint, photos):
+    assert [paint()["painted"], paint()["painted"]] == [6, 0]
+    scene(30, 30).save(photos / "2.jpg")
+    Path("out/4.jpg").unlink()
+    os.utime("out/5.jpg", (1, 1))
+    assert paint()["painted"] == 2
+    for change in (["--quality", 50], ["--keep_colors"], ["-m", FIXTURES / "model-1.model"], []):
+        assert paint(*change)["painted"] == 6
+
+
+def test_a_full_disk_stops_the_run_and_loses_nothing(paint, refused, photos, tiny_model, monkeypatch):
+    real, allowed = encode.encode, threading.Semaphore(2)
+
+    def filling(image, path, *rest):
+        if not allowed.acquire(blocking=False):
+            path.write_bytes(b"half")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real(image, path, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(encode, "encode", filling)
+        assert "No space" in refused("generate", photos, "-m", tiny_model)
+    assert len(files()) == 2
+    with open("out/.chainer-style/progress-0.jsonl", "a") as journal:
+        journal.write('\n{"format": 1, "outp')
+    assert [paint()["painted"], paint()["painted"]] == [4, 0]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize(("kind", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
+def test_a_stopped_run_carries_on(paint, photos, tiny_model, kind, status):
+    for number in range(6, 60):
+        scene(400, 300, number).save(photos / f"{number}.jpg")
+    process = start("generate", photos, "-m", tiny_model)
+    wait_for(lambda: len(list(Path("out").glob("*.jpg"))) >= 8, process)
+    process.send_signal(getattr(signal, kind))
+    assert finish(process)[0] == status
+    finished = len([load(path) for path in Path("out").glob("*.jpg")])
+    summary = paint()
+    assert (summary["already_finished"], summary["painted"]) == (finished, 60 - finished)
+    assert len(files()) == 60
+
+
+def test_ranks_share_a_folder_and_any_number_resumes_it(paint, monkeypatch):
+    monkeypatch.setenv("PMI_SIZE", "3")
+    for rank in "02":
+        monkeypatch.setenv("PMI_RANK", rank)
+        assert paint()["painted"] == 2
+    monkeypatch.delenv("PMI_SIZE")
+    assert (paint()["painted"], len(files())) == (2, 6)
+
+
+def test_progress_format_1_is_understood(cli, refused):
+    shutil.copytree(FIXTURES / "progress-1", "out")
+    os.utime(shutil.copy(FIXTURES / "photo.png", "."), (10**9, 10**9))
+    command = "generate", "photo.png", "-m", FIXTURES / "model-1.model", "-o", "out", "--strength", 0.5
+    assert json.loads(cli(*command, "--json").out)["already_finished"] == 1
+    Path("out/.chainer-style/progress-1.jsonl").write_text('{"format": 2}')
+    assert "newer" in refused(*command)
+
+
+def test_a_huge_photo_is_painted_alone():
+    limiter, entered = jobfile.MemoryLimiter(4, 4), threading.Event()
+
+    def small():
+        with limiter.taken(1):
+            entered.set()
+
+    with limiter.taken(jobfile.HUGE_PIXELS + 1):
+        threading.Thread(target=small).start()
+        assert not entered.wait(0.1)
+    assert entered.wait(30)
+
+
+@pytest.mark.parametrize(("text", "expected"), [("150000 100000\n", 1.5), ("max 100000\n", np.inf)])
+def test_container_quota(tmp_path, text, expected):
+    (tmp_path / "cpu.max").write_text(text)
+    assert threads._container_quota(tmp_path) == expected

@@ -1,0 +1,115 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import chainer
+import numpy as np
+import pytest
+from helpers import FIXTURES, largest_difference, load, random_model, scene
+from stock_network import StockNetwork
+
+import style
+from style.model import catalog
+from style.model import file as modelfile
+
+
+def upstream_file(generation, change=lambda arrays: None):
+    network = StockNetwork(generation)
+    network(np.random.default_rng(0).random((1, 3, 16, 16), np.float32) * 255)  # fills the running means
+    serializer = chainer.serializers.DictionarySerializer()
+    serializer.save(network)
+    change(serializer.target)
+    return saved(serializer.target)
+
+
+def saved(arrays):
+    with open("a.model", "wb") as file:
+        np.savez(file, **arrays)
+    return Path("a.model")
+
+
+def with_entry(**header):
+    return saved({modelfile.ENTRY: np.frombuffer(json.dumps(header).encode(), np.uint8)})
+
+
+def complaint(path):
+    with pytest.raises(style.StyleError) as caught:
+        modelfile.read(path)
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("generation", ["upstream", "upstream-early", "upstream-resize"])
+def test_generations_are_told_apart(generation):
+    assert modelfile.read(upstream_file(generation)).architecture.name == generation
+
+
+def test_the_guess_can_be_overridden():
+    assert modelfile.read(upstream_file("upstream"), "upstream-early").architecture.name == "upstream-early"
+
+
+def test_residual_biases_are_optional():
+    assert not modelfile.read(upstream_file("upstream", lambda arrays: arrays.pop("r2/c1/b"))).weights["r2/c1/b"].any()
+
+
+def test_upstreams_loader_reads_what_we_write():
+    model, network = random_model("upstream"), StockNetwork()
+    modelfile.write(model, Path("a.model"))
+    chainer.serializers.load_npz("a.model", network)
+    np.testing.assert_array_equal(network.r3.c2.W.array, model.weights["r3/c2/W"])
+    assert modelfile.read(Path("a.model")).digest == model.digest
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda arrays: arrays["c2/W"].fill(np.nan), "NaN"),
+        (lambda arrays: arrays.pop("d2/W"), "lacks d2/W"),
+        (lambda arrays: arrays.update({"c1/W": np.zeros(3)}), "c1/W"),
+        (lambda arrays: arrays.update({"c1/b": np.array([None] * 32)}), "object"),
+    ],
+)
+def test_wrong_weights(change, words):
+    assert words in complaint(upstream_file("upstream", change))
+
+
+def test_other_files_are_named_for_what_they_are(vgg):
+    assert "VGG" in complaint(saved({"conv1_1/W": np.zeros(1)}))
+    assert "VGG" in complaint(vgg)
+    assert "optimiser state" in complaint(saved({"t": 1, "c1/W/m": np.zeros(1)}))
+    assert "optimiser state" in complaint(FIXTURES / "snapshot-1.npz")
+    assert "newer" in complaint(with_entry(format=2))
+    assert "damaged" in complaint(with_entry(format=1))
+    for content, words in (
+        (upstream_file("upstream").read_bytes()[:50_000], "cut off"),
+        (b"version https://git-lfs.github.com/spec/v1", "LFS"),
+        (b"<!DOCTYPE html>", "web page"),
+        (b"\xff\xd8\xff", "picture"),
+    ):
+        Path("a.model").write_bytes(content)
+        assert words in complaint(Path("a.model"))
+
+
+def test_absurd_sizes_are_refused_before_allocation():
+    assert "impossible" in complaint(with_entry(format=1, architecture="brush", parameters={"width": 10**9}, about={}))
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f4", "fortran_order": False, "shape": (10**6, 10**6)})
+    with zipfile.ZipFile("a.model", "w") as archive:
+        archive.writestr("c1/W.npy", header.getvalue())
+    assert "1000000" in complaint(Path("a.model"))
+
+
+def test_format_1_still_paints_the_same():
+    painted = style.load(FIXTURES / "model-1.model")(load(FIXTURES / "photo.png"))
+    assert largest_difference(painted, load(FIXTURES / "model-1.png")) <= 1
+
+
+@pytest.mark.parametrize("name", catalog.NAMES)
+def test_bundled_styles_are_small_and_credited(name):
+    about = modelfile.read(catalog.path_of(name)).about
+    assert catalog.path_of(name).stat().st_size < 2_000_000
+    assert "CC BY" in about["credit"]
+    assert about["training"]["loss_network"] in ("timm/vgg16.tv_in1k", "microsoft/resnet-50")
+    assert "/" not in about["training"]["command"]
+    assert np.asarray(style.load(name)(scene(96, 64))).std() > 20

@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+from helpers import largest_difference, random_model, sample, scene, stylizer
+from PIL import Image, ImageFilter
+
+import style
+from style import engines
+from style.images.metrics import psnr
+from style.model import catalog
+from style.model import file as modelfile
+from style.pipeline import postprocess, tiling
+from style.pipeline.canvas import Canvas
+
+
+@pytest.mark.parametrize("name", ["brush", "upstream"])
+def test_output_has_the_inputs_size(name):
+    random, model = np.random.default_rng(0), random_model(name)
+    for size in [(1, 1), (1, 9), (2, 1), (80, 53), *random.integers(1, 70, (8, 2)).tolist()]:
+        look = {"padding": int(random.integers(0, 9)), "stroke": random.choice([1, 0.7, 2.5, 40])}
+        assert stylizer(model, keep_colors=True, **look)(scene(*size)).size == tuple(size)
+
+
+def test_strength_blends_with_the_photo():
+    photo = scene(40, 30)
+    assert largest_difference(stylizer(strength=0)(photo), photo) == 0
+    expected = 0.75 * np.asarray(photo) + 0.25 * np.asarray(stylizer()(photo))
+    assert largest_difference(stylizer(strength=0.25)(photo), expected) <= 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_median_is_pillows(seed, monkeypatch):
+    monkeypatch.setattr(postprocess, "_BAND_PIXELS", 50)
+    random = np.random.default_rng(seed)
+    image = Image.fromarray(random.integers(0, 256, (*random.integers(1, 2 + 15 * seed, 2), 3), np.uint8))
+    assert largest_difference(postprocess.median(image, 3), image.filter(ImageFilter.MedianFilter(3))) == 0
+
+
+@pytest.mark.parametrize("engine", engines.NAMES)
+@pytest.mark.parametrize("name", ["brush", "brush-swirl", "upstream", "upstream-resize"])
+@pytest.mark.parametrize("seed", range(2))
+def test_tiles_equal_one_pass_given_the_statistics(engine, name, seed):
+    random, model = np.random.default_rng(seed), random_model(name)
+    photo = Image.fromarray(random.integers(0, 256, (*random.integers(170, 260, 2), 3), np.uint8))
+    canvas, run = (
+        Canvas(photo, None, int(random.integers(0, 20)), model.architecture),
+        engines.create(model, engine),
+    )
+    whole, statistics = tiling.paint(run, canvas)
+    assert largest_difference(tiling.paint(run, canvas, statistics, limit=15_000)[0], whole) <= 1
+
+
+@pytest.mark.parametrize("flat_sky", [False, True])
+def test_estimated_statistics_are_close(flat_sky):
+    photo, paint = sample().resize((2000, 1500)), stylizer()
+    if flat_sky:
+        photo.paste((120, 170, 230), (0, 0, 2000, 750))
+    canvas = Canvas(photo, None, 16, paint.model.architecture)
+    assert 30 < psnr(paint(photo), tiling.paint(paint.engine, canvas, limit=10**8)[0]) < np.inf
+
+
+@pytest.mark.parametrize("engine", engines.NAMES)
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_poor_estimate_is_corrected(engine, hidden, monkeypatch):
+    model, photo = modelfile.read(catalog.path_of("mondrian")), sample(longest=400)
+    alpha = Image.linear_gradient("L").resize(photo.size).point(lambda level: level > 100) if hidden else None
+    canvas, run = Canvas(photo, alpha, 16, model.architecture), engines.create(model, engine)
+    shown = 0, photo.height // 2, *photo.size
+    whole = tiling.paint(run, canvas)[0].crop(shown)
+    assert psnr(tiling.paint(run, canvas, limit=110_000)[0].crop(shown), whole) > 30
+    monkeypatch.setattr(tiling, "_MOST_REPAINTS", 0)
+    assert psnr(tiling.paint(run, canvas, limit=110_000)[0].crop(shown), whole) < 27
+
+
+def test_a_photo_that_is_all_hidden_can_be_tiled():
+    paint, photo = stylizer(), scene(200, 200)
+    canvas = Canvas(photo, Image.new("L", photo.size), 16, paint.model.architecture)
+    assert tiling.paint(paint.engine, canvas, limit=30_000)[0].size == photo.size
+
+
+class Limited:
+    """An engine with room for only so many pixels."""
+
+    description = "GPU 0"
+
+    def __init__(self, engine, room):
+        self.engine, self.room = engine, room
+
+    def __call__(self, pixels, *options):
+        if pixels[..., 0].size > self.room:
+            raise MemoryError
+        return self.engine(pixels, *options)
+
+
+def test_upstreams_networks_are_painted_only_once(monkeypatch):
+    corrections = []
+    monkeypatch.setattr(tiling, "MAX_PASS_PIXELS", 30_000)
+    monkeypatch.setattr(tiling.Mosaic, "correct", lambda *_: corrections.append(1) or 99)
+    stylizer(random_model("upstream"))(scene(200, 200))
+    assert not corrections
+    stylizer(random_model("brush"))(scene(200, 200))
+    assert corrections
+
+
+def test_running_out_of_memory_leads_to_smaller_tiles_then_a_message():
+    photo, paint = sample(longest=800), stylizer()
+    expected, engine = paint(photo), paint.engine
+    paint.engine = Limited(engine, 400_000)
+    assert psnr(paint(photo), expected) > 20
+    paint.engine = Limited(engine, 100)
+    with pytest.raises(style.StyleError, match=r"out of memory on GPU 0.*--size"):
+        paint(photo)
+
+
+def cut_out(hidden):
+    photo = Image.new("RGBA", (320, 200), (*hidden, 0))
+    photo.paste(sample(longest=160), (0, 0))
+    return photo
+
+
+def test_hidden_pixels_change_nothing():
+    black, green = (stylizer()(cut_out(hidden)) for hidden in ((0, 0, 0), (0, 255, 0)))
+    assert largest_difference(black, green) == 0
+    assert largest_difference(black.getchannel("A"), cut_out((0, 0, 0)).getchannel("A")) == 0
+
+
+def test_a_cut_out_looks_as_it_would_alone():
+    paint, photo = stylizer(padding=0), cut_out((0, 0, 0))
+    alone, box = paint(sample(longest=160)), (0, 0, 160, 120)
+    counting_everything = paint(postprocess.fill_hidden(photo)).crop(box)
+    assert psnr(paint(photo).crop(box).convert("RGB"), alone) > psnr(counting_everything, alone) + 3
+
+
+def test_no_dark_halo_flows_in():
+    photo = Image.new("RGBA", (50, 40))
+    photo.paste((200, 120, 40, 255), (10, 10, 21, 19))
+    assert largest_difference(postprocess.fill_hidden(photo), Image.new("RGB", (50, 40), (200, 120, 40))) <= 16
+
+
+def test_auto_stroke_gives_one_look_at_any_resolution():
+    small, large = (stylizer(stroke="auto")(sample().resize(size)) for size in ((1280, 960), (2560, 1920)))
+    assert psnr(large.reduce(2), small) > 24
+
+
+def test_enlarged_strokes_are_crisp_without_halos():
+    edge = Image.new("RGB", (20, 20), (60, 60, 60))
+    edge.paste((190, 190, 190), (10, 0, 20, 20))
+    ours, plain = (
+        np.asarray(image, int)[40, :, 0] for image in (postprocess.enlarge(edge, (80, 80)), edge.resize((80, 80)))
+    )
+    assert np.diff(ours).max() > 1.3 * np.diff(plain).max()
+    assert (ours.min(), ours.max()) == (60, 190)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16", "F", "HSV", "YCbCr"])
+def test_api_takes_any_mode_and_leaves_it_alone(mode, tiny_model):
+    photo = scene(21, 13).convert("L" if mode == "I;16" else "RGB").convert(mode)
+    before = photo.copy()
+    painted = style.load(tiny_model, device="cpu")(photo)
+    assert (painted.mode, painted.size, photo) == ("RGB", (21, 13), before)
+
+
+def test_api_errors():
+    for call in (lambda: style.load("nothing"), lambda: style.load(device="tpu"), lambda: style.load()("a.jpg")):
+        with pytest.raises(style.StyleError):
+            call()
+    assert style.__all__ == ["StyleError", "__version__", "load"]

@@ -1,0 +1,77 @@
+"""The grain, and the loss that makes strokes follow it."""
+
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pytest
+from chainer.gradient_check import check_backward
+from PIL import Image
+
+from style.model import file as modelfile
+from style.model import noise
+from style.training.losses import direction
+from style.training.losses.perceptual import Loss
+
+
+def stripes(degrees, side=48):
+    y, x = np.mgrid[:side, :side]
+    return np.sin(0.7 * (x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees))))[None, ..., None]
+
+
+def painting(light):
+    return (128 + 100 * light[0]).astype(np.uint8).repeat(3, 2)
+
+
+def rings():
+    return np.sin(0.5 * np.hypot(*np.mgrid[-64:64, -64:64]))[None, ..., None]
+
+
+def test_the_grains_never_change():
+    digests = {kind: sha256(noise.table(kind).tobytes()).hexdigest()[:16] for kind in ("noise", "swirls")}
+    assert digests == {"noise": "46bec2f500bbbd5c", "swirls": "ad51cf508f938baf"}
+
+
+@pytest.mark.parametrize("shape", [(2, 17, 17), (1, 20, 27), (1, 9, 16)])
+def test_gradient(shape):
+    light, photo, swirls = np.random.default_rng(shape).standard_normal((3, *shape, 1))
+    loss = Loss(3, direction.direction_loss, direction.guide(photo * 0.05, swirls), 0.5)
+    assert loss(light).array > 0
+    check_backward(lambda x: Loss(3, loss.function, *loss.arguments)(x), light, np.ones(()), eps=1e-6, rtol=1e-5)
+
+
+@pytest.mark.parametrize("degrees", [0, 30, 45, 100])
+def test_strokes_follow_the_photo_and_where_it_is_flat_the_grain(degrees):
+    along, across = stripes(degrees), stripes(degrees + 90)
+    for wanted in (direction.guide(along, across), direction.guide(0 * along, along)):
+        assert direction.direction_loss(along, wanted, 0.5)[0] == 0
+        assert direction.direction_loss(across, wanted, 0.5)[0] > 1
+
+
+def test_only_curved_strokes_swirl():
+    dots = np.random.default_rng(0).uniform(-1, 1, (1, 128, 128, 1))
+    grid = np.concatenate([stripes(0), stripes(90)], 1)
+    assert [direction.strokes_of(painting(each)).may_swirl for each in (rings(), dots, grid)] == [True, False, False]
+
+
+def test_a_small_blank_painting_trains(cli, training):
+    Image.new("RGB", (40, 40), "teal").save("blank.png")
+    cli(*training, "-s", "blank.png", "--style_size", 48, "--arch", "brush-swirl", "--steps", 2)
+    assert modelfile.read(Path("models/blank.model")).architecture.name == "brush-swirl"
+
+
+def test_the_painting_or_the_flag_chooses_the_network(cli, photos, vgg):
+    Image.fromarray(painting(rings())).save("rings.png")
+    Image.fromarray(painting(stripes(0, 128))).save("grid.png")
+    shared = "train", "-d", photos, "--vgg", vgg, "--steps", 1, "--image_size", 32, "--style_size", 128, "-o", "a"
+    for seed, (flags, expected) in enumerate(
+        {
+            "-s rings.png": "brush-swirl",
+            "-s grid.png": "brush",
+            "-s rings.png --arch brush": "brush",
+            "-s rings.png -i seurat": "brush",
+            "-s grid.png -i seurat --arch brush-swirl": "brush-swirl",
+        }.items()
+    ):
+        cli(*shared, *flags.split(), "--seed", seed, "--overwrite")
+        assert modelfile.read(Path("models/a.model")).architecture.name == expected

@@ -1,0 +1,206 @@
+import csv
+import json
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import chainer
+import numpy as np
+import pytest
+from helpers import FIXTURES, ROOT, finish, largest_difference, load, random_model, scene, start, wait_for
+from stock_network import StockNetwork
+
+from style import engines
+from style.model import file as modelfile
+from style.training import data, extensions, snapshot
+from style.training.dead_channels import reset_dead_channels
+from style.training.losses import perceptual
+
+MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
+
+
+def weights(name):
+    return np.concatenate([w.ravel() for w in modelfile.read(Path(f"models/{name}.model")).weights.values()])
+
+
+def state(name):
+    return snapshot.read(Path(f"models/{name}.training/snapshot.npz")).arrays
+
+
+def test_a_run_learns_and_writes_its_files(cli, training, tmp_path, monkeypatch):
+    monkeypatch.setattr(extensions, "LOG_STEPS", 10)
+    assert cli(*training, "--steps", 60, "-b", 2, "--credit", "Me").out.startswith("CPU, Chainer")
+    folder = Path("models/painting.training")
+    log = list(csv.DictReader((folder / "log.csv").read_text().splitlines()))
+    assert float(log[-1]["style"]) < 0.8 * float(log[0]["style"])
+    assert float(log[-1]["held_out"]) > 0
+    assert load(folder / "loss.png").width > 100
+    assert load(folder / "previews" / "0000060.jpg").width == 768
+    about = modelfile.read(Path("models/painting.model")).about
+    assert (about["credit"], about["training"]["crops"], about["training"]["photos"]) == ("Me", 120, 5)
+    assert tmp_path.name not in json.dumps(about)
+    cli("generate", "painting.png", "-m", "painting")
+
+
+def test_a_seed_repeats_a_run(cli, training):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        cli(*training, "--steps", 3, "-o", name, "--seed", seed)
+    assert np.array_equal(weights("a"), weights("b"))
+    assert not np.array_equal(weights("a"), weights("c"))
+
+
+def test_lengths(cli, training):
+    cli(*training, "-e", 2, "-b", 2, "-o", "a")
+    cli(*training, "--minutes", 0.001, "-o", "b")
+    assert state("a")["updater/iteration"] == 5
+    assert state("b")["updater/seconds"] >= 0.06
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize(("kind", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
+def test_a_stopped_run_ends_as_if_never_stopped(cli, training, kind, status):
+    command = *training, "--steps", 30, "-c", 4
+    process = start(*command)
+    wait_for(Path("models/painting.training/step-4.model").exists, process)
+    process.send_signal(getattr(signal, kind))
+    assert finish(process)[0] == status
+    assert not Path("models/painting.model").exists()
+    assert "Resuming at step" in cli(*command).out
+    cli(*command, "-o", "whole")
+    assert np.array_equal(weights("painting"), weights("whole"))
+
+
+def test_a_nan_keeps_the_last_good_snapshot(cli, training, monkeypatch):
+    real, calls = perceptual.variation, iter(range(99))
+    monkeypatch.setattr(perceptual, "variation", lambda x: real(x * (np.nan if next(calls) >= 3 else 1)))
+    assert "NaN" in cli(*training, "--steps", 9, "-c", 2, status=1).err
+    assert state("painting")["updater/iteration"] == 2
+    assert not Path("models/painting.model").exists()
+
+
+def test_nothing_is_overwritten_unasked(cli, refused, training):
+    cli(*training, "--steps", 1)
+    assert "already exists" in refused(*training, "--steps", 2)
+    assert "Resuming at step 1" in cli(*training, "--steps", 2, "--overwrite").out
+    Path("models/painting.model").unlink()
+    assert "another --lambda_style" in refused(*training, "--lambda_style", 9)
+    assert "Starting" in cli(*training, "--steps", 1, "--lambda_style", 9, "--overwrite").out
+
+
+def test_bad_input_fails_before_the_first_step(refused, training, tiny_model):
+    Path("empty").mkdir()
+    Path("file").touch()
+    scene(900, 2).save("thin.png")
+    for flags, words in (
+        (["-d", "empty"], "no readable photos"),
+        (["-d", "nowhere"], "no file or folder"),
+        (["-o", "file/a"], "a file is in the way"),
+        (["--image_size", 100], "Use 104"),
+        (["-s", "file"], "not a picture"),
+        (["-s", "thin.png"], "too narrow"),
+        (["--vgg", tiny_model], "VGG16"),
+        (["--arch", "upstream"], "Leave out --arch"),
+        (["-r", tiny_model], "Pass it to -i"),
+        (["-r", "file"], "cannot read the snapshot"),
+    ):
+        assert words in refused(*training, *flags)
+
+
+def test_a_corrupt_photo_is_named_once(cli, training, photos):
+    (photos / "3.jpg").write_text("no")
+    assert cli(*training, "-e", 2).out.count("3.jpg is damaged") == 1
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "L", "P"])
+def test_paintings_keep_their_proportions(mode):
+    scene(400, 100).convert(mode).save("a.png")
+    assert data.read_painting(Path("a.png"), 100).shape == (50, 200, 3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_photo_gives_a_crop(seed):
+    random = np.random.default_rng(seed)
+    assert data.crop(scene(*random.integers(1, 2 + 70 * seed, 2).tolist()), 32, "swirls", random).shape == (48, 48, 4)
+
+
+def test_defaults_use_the_samples_and_the_nearest_style(cli, vgg):
+    painting = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
+    printed = cli("train", "-s", painting, "--vgg", vgg, "--steps", 1, "--image_size", 64, "--style_size", 200).out
+    assert "sample photos" in printed
+    assert "Starting from starry-night." in printed
+
+
+def test_a_silent_channel_is_woken_without_changing_the_picture(tiny_model):
+    model, crops = modelfile.read(tiny_model), np.random.default_rng(0).integers(0, 256, (2, 32, 32, 4), np.uint8)
+    model.weights["d2/b"][3] = -60
+    woken = reset_dead_channels(model, crops)
+    before, after = (engines.create(each)(crops[0]) for each in (model, woken))
+    assert largest_difference(after[0], before[0]) <= 1
+    assert before[1]["d2n"][1, 3] < 1e-6 < 0.01 < after[1]["d2n"][1, 3]
+
+
+def test_upstreams_command_line(cli, photos, vgg):
+    scene(60, 50).save("p.png")
+    shared = "train", "-s", "p.png", "-d", photos, "--vgg", vgg, "--image_size", 32, "--style_size", 48
+    flags = "-g -1 -b 1 -o up -e 0.4 -l 1e-3 -c 1 --lambda_tv 1e-5 --lambda_feat 2 --lambda_style 3 --arch upstream"
+    cli(*shared, *flags.split())
+    assert modelfile.read(Path("models/up.training/step-2.model")).architecture.name == "upstream"
+
+    stock = StockNetwork(weights=random_model("upstream").weights)
+    optimizer = chainer.optimizers.Adam().setup(stock)
+    for _ in range(3):
+        optimizer.update(lambda: chainer.functions.sum(stock(np.ones((1, 3, 8, 8), np.float32))))
+    chainer.serializers.save_npz("old.state", optimizer)
+    cli(*shared, "-i", "up", "-r", "old.state", "--steps", 1)
+    assert state("p")["updater/optimizer/network/c1/W/t"] == 4
+
+
+def test_snapshot_format_1_resumes(cli, refused, training):
+    assert "Resuming at step 2" in cli(*training, "-r", FIXTURES / "snapshot-1.npz", "--steps", 2).out
+    old = snapshot.read(FIXTURES / "snapshot-1.npz")
+    assert state("painting").keys() == old.arrays.keys()
+    assert all(np.array_equal(value, state("painting")[key]) for key, value in old.arrays.items())
+    assert "Resuming at step 2" in cli(*training, "-r", FIXTURES / "snapshot-1.npz", "--steps", 3, "-o", "on").out
+    snapshot.write(Path("new.npz"), {}, {"format": 2})
+    assert "newer" in refused(*training, "-r", "new.npz", "-o", "new")
+
+
+def two_ranks(*arguments, before=""):
+    if not MPIEXEC:
+        pytest.skip("needs mpi4py and mpich: uv run --group ci pytest")
+    launcher = MPIEXEC, "-launcher", "fork", "-iface", "lo", "-n", "2"
+    return finish(
+        start(*arguments, launcher=launcher, before=before, UCX_TLS="self,sm", FI_PROVIDER="tcp", FI_TCP_IFACE="lo")
+    )
+
+
+def test_two_ranks_equal_one_with_the_doubled_batch_and_resume(cli, training):
+    status, printed = two_ranks(*training, "--steps", 2, "-o", "two")
+    assert (status, printed.count("Wrote")) == (0, 1)
+    assert "Resuming at step 2" in two_ranks(*training, "--steps", 4, "-o", "two", "--overwrite")[1]
+    cli(*training, "--steps", 4, "-b", 2, "-o", "one")
+    for key in ("optimizer/network/c2/W/m", "optimizer/network/d3/W/v", "student/objective/palette", "samples"):
+        one, two = (state(name)[f"updater/{key}"] for name in ("one", "two"))
+        assert np.linalg.norm(one - two) < 0.01 * np.linalg.norm(one)
+
+
+def test_a_failing_rank_ends_the_job(training):
+    sabotage = """
+import os, style.nn, style.training.losses.perceptual
+def fail(x): raise MemoryError
+if os.environ["PMI_RANK"] == "1": style.training.losses.perceptual.variation = fail
+"""
+    status, printed = two_ranks(*training, "--steps", 999, before=sabotage)
+    assert status != 0
+    assert not Path("models/painting.model").exists(), printed
+
+
+def test_a_rank_without_its_gpu_ends_the_job(training):
+    status, _ = two_ranks(*training, before="import os; sys.argv += ['-g', '99'] * int(os.environ['PMI_RANK'])")
+    assert status != 0
+
+
+def test_two_ranks_share_a_folder(photos):
+    status, printed = two_ranks("generate", photos)
+    assert (status, printed.count("Painted 3"), len(list(Path("out").glob("*.jpg")))) == (0, 2, 6)
