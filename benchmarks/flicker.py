@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import print_table, samples
-from style import engines
 from style.model import catalog
 from style.model import file as modelfile
-from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.options import StyleOptions
+from style.pipeline.stylizer import Stylizer
 from style.system.threads import thread_pool, usable_cores
 from style.video.temporal import TemporalStylizer
 
@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder for each scene's last frames")
     flags = parser.parse_args()
     model, rows = modelfile.read(catalog.find(flags.model)), []
-    stylizer = Stylizer(model, engines.create(model), StyleOptions())
+    stylizer = Stylizer(model, StyleOptions())
     for scene, motion in SCENES.items():
         frames, results = _frames(*motion), []
         for steady in (False, True):

@@ -10,11 +10,11 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 import style
-from style import engines
 from style.images.contact_sheet import contact_sheet
 from style.model import catalog
 from style.model import file as modelfile
-from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.options import StyleOptions
+from style.pipeline.stylizer import Stylizer
 
 IMAGES = Path(__file__).parent / "images"
 SUBJECTS = ("mountains", "dandelions", "stream", "room", "dogs", "mountains")  # one for each of catalog.NAMES
@@ -42,9 +42,7 @@ def gallery() -> None:
 
 def strokes() -> None:
     model, large = modelfile.read(catalog.path_of(catalog.DEFAULT)), photo("mountains", (4000, 3000))
-    painted = {
-        stroke: Stylizer(model, engines.create(model), StyleOptions(stroke=stroke))(large) for stroke in (1, "auto")
-    }
+    painted = {stroke: Stylizer(model, StyleOptions(stroke=stroke))(large) for stroke in (1, "auto")}
     whole = {f"--stroke {stroke}": picture.resize((640, 480)) for stroke, picture in painted.items()}
     close = {f"{stroke}, pixel for pixel": picture.crop((1500, 550, 2140, 1030)) for stroke, picture in painted.items()}
     save("stroke", whole | close, 2)

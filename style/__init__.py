@@ -1,28 +1,25 @@
-"""Fast neural style transfer. The public API is `load`, `StyleError` and `__version__`; submodules are private."""
+"""Fast neural style transfer. The names in `__all__` are the public API; submodules are private."""
 
-from __future__ import annotations
+from typing import TYPE_CHECKING, Any
 
-from typing import TYPE_CHECKING
-
-from style.errors import StyleError
+from style.errors import Cancelled, StyleError
 from style.version import __version__
 
 if TYPE_CHECKING:
-    import os
-    from collections.abc import Callable
+    from style.api import Painter, load, paint_files
+    from style.progress import Progress
 
-    from PIL.Image import Image
-
-__all__ = ["StyleError", "__version__", "load"]
+__all__ = ["Cancelled", "Painter", "Progress", "StyleError", "__version__", "load", "paint_files"]
 
 
-def load(model: str | os.PathLike[str] | None = None, device: int | str = "cpu") -> Callable[[Image], Image]:
-    """A function that paints Pillow images.
+def __getattr__(name: str) -> Any:
+    """Imports the API on first use, so that `import style` and --help need not wait for NumPy."""
+    if name not in __all__:
+        raise AttributeError(f"module 'style' has no attribute {name!r}")
+    from style import api
 
-    `model` is a style's name or a model file, by default the default style. `device` is "cpu" or a GPU's number;
-    as with -g, a negative number is the CPU. The function takes an image of any mode and returns a new one,
-    upright and in sRGB: RGBA if anything was transparent, otherwise RGB. Both raise StyleError for bad input.
-    """
-    from style.api import painter  # late, so that --help need not wait for NumPy
+    return getattr(api, name)
 
-    return painter(model, device)
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

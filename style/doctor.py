@@ -8,15 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 from PIL import Image
 
-from style import engines
 from style.errors import StyleError, reason
 from style.images import decode, encode, formats
 from style.images.metrics import psnr
 from style.model import catalog
 from style.model import file as modelfile
-from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.options import Device
+from style.pipeline.stylizer import Stylizer
 from style.system import devices
-from style.system.threads import usable_cores
+from style.system.threads import thread_pool, usable_cores
 
 SMALL_PHOTO, TIMED_PHOTO = 96, 1024
 _LEAST_DECIBELS = 40
@@ -43,7 +43,7 @@ class Doctor:
         photo = decode.read_rgb(self._photo, SMALL_PHOTO)
         fix = "Update the NVIDIA driver, and report this if it stays." if index >= 0 else "Reinstall ncnn."
         try:
-            stylizer = Stylizer(self._model, engines.create(self._model, gpu=index), StyleOptions())
+            stylizer = Stylizer(self._model, device=Device(index))
             painted = stylizer(photo)
         except StyleError:
             raise
@@ -73,4 +73,4 @@ class Doctor:
         paint_for(0)
         workers = min(usable_cores(), 16)
         with ThreadPoolExecutor(workers) as pool:
-            return sum(pool.map(paint_for, [seconds] * workers))
+            return sum(pool.map(thread_pool(1)(paint_for), [seconds] * workers))

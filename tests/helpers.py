@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from style import engines
 from style.model import architecture, catalog
 from style.model import file as modelfile
 from style.model.pretrained import RESNET_BLOCKS, VGG_LAYERS
-from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.options import StyleOptions
+from style.pipeline.stylizer import Stylizer
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -53,7 +53,7 @@ def random_model(name, seed=0):
 
 def stylizer(model=None, **look):
     model = model or modelfile.read(catalog.path_of(catalog.DEFAULT))
-    return Stylizer(model, engines.create(model), StyleOptions(**look))
+    return Stylizer(model, StyleOptions(**look))
 
 
 def stand_in_vgg(path):

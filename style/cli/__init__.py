@@ -1,13 +1,13 @@
 """The commands: flags, messages, progress and exit codes. Nothing outside this package prints or exits."""
 
-import contextlib
 import importlib
 import os
 import sys
 
 from style.cli import console
-from style.cli.flags import Parser, UsageError
-from style.errors import StyleError, reason
+from style.cli.flags import Parser, UsageError, spelt
+from style.errors import Cancelled, StyleError, reason, spelling
+from style.system import mpi
 from style.version import __version__
 
 COMMANDS = {
@@ -25,9 +25,12 @@ def main(arguments: list[str] | None = None, command: str | None = None) -> int:
     console.prepare()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we share the cores ourselves, and its idle threads spin
     try:
-        return _run(sys.argv[1:] if arguments is None else arguments, command)
+        with spelling(spelt):
+            return _run(sys.argv[1:] if arguments is None else arguments, command)
     except UsageError as error:
         message, status = f"error: {error}", BAD_USAGE
+    except (KeyboardInterrupt, Cancelled):
+        message, status = "Stopped. Finished work is kept; run the same command to carry on.", INTERRUPTED
     except StyleError as error:
         message, status = f"error: {error}", FAILED
     except BrokenPipeError:
@@ -35,23 +38,14 @@ def main(arguments: list[str] | None = None, command: str | None = None) -> int:
         return FAILED
     except OSError as error:
         message, status = f"error: {error.filename or 'a file'}: {reason(error)}. Check the path and the disk.", FAILED
-    except KeyboardInterrupt:
-        message, status = "Stopped. Finished work is kept; run the same command to carry on.", INTERRUPTED
     except Exception:
         if "mpi4py.MPI" not in sys.modules:
             raise
         sys.excepthook(*sys.exc_info())
         message, status = "error: this rank failed.", FAILED
     console.warn(message)
-    _end_other_ranks(status)
+    mpi.abort(status)
     return status
-
-
-def _end_other_ranks(status: int) -> None:
-    """They would wait for this one for ever."""
-    if mpi := sys.modules.get("mpi4py.MPI"):
-        with contextlib.suppress(Exception):
-            mpi.COMM_WORLD.Abort(status)
 
 
 def _run(arguments: list[str], command: str | None) -> int:

@@ -1,9 +1,13 @@
 """Messages and the progress bar."""
 
+import contextlib
 import io
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
+
+from style.progress import Progress
 
 _PLAIN_SECONDS = 10
 _bars: list[Any] = []
@@ -38,7 +42,7 @@ def duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
 
 
-class Progress:
+class Bar:
     """A bar with rate and time left, or a plain line every few seconds when output is piped."""
 
     def __init__(self, unit: str) -> None:
@@ -47,15 +51,12 @@ class Progress:
         self._next_line = 0.0
         self._bar: Any = None
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> "Bar":
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             _bars.pop().close()
-
-    def count(self, done: int, total: int | None) -> None:
-        self.update(done, min(1, done / total) if total else 0, f"{done}/{total or '?'}")
 
     def update(self, done: int, share: float, label: str | None = None) -> None:
         """The first call starts the clock."""
@@ -83,3 +84,22 @@ class Progress:
         self._bar.set_description_str(text, refresh=False)
         self._bar.n = share
         self._bar.update(0)
+
+
+class Display(contextlib.ExitStack):
+    """A `progress` callback that prints messages, and keeps a bar for the present unit."""
+
+    def __init__(self, info: Callable[[str], None] = say) -> None:
+        super().__init__()
+        self._info, self._unit, self._bar = info, "", Bar("")
+
+    def __call__(self, event: Progress) -> None:
+        if event.kind == "info":
+            self._info(event.message)
+        elif event.kind != "advance":
+            warn(f"{event.kind}: {event.message}")
+        else:
+            if event.unit != self._unit:
+                self.close()
+                self._unit, self._bar = event.unit, self.enter_context(Bar(event.unit))
+            self._bar.update(event.done, event.share, f"{event.done}/{event.total}" if event.total else None)

@@ -5,10 +5,11 @@ import json
 
 from style.cli import console, flags
 from style.errors import StyleError
+from style.options.device import devices
 
 
 def add_flags(parser: flags.Parser) -> None:
-    flags.add_gpu(parser, "the GPU or GPUs to check (default: all)")
+    parser.add_argument("-g", "--gpu", type=flags.typed(devices), default=(), metavar="N[,N]", help="default: all")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
 
 
@@ -17,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
 
     say = (lambda _: None) if args.json else console.say
     doctor, findings, speeds, healthy = Doctor(), [], {}, True
-    for name, check in doctor.checks(args.gpu):
+    for name, check in doctor.checks(tuple(device.index for device in args.gpu if device.is_gpu)):
         try:
             detail = check()
         except StyleError as error:

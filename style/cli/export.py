@@ -6,6 +6,7 @@ from pathlib import Path
 from style.cli import console, flags
 from style.errors import StyleError
 from style.model import catalog
+from style.options import ModelOptions
 from style.system.extras import require
 
 
@@ -15,7 +16,7 @@ def add_flags(parser: flags.Parser) -> None:
     add("-o", "--out", type=flags.path, help="the file to write (default: the model's name with .onnx)")
     add("--padding", type=flags.number(int, 0, 1000), metavar="N", help="as for generate")
     add("--median_filter", type=int, choices=(0, 3), help="as for generate")
-    flags.add_generation(parser)
+    flags.add_options(parser, ModelOptions, "arch")
 
 
 def run(args: argparse.Namespace) -> int:

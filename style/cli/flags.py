@@ -3,10 +3,14 @@
 import argparse
 import difflib
 import math
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NoReturn
+
+from style.options import Options, fields
+
+_SHORT = {"model": "-m", "output": "-o", "device": "-g", "style_image": "-s", "dataset": "-d", "epoch": "-e"}
+_SHORT |= {"batchsize": "-b", "lr": "-l", "initmodel": "-i", "resume": "-r", "checkpoint": "-c"}
+_LONG = {"device": "--gpu"}
 
 
 class UsageError(Exception):
@@ -20,11 +24,11 @@ class Parser(argparse.ArgumentParser):
             program, None, description, epilog, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
         )
 
-    def add_argument(self, *names: str, **options: Any) -> argparse.Action:
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Flags are spelt with underscores, as upstream's are. Hyphens work too."""
-        action = super().add_argument(*names, **options)
-        self._option_string_actions.update({name.replace("_", "-"): action for name in action.option_strings})
-        return action
+        known = self._option_string_actions
+        known.update({name.replace("_", "-"): action for name, action in known.items()})
+        return super().parse_known_args(args, namespace)
 
     def error(self, message: str) -> NoReturn:
         unknown = message.partition("unrecognized arguments: ")[2].split()
@@ -32,50 +36,46 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}. " + (f"Did you mean {close[0]}?" if close else f"See {self.prog} --help."))
 
 
-def number(kind: type, low: float, high: float = math.inf) -> Callable[[str], Any]:
-    def parse(text: str) -> Any:
+def typed(parse: fields.Parser) -> Callable[[str], Any]:
+    """An option's parser as an argparse type."""
+
+    def convert(text: str) -> Any:
         try:
-            value = kind(text)
-            if low <= value <= high and math.isfinite(value):
-                return value
-        except (ValueError, OverflowError):
-            pass
-        noun = "a whole number" if kind is int else "a number"
-        span = f"from {low:g} to {high:g}" if high < math.inf else f"of at least {low:g}"
-        raise argparse.ArgumentTypeError(f"expected {noun} {span}, not {text!r}")
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(f"expected {error}, not {text!r}") from None
 
-    return parse
+    return convert
 
 
-def path(text: str) -> Path:
-    # cmd.exe turns "C:\photos\" into C:\photos", and does not expand ~.
-    cleaned = text.removesuffix('"') if "\\" in text else text
-    if not cleaned:
-        raise argparse.ArgumentTypeError("the path is empty")
-    return Path(os.path.expanduser(cleaned))
+def number(kind: type, low: float, high: float = math.inf) -> Callable[[str], Any]:
+    return typed(fields.number(kind, low, high))
 
 
-def _gpus(text: str) -> tuple[int, ...]:
-    try:
-        gpus = tuple(map(int, text.split(",")))
-    except ValueError:
-        gpus = ()
-    if len(gpus) == 1 and gpus[0] < 0:
-        return ()
-    if not gpus or min(gpus) < 0 or len(set(gpus)) < len(gpus):
-        raise argparse.ArgumentTypeError(
-            f"expected a GPU such as 0, several such as 0,1, or -1 for the CPU, not {text!r}"
-        )
-    return gpus
+path = typed(fields.path)
 
 
-def add_gpu(parser: Parser, meaning: str = "the GPU or GPUs to use (default: -1, the CPU)") -> None:
-    parser.add_argument("-g", "--gpu", type=_gpus, default=(), metavar="N[,N]", help=meaning)
+def spelt(option: str) -> str:
+    """The flag that messages give for an option's Python name."""
+    return _SHORT.get(option, f"--{option}")
 
 
-def add_generation(parser: Parser) -> None:
-    parser.add_argument(
-        "--arch",
-        choices=("upstream", "upstream-early", "upstream-resize"),
-        help="which generation an upstream .model file is (default: detected)",
-    )
+def add_options(parser: Parser, group: type[Options], *only: str, title: str | None = None) -> None:
+    """Adds a flag for each option of `group`, or for `only` those. A flag that is not given is None."""
+    section = parser.add_argument_group(title) if title else parser
+    for name, declared in group.declarations().items():
+        if only and name not in only:
+            continue
+        how: dict[str, Any] = {"action": "store_true", "default": None}
+        if declared.parse is not fields.switch:
+            how = {"type": typed(declared.parse), "metavar": declared.metavar}
+        if declared.repeatable:
+            how["action"] = "extend"
+        names = [*([_SHORT[name]] if name in _SHORT else []), _LONG.get(name, f"--{name}")]
+        section.add_argument(*names, dest=name, help=declared.help, **how)
+
+
+def given(args: argparse.Namespace, *groups: type[Options]) -> dict[str, Any]:
+    """The options of `groups` that were given, as the API's keyword arguments."""
+    names = (name for group in groups for name in group.declarations())
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import style
 from style.cli import console, flags
 from style.errors import StyleError
 from style.model import catalog
@@ -16,13 +17,10 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from style import engines
     from style.images import decode, encode, formats
     from style.images.contact_sheet import contact_sheet
     from style.images.scan import check_not_original
     from style.model import file as modelfile
-    from style.pipeline.stylizer import StyleOptions, Stylizer
-    from style.system.threads import thread_pool, usable_cores
 
     pictures = {}
     if args.photo:
@@ -38,8 +36,7 @@ def run(args: argparse.Namespace) -> int:
         subject = str(model.about.get("credit", "")).partition(";")[0]
         console.say(f"{name:14}{subject}{' (default)' * (name == catalog.DEFAULT)}")
         if pictures:
-            with thread_pool(usable_cores()):
-                pictures[name] = Stylizer(model, engines.create(model), StyleOptions())(pictures["photo"])
+            pictures[name] = style.load(path)(pictures["photo"])
     if pictures:
         encode.save(contact_sheet(pictures), args.out)
         console.say(f"Wrote {args.out}.")

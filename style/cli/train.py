@@ -13,6 +13,7 @@ from style.cli import console, flags
 from style.cli.flags import number
 from style.errors import StyleError
 from style.model import catalog
+from style.options.device import devices
 from style.system.extras import require
 from style.system.mpi import rank_and_count
 from style.training.plan import Length, Plan
@@ -30,7 +31,7 @@ def add_flags(parser: flags.Parser) -> None:
     add("-s", "--style_image", type=flags.path, required=True, metavar="PAINTING", help="the painting to learn from")
     add("-d", "--dataset", type=flags.path, metavar="FOLDER", help="a few hundred photos (default: the sample photos)")
     add("-o", "--output", metavar="NAME", help="writes models/NAME.model, or a path (default: the painting's name)")
-    flags.add_gpu(parser)
+    add("-g", "--gpu", type=lambda text: tuple(d.index for d in flags.typed(devices)(text) if d.is_gpu), default=())
     add("--minutes", type=number(float, 0.001), help=f"length of the run (default: {_DEFAULT_MINUTES})")
     add("--steps", type=number(int, 1), help="length in steps")
     add("-e", "--epoch", type=number(float, 0.001), help="length in passes over the photos")
@@ -155,11 +156,11 @@ def run(args: argparse.Namespace) -> int:
     from style.training.run import Listener, train
 
     say = console.say if rank == 0 else lambda _: None
-    devices = ", ".join(f"GPU {index} ({devices.device_name(index)})" for index in plan.gpus) or "CPU"
-    say(f"{devices}{f' on each of {ranks} ranks' * (ranks > 1)}, Chainer, {plan.loss_network} losses")
+    names = ", ".join(f"GPU {index} ({devices.device_name(index)})" for index in plan.gpus) or "CPU"
+    say(f"{names}{f' on each of {ranks} ranks' * (ranks > 1)}, Chainer, {plan.loss_network} losses")
     if not args.dataset:
         say("No -d given, so the five sample photos are used. A few hundred of your own give a better style.")
-    with console.Progress("steps") as progress:
+    with console.Bar("steps") as progress:
         finished = train(plan, Listener(say, progress.update, _stopping_gently))
     if not finished:
         say(f"Stopped. The same command carries on; the style so far is {plan.folder / 'latest.model'}.")

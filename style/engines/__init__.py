@@ -4,9 +4,10 @@ from typing import Protocol
 
 import numpy as np
 
-from style.errors import StyleError
+from style.errors import StyleError, named
 from style.model.file import Model
 from style.model.statistics import Region, Statistics
+from style.options import CPU, Device
 
 NAMES = ("ncnn", "chainer")
 
@@ -26,14 +27,14 @@ class Engine(Protocol):
         ...
 
 
-def create(model: Model, engine: str | None = None, gpu: int = -1) -> Engine:
+def create(model: Model, engine: str | None = None, device: Device = CPU) -> Engine:
     """By default ncnn on the CPU, and Chainer on a GPU."""
-    if gpu >= 0:
+    if device.is_gpu:
         if engine == "ncnn":
-            raise StyleError("the ncnn engine runs only on the CPU. Leave out --engine or -g.")
+            raise StyleError(f"the ncnn engine runs only on the CPU. Leave out {named('engine')} or {named('device')}.")
         from style.system.devices import check_device
 
-        check_device(gpu)
+        check_device(device.index)
     elif engine != "chainer":
         from style.engines.ncnn_engine import NcnnEngine
 
@@ -41,4 +42,4 @@ def create(model: Model, engine: str | None = None, gpu: int = -1) -> Engine:
     import style.nn  # noqa: F401
     from style.engines.chainer_engine import ChainerEngine
 
-    return ChainerEngine(model, gpu)
+    return ChainerEngine(model, device)

@@ -10,18 +10,19 @@ from style.model.statistics import Region, Statistics
 from style.nn.kernels import kernel
 from style.nn.network import Network
 from style.nn.windows import joined
+from style.options import Device
 from style.system.devices import device_name
 from style.system.threads import serial_blas, thread_pool, usable_cores
 
 
 class ChainerEngine:
-    def __init__(self, model: Model, gpu: int) -> None:
-        self.description = f"GPU {gpu} ({device_name(gpu)}), Chainer engine" if gpu >= 0 else "CPU, Chainer engine"
-        self._device = chainer.get_device(f"@cupy:{gpu}" if gpu >= 0 else "@numpy")
+    def __init__(self, model: Model, device: Device) -> None:
+        self.description = f"{device}{f' ({device_name(device.index)})' if device.is_gpu else ''}, Chainer engine"
+        self._device = chainer.get_device(device.chainer_name)
         self._lock = threading.Lock()
         self._network = Network(model.architecture, model.weights)
         self._network.to_device(self._device)
-        self._set_precision(np.float16 if gpu >= 0 else np.float32)
+        self._set_precision(np.float16 if device.is_gpu else np.float32)
 
     def _set_precision(self, dtype: type) -> None:
         self._dtype = dtype

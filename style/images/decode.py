@@ -1,13 +1,16 @@
 """Opens picture files by their content and turns them upright."""
 
 import contextlib
+import io
+import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, reason
 from style.images import formats
 from style.images.colour import to_srgb
 
@@ -59,11 +62,11 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[Image.Image]:
-    """The file with only its header read."""
+def opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
+    """The file with only its header read. Given its `data`, `path` only names it."""
     with contextlib.ExitStack() as stack:
         with reading(path):
-            file = stack.enter_context(open(path, "rb"))
+            file = stack.enter_context(open(path, "rb") if data is None else io.BytesIO(data))  # noqa: SIM115
             start = file.read(32)
             known = formats.sniff(start)
             raw = StyleError(f"{path} is a camera RAW file. Export it as JPEG or TIFF first.")
@@ -109,7 +112,7 @@ def normalised(image: Image.Image) -> Image.Image:
 def decode(image: Image.Image, path: Path, longest: int | None = None) -> Image.Image:
     """The current frame of an opened file, normalised, and scaled so that its longest side is `longest`."""
     size = fitted(image.size, longest)
-    check_size(size, f"with --size, {path}")
+    check_size(size, f"with {named('size')}, {path}")
     with reading(path):
         if longest:
             image.draft(None, size)  # JPEG can decode at a half, a quarter or an eighth
@@ -132,3 +135,26 @@ def flattened(image: Image.Image) -> Image.Image:
 def read_rgb(path: Path, longest: int | None = None) -> Image.Image:
     with opened(path) as image:
         return flattened(decode(image, path, longest))
+
+
+def read_any(picture: object, longest: int | None = None) -> Image.Image:
+    """Decodes a path, a file's bytes, a Pillow image or a uint8 array. May return an image that it was given."""
+    if isinstance(picture, str | os.PathLike | bytes | bytearray | memoryview):
+        data = None if isinstance(picture, str | os.PathLike) else bytes(picture)
+        path = Path(os.path.expanduser(picture)) if isinstance(picture, str | os.PathLike) else Path("the picture")
+        with opened(path, data) as file:
+            return decode(file, path, longest)
+    if isinstance(picture, np.ndarray):
+        if picture.dtype != np.uint8 or picture.ndim < 2 or picture.shape[2:] not in ((), (1,), (3,), (4,)):
+            raise StyleError(
+                f"the array is {picture.dtype} {picture.shape}. Pass uint8 (height, width), or with 3 or 4 channels."
+            )
+        picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
+    if not isinstance(picture, Image.Image) or 0 in picture.size:
+        raise StyleError("expected a picture of at least 1x1 pixels. Pass an image, a uint8 array, a path or bytes.")
+    check_size(picture.size)
+    size = fitted(picture.size, longest)
+    check_size(size)
+    with reading(Path("the image")):
+        result = normalised(picture)  # not `decode`, whose draft mode would change the caller's image
+    return result.resize(fitted(result.size, longest), Image.Resampling.LANCZOS) if longest else result

@@ -5,7 +5,7 @@ from typing import Any
 
 from PIL import Image
 
-from style.errors import StyleError
+from style.errors import StyleError, named
 from style.images import formats
 from style.images.decode import flattened
 from style.images.formats import Format
@@ -18,7 +18,7 @@ def check_fits(size: tuple[int, int], target: Format, name: object) -> None:
     if max(size) > target.longest_side:
         raise StyleError(
             f"{name} would be {max(size)} px long, and {target.name} stops at {target.longest_side}. "
-            "Use --format png or a smaller --size."
+            f"Use {named('format')} png or a smaller {named('size')}."
         )
 
 

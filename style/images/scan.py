@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, reason
 from style.images import formats
 
 PROGRESS_FOLDER = ".chainer-style"
@@ -28,7 +28,9 @@ def same_file(a: Path, b: Path) -> bool:
 
 def check_not_original(out: Path, sources: list[Path]) -> None:
     if any(same_file(source, out) for source in sources):
-        raise StyleError(f"{out} is the original, which is never overwritten. Choose another name with -o.")
+        raise StyleError(
+            f"{out} is the original, which is never overwritten. Choose another name with {named('output')}."
+        )
 
 
 def check_exists(path: Path) -> None:

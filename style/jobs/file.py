@@ -5,16 +5,18 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from style.errors import StyleError
-from style.images import decode, encode, formats
-from style.images.formats import Format
-from style.images.metadata import kept_exif
+from style.errors import StyleError, named
+from style.images import decode, formats
+from style.images.scan import check_not_original
+from style.jobs.picture import paint_picture
+from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
-from style.progress import FileResult, FrameProgress, OutputOptions
+from style.progress import FileResult, FrameProgress
 from style.system.extras import require
+from style.system.files import check_writable
+from style.system.mpi import rank_and_count
 from style.system.threads import thread_pool
 
-LARGE_PIXELS = 6_000_000  # from here on, strokes of the usual size look like noise
 HUGE_PIXELS = 30_000_000  # such a photo is painted alone, to bound memory
 
 
@@ -56,39 +58,27 @@ def paint_file(
 
             with limiter.taken(0):
                 return paint_clip(stylizer, source, name, temp_path, output, progress)
-        return _paint_picture(stylizer, source, formats.of_output(name), temp_path, output, limiter, progress)
-    except MemoryError:
-        raise StyleError(f"out of memory on {source}. Close other programs or lower --size.") from None
-
-
-def _paint_picture(
-    stylizer: Stylizer,
-    source: Path,
-    target: Format,
-    temp_path: Path,
-    output: OutputOptions,
-    limiter: MemoryLimiter,
-    progress: FrameProgress,
-) -> FileResult:
-    with decode.opened(source) as file:
-        size = decode.fitted(file.size, output.size)
-        encode.check_fits(size, target, source)
-        pixels, notes = size[0] * size[1], list[str]()
-        with decode.reading(source):
-            frames, animated = decode.frame_count(file), decode.is_animation(file)
-        with limiter.taken(max(pixels, file.width * file.height)):
-            if animated and target.animated:
+        target = formats.of_output(name)
+        with decode.opened(source) as file:
+            size = decode.fitted(file.size, stylizer.options.size)
+            with decode.reading(source):
+                animated = decode.is_animation(file) and target.animated
+            with limiter.taken(max(size[0] * size[1], file.width * file.height)):
+                if not animated:
+                    return paint_picture(stylizer, file, source, temp_path, target, output)
                 from style.video.animations import paint_animation
 
-                paint_animation(stylizer, file, source, temp_path, target, output, progress)
-                return FileResult(pixels, notes)
-            if frames > 1:
-                notes.append(f"{source} holds {frames} {'frames' if animated else 'pages'}; only one was painted.")
-            exif = kept_exif(file, output.keep_gps)
-            photo = decode.decode(file, source, output.size)
-            if photo is not file:
-                file.close()  # frees its pixels
-            if photo.mode == "RGBA" and not target.alpha:
-                notes.append(f"{source} is on white, as {target.name} has no transparency. PNG would keep it.")
-            encode.encode(stylizer(photo), temp_path, target, output.quality, exif)
-    return FileResult(pixels, notes)
+                return paint_animation(stylizer, file, source, temp_path, target, output, progress)
+    except MemoryError:
+        raise StyleError(f"out of memory on {source}. Close other programs or lower {named('size')}.") from None
+
+
+def check_single(sources: list[Path], out: Path, output: OutputOptions) -> None:
+    """Refuses, before any work, a single output file that cannot or must not be written."""
+    ending, wanted = out.suffix.lower(), f".{output.format}"
+    if output.format and formats.BY_EXTENSION.get(ending, ending) != formats.BY_EXTENSION.get(wanted, wanted):
+        raise StyleError(f"{named('format')} {output.format} does not agree with {out.name}. Leave out one of them.")
+    check_not_original(out, sources)
+    if rank_and_count()[1] > 1:
+        raise StyleError("ranks can share only a folder of pictures. Run this without mpiexec.")
+    check_writable(out.parent)

@@ -5,14 +5,16 @@ import queue
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from style.errors import StyleError, reason
 from style.images.scan import PROGRESS_FOLDER
 from style.jobs.file import MemoryLimiter, paint_file
 from style.jobs.journal import Journal
 from style.jobs.plan import Summary, Task, settings_digest, share_for_rank, unfinished
+from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
-from style.progress import FileResult, OutputOptions
+from style.progress import FileResult, Reporter
 from style.system.files import WriteError, atomic_write, check_writable, file_lock
 from style.system.mpi import rank_and_count
 from style.system.threads import usable_cores
@@ -21,31 +23,28 @@ from style.video.temporal import TemporalStylizer
 _MOST_AT_ONCE = 16  # bounds memory; further cores share these photos
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # the next file would fail too
 
-# Called with None once the plan is known, and with each file's result or failure message.
-Report = Callable[[Summary, FileResult | str | None], None]
-
 
 def paint_folder(
     stylizers: list[Stylizer],
     inputs: list[Path],
     folder: Path,
     output: OutputOptions,
-    report: Report,
-    extension: str | None = None,
-    overwrite: bool = False,
+    reporter: Reporter,
 ) -> Summary:
     """`stylizers` holds one for each device. Under mpiexec, this process takes its rank's share."""
-    pairs, summary = share_for_rank(inputs, folder, extension, output.frames)
+    pairs, summary = share_for_rank(inputs, folder, output.format and f".{output.format}", output.frames)
     check_writable(folder)
     check_writable(folder / PROGRESS_FOLDER)
-    if output.frames:
-        stylizers = [TemporalStylizer(stylizers[0], output.steady)]
+    settings = settings_digest(stylizers[0], output)
+    painters: list[Any] = [TemporalStylizer(stylizers[0], not output.no_steady)] if output.frames else stylizers
     rank, stopping = rank_and_count()[0], threading.Event()
     with file_lock(folder / PROGRESS_FOLDER / f"lock-{rank}", folder):
-        journal = Journal(folder, settings_digest(stylizers[0], output), rank)
-        tasks = unfinished(pairs, journal, overwrite, summary)
-        for message in [*(message for _, message in summary.failed), None]:
-            report(summary, message)
+        journal = Journal(folder, settings, rank)
+        tasks = unfinished(pairs, journal, output.overwrite, summary)
+        for _, message in summary.failed:
+            reporter.error(message)
+        if tasks:
+            reporter.advance(0, len(tasks), "photos")
         limiter = MemoryLimiter(
             max(1, min(len(tasks), usable_cores(), 1 if output.frames else _MOST_AT_ONCE)), usable_cores()
         )
@@ -55,7 +54,7 @@ def paint_folder(
                 raise KeyboardInterrupt
 
         def paint(task: Task, worker: int) -> FileResult:
-            stylizer = stylizers[worker % len(stylizers)]
+            stylizer = painters[worker % len(painters)]
             with atomic_write(folder / task.name) as temp_path:
                 painted = paint_file(stylizer, task.source, task.name, temp_path, output, limiter, between_frames)
                 journal.record(task.name, task.stamp, temp_path)
@@ -65,12 +64,16 @@ def paint_folder(
             summary.done += 1
             if isinstance(result, FileResult):
                 summary.painted += 1
-                report(summary, result)
+                for note in result.notes:
+                    reporter.note(note)
             else:
                 summary.failed.append((task.source, _message(task, result)))
-                report(summary, summary.failed[-1][1])
+                reporter.error(summary.failed[-1][1])
+            picture = folder / task.name if isinstance(result, FileResult) else None
+            reporter.advance(summary.done, len(tasks), "photos", picture)
+            reporter.check()
 
-        _work_through(tasks, max(limiter.count, len(stylizers)), paint, finished, stopping)
+        _work_through(tasks, max(limiter.count, len(painters)), paint, finished, stopping)
     return summary
 
 

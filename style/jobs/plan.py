@@ -3,15 +3,15 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, reason
 from style.images.scan import same_file, scan
 from style.jobs.journal import Journal, State, stamp
 from style.jobs.names import output_names
+from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
-from style.progress import OutputOptions
 from style.system.mpi import rank_and_count
 from style.video.frames import frame_order
 
@@ -33,12 +33,19 @@ class Summary:
     others: list[Path] = field(default_factory=list)
 
 
+# Progress files hold a digest of these names, so they stay whatever the options are called. Option: stored name.
+_STORED_NAMES = {
+    name: name for name in "padding median_filter keep_colors strength stroke size quality keep_gps frames".split()
+}
+
+
 def settings_digest(stylizer: Stylizer, output: OutputOptions) -> str:
-    """Defaults are left out, so that a setting added later does not make finished folders look changed."""
-    settings = {"model": stylizer.model.digest}
-    for group in (stylizer.look, output):
-        defaults = asdict(type(group)())
-        settings.update({key: value for key, value in asdict(group).items() if value != defaults[key]})
+    """Digests the model and options. Defaults are left out, so that a new option does not change old digests."""
+    changed = stylizer.options.changed() | output.changed()
+    settings = {stored: changed[name] for name, stored in _STORED_NAMES.items() if name in changed}
+    if settings.get("stroke") == 1:
+        del settings["stroke"]
+    settings |= {"model": stylizer.model.digest} | ({"steady": False} if output.no_steady else {})
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -73,7 +80,8 @@ def unfinished(pairs: list[tuple[Path, Path]], journal: Journal, overwrite: bool
         if state is State.FINISHED:
             summary.already_finished += 1
         elif state is State.FOREIGN and not overwrite:
-            kept = f"{journal.folder / name} was made or edited elsewhere, so it is kept. Move it, or pass --overwrite."
+            kept = f"{journal.folder / name} was made or edited elsewhere, so it is kept. "
+            kept += f"Move it, or pass {named('overwrite')}."
             summary.failed.append((source, kept))
         else:
             tasks.append(task)
@@ -88,4 +96,7 @@ def _protect_originals(inputs: list[Path], sources: list[Path], folder: Path, na
         for source, name in zip(sources, names, strict=True)
     )
     if clash:
-        raise StyleError(f"writing to {folder} would mix with or replace the originals. Choose another folder with -o.")
+        raise StyleError(
+            f"writing to {folder} would mix with or replace the originals. "
+            f"Choose another folder with {named('output')}."
+        )

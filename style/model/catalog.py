@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 
 from style.errors import StyleError
+from style.options.model import DEFAULT_STYLE
 
 NAMES = ("starry-night", "great-wave", "seurat", "mondrian", "scream", "udnie")
-DEFAULT = NAMES[0]
+DEFAULT = DEFAULT_STYLE
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 

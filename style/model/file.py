@@ -5,13 +5,13 @@ import hashlib
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, reason
 from style.model.architecture import BRUSHES, Architecture, build
 from style.system.files import atomic_write
 
@@ -26,6 +26,7 @@ class Model:
     architecture: Architecture
     weights: dict[str, np.ndarray]  # float32, in the shapes of `architecture.shapes`
     about: dict[str, Any] = field(default_factory=dict)  # title, credit, licence, training
+    name: str = ""  # for messages
 
     @functools.cached_property
     def digest(self) -> str:
@@ -48,7 +49,7 @@ def read(path: Path, architecture: str | None = None) -> Model:
                 file.seek(0)
                 raise _Unusable(_describe_other_file(file.read(64)))
             with zipfile.ZipFile(file) as archive:
-                return _read_archive(archive, architecture)
+                return replace(_read_archive(archive, architecture), name=path.stem)
     except _Unusable as fault:
         raise StyleError(f"{path} {fault}") from None
     except OSError as error:
@@ -81,7 +82,7 @@ def _describe_other_file(start: bytes) -> str:
     if start.lstrip().lower().startswith((b"<!doctype", b"<html")):
         return "is a web page, not the model itself. Download the raw file."
     if start[8:10] == b'{"':
-        return f"is a safetensors file, such as the VGG weights that training takes with --vgg. {_FIX}"
+        return f"is a safetensors file, such as the VGG weights that training takes with {named('vgg')}. {_FIX}"
     if start.startswith((b"\xff\xd8", b"\x89PNG")):
         return "is a picture, not a model. Learn its style with `chainer-style train -s` first."
     return f"is not a style model. {_FIX}"
@@ -90,9 +91,9 @@ def _describe_other_file(start: bytes) -> str:
 def _read_archive(archive: zipfile.ZipFile, chosen: str | None) -> Model:
     keys = {name[:-4] for name in archive.namelist() if name.endswith(".npy")}
     if "conv1_1/W" in keys or "features.0.weight" in keys:
-        raise _Unusable(f"holds VGG's weights, which training takes with --vgg. {_FIX}")
+        raise _Unusable(f"holds VGG's weights, which training takes with {named('vgg')}. {_FIX}")
     if "t" in keys or any(key.startswith("updater/") for key in keys):
-        raise _Unusable(f"is an optimiser state, which training takes with --resume. {_FIX}")
+        raise _Unusable(f"is an optimiser state, which training takes with {named('resume')}. {_FIX}")
     if not {"c1/W", "d1/W", ENTRY} & keys:
         raise _Unusable(f"is not a style model. {_FIX}")
     about: dict[str, Any] = {}
@@ -101,7 +102,7 @@ def _read_archive(archive: zipfile.ZipFile, chosen: str | None) -> Model:
     else:
         architecture = build(chosen or _generation(archive, keys))
     if chosen and chosen != architecture.name:
-        raise _Unusable(f"says that it is a {architecture.name} network. Leave out --arch.")
+        raise _Unusable(f"says that it is a {architecture.name} network. Leave out {named('arch')}.")
     weights = {}
     for key, shape in architecture.shapes.items():
         if key in keys:
@@ -156,7 +157,9 @@ def _load(archive: zipfile.ZipFile, key: str) -> np.ndarray:
 def _read_weights(archive: zipfile.ZipFile, key: str, shape: tuple[int, ...]) -> np.ndarray:
     found, dtype = _declared(archive, key)
     if found != shape or dtype.kind != "f":
-        raise _Unusable(f"has {key} as {dtype} {found}, where floats {shape} belong. Check --arch and the file.")
+        raise _Unusable(
+            f"has {key} as {dtype} {found}, where floats {shape} belong. Check {named('arch')} and the file."
+        )
     with np.errstate(over="ignore"):
         weights = np.ascontiguousarray(_load(archive, key), np.float32)
     if not np.isfinite(weights).all():

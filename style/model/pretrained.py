@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, reason
 from style.system.files import atomic_write
 
 Weights = dict[str, np.ndarray]
@@ -58,7 +58,11 @@ def from_hub(name: str) -> Weights:
             with _tensors(Path(download)) as read:
                 weights = _torchvision_vgg(read) if name == "vgg16" else _resnet(read)
     except Exception as error:  # the client raises several libraries' errors
-        other = ", pass a VGG16 file with --vgg, or use --loss_network resnet50" if name == "vgg16" else ""
+        other = (
+            f", pass a VGG16 file with {named('vgg')}, or use {named('loss_network')} resnet50"
+            if name == "vgg16"
+            else ""
+        )
         raise StyleError(
             f"cannot download {HUB_NAMES[name]} from huggingface.co ({type(error).__name__}). "
             f"Check the connection{other}."
@@ -71,7 +75,7 @@ def from_hub(name: str) -> Weights:
 
 def vgg_from_file(path: Path) -> Weights:
     """Upstream's vgg16.model, or torchvision's keys in a safetensors or npz file."""
-    fix = "Pass upstream's vgg16.model or timm's model.safetensors to --vgg."
+    fix = f"Pass upstream's vgg16.model or timm's model.safetensors to {named('vgg')}."
     try:
         with _tensors(path) as read:
             try:

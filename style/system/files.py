@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, reason
 
 
 class WriteError(StyleError):
     """The disk refused a write."""
 
     def __init__(self, path: Path, error: OSError) -> None:
-        super().__init__(f"cannot write {path}: {reason(error)}. Free some space or choose another place with -o.")
+        super().__init__(
+            f"cannot write {path}: {reason(error)}. Free some space or choose another place with {named('output')}."
+        )
 
 
 def temp_path_for(path: Path) -> Path:
@@ -49,7 +51,9 @@ def check_writable(folder: Path) -> None:
         finally:
             probe.unlink(missing_ok=True)
     except (FileExistsError, NotADirectoryError) as error:
-        raise StyleError(f"cannot write to {folder}: a file is in the way. Choose another place with -o.") from error
+        raise StyleError(
+            f"cannot write to {folder}: a file is in the way. Choose another place with {named('output')}."
+        ) from error
     except OSError as error:
         raise WriteError(folder, error) from error
 
@@ -63,7 +67,9 @@ def file_lock(lock_file: Path, place: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise StyleError(f"another run is writing to {place}. Wait for it, or choose another place with -o.") from None
+        raise StyleError(
+            f"another run is writing to {place}. Wait for it, or choose another place with {named('output')}."
+        ) from None
     except (NotImplementedError, OSError):
         pass  # some network disks have no locks
     try:

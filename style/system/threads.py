@@ -30,6 +30,11 @@ def thread_pool(count: int) -> Iterator[None]:
             _owner.team = previous
 
 
+def all_cores() -> contextlib.AbstractContextManager:
+    """A pool of every usable core, unless this thread has been given its share already."""
+    return contextlib.nullcontext() if getattr(_owner, "team", (1, None))[1] else thread_pool(usable_cores())
+
+
 def serial_blas() -> contextlib.AbstractContextManager:
     """For bands that hold matrix products: BLAS's own threads would fight ours."""
     from threadpoolctl import threadpool_limits

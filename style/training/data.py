@@ -10,7 +10,7 @@ import chainer
 import numpy as np
 from PIL import Image
 
-from style.errors import StyleError
+from style.errors import StyleError, named
 from style.images import decode
 from style.images.scan import scan
 from style.model import noise
@@ -26,7 +26,9 @@ def read_painting(path: Path, size: int) -> np.ndarray:
     with decode.opened(path) as file:
         ratio = max(file.size) / min(file.size)
         if size / math.sqrt(ratio) < 32:
-            raise StyleError(f"{path} is too narrow to learn from at --style_size {size}. Crop it, or raise that flag.")
+            raise StyleError(
+                f"{path} is too narrow to learn from at {named('style_size')} {size}. Crop it, or raise that flag."
+            )
         painting = decode.decode(file, path, round(size * math.sqrt(ratio)))
     if painting.mode == "RGBA":
         painting = painting.crop(painting.getbbox() or (0, 0, 1, 1))
@@ -63,7 +65,9 @@ class Photos:
                         if path not in self._bad:
                             self._bad.add(path)
                             self._warn(f"skipped: {error}")
-        raise StyleError(f"there are no readable photos in {self._folder}. Pass a folder of photos with -d.")
+        raise StyleError(
+            f"there are no readable photos in {self._folder}. Pass a folder of photos with {named('dataset')}."
+        )
 
     @staticmethod
     def _decode(path: Path) -> Image.Image:

@@ -8,7 +8,7 @@ from typing import Any
 import chainer
 import numpy as np
 
-from style.errors import StyleError
+from style.errors import StyleError, named
 from style.model import file as modelfile
 from style.model import pretrained
 from style.model.architecture import BRUSHES
@@ -124,5 +124,5 @@ class Recorder(chainer.training.Extension):
     def _diverged(self) -> StyleError:
         kept = "The last good snapshot is kept: repeat" if self._plan.snapshot.exists() else "Repeat"
         return StyleError(
-            f"the loss became NaN by step {self._updater.iteration}. {kept} the command with a lower --lr."
+            f"the loss became NaN by step {self._updater.iteration}. {kept} the command with a lower {named('lr')}."
         )

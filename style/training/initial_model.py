@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from style.errors import StyleError
+from style.errors import StyleError, named
 from style.model import architecture, catalog
 from style.model import file as modelfile
 from style.model.architecture import BRUSHES
@@ -30,7 +30,9 @@ def named_start(plan: Plan) -> tuple[Model, str] | None:
     if plan.architecture in BRUSHES and model.architecture.name in BRUSHES:
         model = _as_brush(model, plan.architecture)
     if plan.architecture not in (None, model.architecture.name):
-        raise StyleError(f"{path} is a {model.architecture.name} network, not {plan.architecture}. Leave out --arch.")
+        raise StyleError(
+            f"{path} is a {model.architecture.name} network, not {plan.architecture}. Leave out {named('arch')}."
+        )
     return model, path.stem
 
 

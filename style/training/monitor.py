@@ -5,10 +5,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from style import engines
 from style.images import decode, encode
 from style.model.file import Model
-from style.pipeline.stylizer import StyleOptions, Stylizer
+from style.options import Device
+from style.pipeline.stylizer import Stylizer
 from style.system.files import atomic_write
 
 COLUMNS = ("step", "minutes", "style", "content", "smoothness", "held_out")
@@ -34,5 +34,5 @@ def write_log(folder: Path, log: list[dict[str, float]]) -> None:
 
 def write_preview(folder: Path, model: Model, photo: Image.Image, step: int, gpu: int) -> None:
     photo = photo.resize(decode.fitted(photo.size, 768), Image.Resampling.LANCZOS)
-    painted = Stylizer(model, engines.create(model, gpu=gpu), StyleOptions())(photo)
+    painted = Stylizer(model, device=Device(gpu))(photo)
     encode.save(painted, folder / "previews" / f"{step:07}.jpg")

@@ -11,7 +11,7 @@ from typing import Any
 import chainer
 import numpy as np
 
-from style.errors import StyleError
+from style.errors import StyleError, named
 from style.images.scan import same_file
 from style.model import architecture, pretrained
 from style.model.file import Model
@@ -41,9 +41,11 @@ def train(plan: Plan, listener: Listener) -> bool:
     """Whether the run reached its end and wrote the model."""
     cluster = Cluster()
     if plan.model.exists() and not plan.overwrite:
-        raise StyleError(f"{plan.model} already exists. Choose another name with -o, or pass --overwrite.")
+        raise StyleError(
+            f"{plan.model} already exists. Choose another name with {named('output')}, or pass {named('overwrite')}."
+        )
     if plan.model.is_dir():
-        raise StyleError(f"{plan.model} is a folder. Choose another name with -o.")
+        raise StyleError(f"{plan.model} is a folder. Choose another name with {named('output')}.")
     painting = read_painting(plan.painting, plan.style_size)
     photos = Photos(
         plan.photos, listener.say, lambda path: path.name == plan.painting.name and same_file(path, plan.painting)
@@ -61,7 +63,8 @@ def train(plan: Plan, listener: Listener) -> bool:
             return _train(plan, listener, cluster, painting, photos)
         except MemoryError:
             raise StyleError(
-                "out of memory. Lower --batchsize, --image_size or --style_size; a snapshot carries on."
+                f"out of memory. "
+                f"Lower {named('batchsize')}, {named('image_size')} or {named('style_size')}; a snapshot carries on."
             ) from None
 
 
@@ -92,11 +95,13 @@ def _saved_state(plan: Plan, settings: dict[str, Any]) -> snapshot.Snapshot | No
         if not plan.overwrite and changed != ["--resume"]:
             raise StyleError(
                 f"{plan.folder} holds a run with another {changed[0]}. Repeat its command, "
-                "choose another name with -o, or pass --overwrite to start afresh."
+                f"choose another name with {named('output')}, or pass {named('overwrite')} to start afresh."
             )
     saved = snapshot.read(plan.resume) if plan.resume else None
     if saved and not saved.header and not plan.initial:
-        raise StyleError(f"{plan.resume} holds only an optimiser's state. Pass the model saved with it to -i.")
+        raise StyleError(
+            f"{plan.resume} holds only an optimiser's state. Pass the model saved with it to {named('initmodel')}."
+        )
     return saved
 
 

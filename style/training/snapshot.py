@@ -10,7 +10,7 @@ from typing import Any
 import chainer
 import numpy as np
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, reason
 from style.model.file import ENTRY
 from style.system.files import atomic_write
 from style.training.updater import StyleUpdater
@@ -40,7 +40,9 @@ class Snapshot:
                                 key: parameter.xp.asarray(value, np.float32) for key, value in moments.items()
                             }
         except (KeyError, ValueError, TypeError) as error:
-            raise StyleError(f"{self.path} belongs to another network. Pass the model saved with it to -i.") from error
+            raise StyleError(
+                f"{self.path} belongs to another network. Pass the model saved with it to {named('initmodel')}."
+            ) from error
 
 
 def read(path: Path) -> Snapshot:
@@ -52,13 +54,13 @@ def read(path: Path) -> Snapshot:
     except (OSError, ValueError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise StyleError(f"cannot read the snapshot {path} ({reason(error)}). Move it away to start afresh.") from error
     if "c1/W" in arrays:
-        raise StyleError(f"{path} is a model, not a snapshot. Pass it to -i instead.")
+        raise StyleError(f"{path} is a model, not a snapshot. Pass it to {named('initmodel')} instead.")
     if version > FORMAT:
         raise StyleError(
             f"{path} is in snapshot format {version}, newer than this program's {FORMAT}. Update chainer-style."
         )
     if not ({"architecture", "parameters", "settings", "start", "log"} <= header.keys() or "c1/W/m" in arrays):
-        raise StyleError(f"{path} is not a training snapshot. Pass a snapshot.npz or .state file to --resume.")
+        raise StyleError(f"{path} is not a training snapshot. Pass a snapshot.npz or .state file to {named('resume')}.")
     return Snapshot(path, arrays, header)
 
 

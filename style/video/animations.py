@@ -5,11 +5,12 @@ from typing import Any
 
 from PIL import Image
 
-from style.errors import StyleError
+from style.errors import StyleError, named
 from style.images import decode, encode
 from style.images.formats import Format
+from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
-from style.progress import FrameProgress, OutputOptions
+from style.progress import FileResult, FrameProgress
 from style.video.temporal import TemporalStylizer
 
 
@@ -21,19 +22,22 @@ def paint_animation(
     target: Format,
     output: OutputOptions,
     progress: FrameProgress,
-) -> None:
+) -> FileResult:
     """Pillow's writers want all frames at once, so an animation has the pixel limit of one photo."""
     first = 1 if file.info.get("default_image") else 0  # an APNG's poster is not part of its animation
     count = decode.frame_count(file) - first
-    width, height = decode.fitted(file.size, output.size)
+    width, height = decode.fitted(file.size, stylizer.options.size)
+    encode.check_fits((width, height), target, source)
     if count * width * height > decode.MAX_PIXELS:
-        raise StyleError(f"{source} has too many pixels in its {count} frames. Lower --size, or convert it to a video.")
-    painter, plays = TemporalStylizer(stylizer, output.steady), _plays(file)
+        raise StyleError(
+            f"{source} has too many pixels in its {count} frames. Lower {named('size')}, or convert it to a video."
+        )
+    painter, plays = TemporalStylizer(stylizer, not output.no_steady), _plays(file)
     frames, delays = [], []
     for index in range(count):
         with decode.reading(source):
             file.seek(first + index)
-        frames.append(painter(decode.decode(file, source, output.size)))
+        frames.append(painter(decode.decode(file, source, stylizer.options.size)))
         delays.append(file.info.get("duration", 100))
         progress(index + 1, count)
     transparent = any(frame.mode == "RGBA" for frame in frames)
@@ -45,6 +49,7 @@ def paint_animation(
         frames[0].save(
             out, save_all=True, append_images=frames[1:], **encode.options(target, output.quality), **options
         )
+    return FileResult([])
 
 
 def _plays(file: Image.Image) -> int:

@@ -8,8 +8,9 @@ from typing import Any
 import av
 
 from style.errors import StyleError, reason
+from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
-from style.progress import FileResult, FrameProgress, OutputOptions
+from style.progress import FileResult, FrameProgress
 from style.video.reader import Clip, damaged
 from style.video.temporal import TemporalStylizer
 from style.video.writer import FrameWriter, open_container
@@ -50,7 +51,7 @@ def paint_clip(
     clip = Clip(source)
     try:
         with clip.container, open_container(name, temp_path) as container:
-            pixels = _transcode(clip, container, TemporalStylizer(stylizer, output.steady), output, progress)
+            _transcode(clip, container, TemporalStylizer(stylizer, not output.no_steady), output, progress)
     except av.FFmpegError as error:
         if isinstance(error, OSError):
             raise
@@ -58,14 +59,13 @@ def paint_clip(
             f"cannot convert {source} ({reason(error)}). Try a .mkv output, or export it again."
         ) from error
     notes = [f"{source} is HDR, which is painted without tone mapping and may look pale."] if clip.hdr else []
-    return FileResult(pixels, notes)
+    return FileResult(notes)
 
 
 def _transcode(
     clip: Clip, container: Any, painter: TemporalStylizer, output: OutputOptions, progress: FrameProgress
-) -> int:
-    """Returns the pixels in a frame."""
-    size = _first_size(clip.source, output.size)
+) -> None:
+    size = _first_size(clip.source, painter.options.size)
     rate = clip.video.guessed_rate or clip.video.average_rate or Fraction(25)
     time_base = clip.video.time_base or 1 / rate
     writer = FrameWriter(container, size, rate, time_base, output.quality)
@@ -83,13 +83,12 @@ def _transcode(
         else:  # some containers leave times out, or repeat them
             time = item.pts if item.pts is not None and item.pts > time else time + duration
         duration = item.duration or duration
-        writer.write(painter(clip.picture(item, output.size).resize(size)), time, duration)
+        writer.write(painter(clip.picture(item, painter.options.size).resize(size)), time, duration)
         done += 1
         progress(done, clip.frame_count)
     writer.finish()
     for sound in sounds.values():
         sound.finish()
-    return size[0] * size[1]
 
 
 def _first_size(source: Path, longest: int | None) -> tuple[int, int]:

@@ -5,8 +5,9 @@ from fractions import Fraction
 from pathlib import Path
 
 from style.images import decode
+from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
-from style.progress import FrameProgress, OutputOptions
+from style.progress import FrameProgress
 from style.video.temporal import TemporalStylizer
 
 
@@ -26,11 +27,11 @@ def paint_frames_as_clip(
 ) -> None:
     from style.video.writer import FrameWriter, open_container
 
-    painter = TemporalStylizer(stylizer, output.steady)
-    size = decode.read_rgb(frames[0], output.size).size
+    painter = TemporalStylizer(stylizer, not output.no_steady)
+    size = decode.read_rgb(frames[0], stylizer.options.size).size
     with open_container(name, temp_path) as container:
         writer = FrameWriter(container, size, rate, 1 / rate, output.quality)
         for index, path in enumerate(frames):
-            writer.write(painter(decode.read_rgb(path, output.size).resize(size)), index, 1)
+            writer.write(painter(decode.read_rgb(path, stylizer.options.size).resize(size)), index, 1)
             progress(index + 1, len(frames))
         writer.finish()

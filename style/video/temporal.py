@@ -21,23 +21,23 @@ def _palette(small: np.ndarray) -> np.ndarray:
     return np.bincount(bins.ravel(), minlength=256) / bins.size
 
 
-class TemporalStylizer(Stylizer):
+class TemporalStylizer:
     """Call with each frame in turn. With `steady` off, every frame is painted on its own."""
 
     def __init__(self, stylizer: Stylizer, steady: bool = True) -> None:
-        super().__init__(stylizer.model, stylizer.engine, stylizer.look)
-        self._steady = steady and stylizer.look.strength > 0
+        self._stylizer, self.model, self.options = stylizer, stylizer.model, stylizer.options
+        self._steady = steady and stylizer.options.strength > 0
         self._statistics: Statistics | None = None
         self._previous = self._anchor = self._shown = np.empty(0, np.float32)
 
     def __call__(self, frame: Image.Image) -> Image.Image:
         if not self._steady:
-            return super().__call__(frame)
+            return self._stylizer(frame)
         small = np.asarray(frame.convert("RGBA").reduce(_CELL), np.float32)
         if self._shown.shape[:2] != frame.size[::-1] or self._is_cut(small):
             self._statistics = None
         self._previous = small
-        painted, measured = self.paint(frame, self._statistics)
+        painted, measured = self._stylizer.paint(frame, self._statistics)
         fresh = np.asarray(painted.convert("RGB"), np.float32)
         if self._statistics is None:
             self._statistics, self._anchor, self._shown = measured, small.copy(), fresh

@@ -9,7 +9,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation
 from PIL import Image
 
-from style.errors import StyleError
+from style.errors import StyleError, named
 from style.images.decode import flattened
 from style.images.encode import DEFAULT_QUALITY
 
@@ -33,7 +33,9 @@ class FrameWriter:
         self, container: Any, size: tuple[int, int], rate: Fraction, time_base: Fraction, quality: int | None
     ) -> None:
         if max(size) > _LONGEST_SIDE:
-            raise StyleError(f"H.264 stops at {_LONGEST_SIDE} px a side, and this clip has {max(size)}. Lower --size.")
+            raise StyleError(
+                f"H.264 stops at {_LONGEST_SIDE} px a side, and this clip has {max(size)}. Lower {named('size')}."
+            )
         self._container, self._time_base = container, time_base
         self._durations: dict[int, int] = {}
         crf = round(18 + (DEFAULT_QUALITY - (quality or DEFAULT_QUALITY)) * 0.36)

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, finish, load, scene, start
 
-from style.cli import COMMANDS, console, main, painting
+from style.cli import COMMANDS, console, main
 from style.model import catalog
+from style.progress import Reporter
 from style.system import extras
 
 
@@ -67,18 +68,12 @@ def test_styles_lists_and_makes_a_sheet(cli):
     assert load("styles.jpg").width > 2 * 900
 
 
-def test_the_stroke_hint_comes_once(cli, photos, monkeypatch):
-    monkeypatch.setattr(painting, "LARGE_PIXELS", 1000)
-    assert cli("generate", photos).err.count("--stroke auto") == 1
-    assert "hint" not in cli("generate", photos, "--stroke", 2).err
-
-
 def test_piped_progress_is_plain_lines(capsys, monkeypatch):
     clock = iter([0, 1, 30])
-    with monkeypatch.context() as patch, console.Progress("photos") as progress:
+    with monkeypatch.context() as patch, console.Display() as display:
         patch.setattr(console.time, "monotonic", lambda: next(clock))
         for done in (0, 1, 25):
-            progress.count(done, 100)
+            Reporter(display).advance(done, 100, "photos")
     assert capsys.readouterr().err == " 25% 25/100 photos, 50 a minute, 2 min left\n"
 
 

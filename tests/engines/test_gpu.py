@@ -15,6 +15,7 @@ from style.model import file as modelfile
 from style.model.statistics import Region
 from style.nn import filters, kernels, windows
 from style.nn.network import Network
+from style.options import Device
 from style.system import devices
 from style.training.losses.objective import LossScales, Objective
 from style.training.updater import TrainChain
@@ -49,7 +50,7 @@ def test_engine_matches_the_cpu(name, monkeypatch):
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     counted = np.ones(np.array(shape[:2]) // model.architecture.multiple, bool)
     counted[0] = False
-    on_cpu, on_gpu = engines.create(model, "chainer"), engines.create(model, gpu=0)
+    on_cpu, on_gpu = engines.create(model, "chainer"), engines.create(model, device=Device(0))
     other = on_cpu(pixels[::-1].copy())[1]
     bias = {key: np.full_like(moments, 0.1) for key, moments in other.items()}
     for options in ((None, None), (other, Region(counted)), (None, Region(counted, bias=bias))):
@@ -60,7 +61,7 @@ def test_features_too_large_for_float16_still_paint(tiny_model):
     model = modelfile.read(tiny_model)
     model.weights["c2/W"] *= 1e5
     pixels = np.random.default_rng(0).integers(0, 256, (24, 32, 4), np.uint8)
-    assert psnr(engines.create(model, gpu=0)(pixels)[0], engines.create(model, "chainer")(pixels)[0]) > 40
+    assert psnr(engines.create(model, device=Device(0))(pixels)[0], engines.create(model, "chainer")(pixels)[0]) > 40
 
 
 @pytest.mark.parametrize("loss_network", ["vgg16", "resnet50"])
@@ -168,7 +169,7 @@ def test_every_kernel_compiles_for_every_generation(cupy, monkeypatch):
     kernels.kernel.cache_clear()
     tiny = architecture.build("brush", {"width": 8, "coarse_blocks": 1, "fine_blocks": 1})
     model = modelfile.Model(tiny, {key: np.ones(shape, "f") / 99 for key, shape in tiny.shapes.items()})
-    engines.create(model, gpu=0)(np.zeros((16, 16, 4), np.uint8))
+    engines.create(model, device=Device(0))(np.zeros((16, 16, 4), np.uint8))
     network = Network(tiny, model.weights).to_device("@cupy:0")
     chainer.functions.sum(network(network.from_pixels(cupy.zeros((1, 16, 16, 4), np.uint8)))[0]).backward()
     kernels.kernel("relu_gradient")(cupy.ones(2, "f"), cupy.ones(2, "f"))

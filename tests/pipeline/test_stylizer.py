@@ -163,4 +163,3 @@ def test_api_errors():
     for call in (lambda: style.load("nothing"), lambda: style.load(device="tpu"), lambda: style.load()("a.jpg")):
         with pytest.raises(style.StyleError):
             call()
-    assert style.__all__ == ["StyleError", "__version__", "load"]

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from style import doctor
+from style import doctor, engines
 from style.errors import StyleError
 from style.system import devices
 
@@ -122,7 +122,7 @@ def test_doctor_stops_at_the_first_failure_and_still_measures_the_cpu(machine, c
 
 def test_doctor_notices_a_gpu_that_paints_wrongly(machine, cli):
     machine.patch.setattr(doctor, "TIMED_PHOTO", 64)
-    create = doctor.engines.create
+    create = engines.create
     broken = lambda pixels, *_: (pixels[..., :3].copy(), {})  # noqa: E731
-    machine.patch.setattr(doctor.engines, "create", lambda model, gpu: broken if gpu >= 0 else create(model))
+    machine.patch.setattr(engines, "create", lambda model, _, device: broken if device.is_gpu else create(model))
     assert "FAILED GPU 0 photo: GPU 0 paints another picture" in cli("doctor", status=1).out

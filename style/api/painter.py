@@ -1,0 +1,59 @@
+"""Paints pictures in memory."""
+
+import os
+from typing import Any, overload
+
+import numpy as np
+from PIL import Image
+
+from style.api.models import resolve_model
+from style.errors import StyleError, named
+from style.images import decode
+from style.model.file import Model
+from style.options import Device, ModelOptions, StyleOptions, split
+from style.pipeline.stylizer import Stylizer
+from style.progress import Reporter
+
+Picture = Image.Image | np.ndarray | str | os.PathLike[str] | bytes
+
+
+class Painter:
+    """Paints pictures in one style. Made by `load` or `from_painting`. Threads may share one, and it can be pickled."""
+
+    def __init__(self, model: Model, options: StyleOptions, device: Device, engine: str | None) -> None:
+        self._model, self._options, self._device, self._engine = model, options, device, engine
+        self._stylizer = Stylizer(model, options, device, engine)
+
+    @overload
+    def __call__(self, picture: np.ndarray, **options: Any) -> np.ndarray: ...
+
+    @overload
+    def __call__(self, picture: Image.Image | str | os.PathLike[str] | bytes, **options: Any) -> Image.Image: ...
+
+    def __call__(self, picture: Picture, **options: Any) -> Image.Image | np.ndarray:
+        """Returns a new picture, upright and in sRGB: RGBA if anything was transparent, otherwise RGB.
+
+        An array gives an array, and the rest give an image. `options` replace those of `load` for this call.
+        """
+        (merged,) = split({**self._options.changed(), **options}, StyleOptions)
+        painted = self._stylizer.with_options(merged)(decode.read_any(picture, merged.size))
+        return np.array(painted) if isinstance(picture, np.ndarray) else painted
+
+    def __reduce__(self) -> tuple:
+        return Painter, (self._model, self._options, self._device, self._engine)
+
+
+def load(model: str | os.PathLike[str] | None = None, device: int | str = "cpu", **options: Any) -> Painter:
+    """Returns a painter for a style's name or a model file, by default the default style.
+
+    `device` is "cpu" or a GPU's number; as with -g, a negative number is the CPU. `options` are those of `generate`
+    that change the picture, under their flags' names.
+    """
+    return _painter({"model": model or None, "device": device, **options}, Reporter())
+
+
+def _painter(values: dict[str, Any], reporter: Reporter) -> Painter:
+    source, options = split(values, ModelOptions, StyleOptions)
+    if len(source.device) > 1:
+        raise StyleError(f"a painter runs on one device. Give {named('device')} one number.", "device")
+    return Painter(resolve_model(source, reporter), options, source.device[0], source.engine)

@@ -1,0 +1,32 @@
+"""One still picture, from its opened file to its output file."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from style.images import decode, encode
+from style.images.formats import Format
+from style.images.metadata import kept_exif
+from style.options import OutputOptions
+from style.pipeline.stylizer import Stylizer
+from style.progress import FileResult
+
+
+def paint_picture(
+    stylizer: Stylizer, file: Image.Image, source: Path, temp_path: Path, target: Format, output: OutputOptions
+) -> FileResult:
+    """Paints `file`, which was opened from `source`, and writes it to `temp_path` with its metadata."""
+    encode.check_fits(decode.fitted(file.size, stylizer.options.size), target, source)
+    notes = []
+    with decode.reading(source):
+        if (frames := decode.frame_count(file)) > 1:
+            kind = "frames" if decode.is_animation(file) else "pages"
+            notes.append(f"{source} holds {frames} {kind}; only one was painted.")
+    exif = kept_exif(file, output.keep_gps)
+    photo = decode.decode(file, source, stylizer.options.size)
+    if photo is not file:
+        file.close()  # frees its pixels
+    if photo.mode == "RGBA" and not target.alpha:
+        notes.append(f"{source} is on white, as {target.name} has no transparency. PNG would keep it.")
+    encode.encode(stylizer(photo), temp_path, target, output.quality, exif)
+    return FileResult(notes)
