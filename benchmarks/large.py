@@ -45,7 +45,7 @@ def _agreement(name: str) -> None:
     for title, photo in photos.items():
         scale = math.sqrt(_AGREEMENT_PIXELS / (photo.width * photo.height))
         large = photo.resize((round(photo.width * scale), round(photo.height * scale)))
-        canvas = Canvas(large, None, model.architecture.padding, model.architecture)
+        canvas = Canvas(large, None, model.architecture.padding, model)
         passes.clear()
         with thread_pool(usable_cores()):
             agreement = psnr(tiling.paint(counting, canvas)[0], tiling.paint(engine, canvas, limit=10**9)[0])

@@ -55,7 +55,7 @@ def paint_folder(source: Path, target: Path, device: str) -> None:
 
     def paint(path: Path) -> None:
         padded = np.pad(np.asarray(Image.open(path)), ((pad, pad), (pad, pad), (0, 0)), "symmetric")
-        pixels = with_noise(padded, described.noise, -pad, -pad)
+        pixels = with_noise(padded, model.pattern, -pad, -pad)
         with lock, torch.inference_mode():
             x = (
                 torch.from_numpy(pixels).to(device).permute(2, 0, 1)[None].half() - described.input_offset

@@ -48,7 +48,8 @@ def random_model(name, seed=0):
         scale = np.prod(shape[1:]) ** -0.5 if key.endswith("/W") else 0.2
         scale *= 0.2 if key == "d3/W" else 1
         weights[key] = (random.standard_normal(shape) * scale + key.endswith("/gamma")).astype(np.float32)
-    return modelfile.Model(described, weights)
+    quilt = random.integers(0, 256, (40, 40, 4), np.uint8) if described.gated else None
+    return modelfile.Model(described, weights, quilt=quilt)
 
 
 def stylizer(model=None, **look):

@@ -108,6 +108,14 @@ def _moments(powers: np.ndarray, region: Region | None, norm: str) -> np.ndarray
     return np.array([mean, variance.clip(0)], np.float32)
 
 
+def _gated(planes: np.ndarray, quilt: np.ndarray) -> np.ndarray:
+    """A Gate and the tanh, on (7, rows, width) and (4, rows, width)."""
+    colour = planes[3:6] * quilt[0]
+    colour += planes[:3]
+    colour += planes[6] * quilt[1:]
+    return np.tanh(colour, out=colour)
+
+
 class NcnnEngine:
     def __init__(self, model: Model) -> None:
         self.description = "CPU, ncnn engine"
@@ -133,18 +141,26 @@ class NcnnEngine:
         self, pixels: np.ndarray, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
         architecture = self._model.architecture
-        height, width, channels = pixels.shape
-        packed = pixels.reshape(height, width, -1, pack_for(channels)).transpose(2, 0, 1, 3)
+        (height, width, _), channels = pixels.shape, architecture.inputs
+        packed = pixels[..., :channels].reshape(height, width, -1, pack_for(channels)).transpose(2, 0, 1, 3)
         scale = np.full(channels, architecture.input_scale, np.float32)
         x = Features(np.ascontiguousarray(packed), scale, scale * -architecture.input_offset)
         measured: Statistics = {}
         self._buffers.begin(pixels.shape)
         y = self._run(architecture.layers, x, statistics or {}, region, measured).array
-        y += 1
-        y *= 127.5
         painted = np.empty((height, width, 3), np.uint8)
-        for channel in range(3):
-            painted[..., channel] = y[channel, ..., 0]
+
+        def finish(rows: slice) -> None:
+            planes = y[:, rows, :, 0]
+            if architecture.gated:
+                quilt = pixels[rows, :, 3:].transpose(2, 0, 1).astype(np.float32, order="C")
+                planes = _gated(planes, (quilt - architecture.input_offset) * architecture.input_scale)
+            planes += 1
+            planes *= 127.5
+            for channel in range(3):
+                painted[rows, :, channel] = planes[channel]
+
+        threads.parallel_map(finish, threads.parts(height, height * width >> 15))
         self._buffers.give(y)
         return painted, measured
 

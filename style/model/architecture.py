@@ -5,6 +5,7 @@ float (photos, height, width, channels). A network ends in tanh, and its picture
 """
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -13,7 +14,7 @@ from typing import Literal
 EPSILON = 2e-5
 
 Border = Literal["zero", "edge"]
-NoiseKind = Literal["noise", "swirls"]
+NoiseKind = Literal["noise", "swirls", "quilt"]
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,19 @@ class Residual:
     body: tuple["Layer", ...]
 
 
-Layer = Conv | Deconv | Norm | Activation | Residual
+@dataclass(frozen=True)
+class Gate:
+    """Lays a quilt on the picture: colour + gain · its brightness + tint · its colour.
+
+    Its input has 7 channels: 3 colours, 3 gains and the tint. The quilt is the last 4 channels of the network's input.
+    """
+
+
+Layer = Conv | Deconv | Norm | Activation | Residual | Gate
 ELU, RELU = Activation("elu"), Activation("relu")
 
 
-def flatten(layers: tuple[Layer, ...]) -> Iterator[Conv | Deconv | Norm | Activation]:
+def flatten(layers: tuple[Layer, ...]) -> Iterator[Conv | Deconv | Norm | Activation | Gate]:
     for layer in layers:
         if isinstance(layer, Residual):
             yield from flatten(layer.body)
@@ -74,20 +83,49 @@ def flatten(layers: tuple[Layer, ...]) -> Iterator[Conv | Deconv | Norm | Activa
             yield layer
 
 
+def _check_order(layers: tuple[Layer, ...], outermost: bool = True) -> None:
+    """Refuses layers that an engine would skip. Engines fuse each activation with the norm beside it."""
+    letters = {Conv: "C", Deconv: "C", Norm: "N", Residual: "R", Gate: "G"}
+    order = "".join(layer.kind[0] if isinstance(layer, Activation) else letters[type(layer)] for layer in layers)
+    if not re.fullmatch("(C([er]N|Nr?|Ne(?=C))?|R)+" + "(?<=C)G?" * outermost, order):
+        raise ValueError("impossible order of layers: an activation needs a norm beside it, after a convolution")
+    for layer in layers:
+        if isinstance(layer, Residual):
+            _check_order(layer.body, outermost=False)
+
+
 @dataclass(frozen=True)
 class Architecture:
+    """A network's layers, and what the code around an engine needs to know of it."""
+
     name: str
     layers: tuple[Layer, ...]
     parameters: dict[str, int] = field(default_factory=dict)
     input_offset: float = 0.0  # the network sees (pixels - input_offset) * input_scale
     input_scale: float = 1.0
-    noise: NoiseKind | None = None  # what a fourth input channel carries; see style.model.noise
+    noise: NoiseKind | None = None  # what the input carries after RGB; see style.model.noise
     padding: int = 50  # default of --padding
     median_filter: int = 3  # default of --median_filter
+    scale_strokes: bool = False  # by default, strokes grow with a large photo
+    repaint_tiles: bool = False  # correcting the tiles' statistics and painting again settles the picture
+    upstream_layout: bool = True  # its files must open in upstream's program
+
+    def __post_init__(self) -> None:
+        _check_order(self.layers)
+
+    @property
+    def gated(self) -> bool:
+        return isinstance(self.layers[-1], Gate)
+
+    @property
+    def inputs(self) -> int:
+        """The channels that the first layer reads."""
+        return 4 if self.noise else 3
 
     @property
     def channels(self) -> int:
-        return 4 if self.noise else 3
+        """The channels that an engine is given: `inputs`, and for a gate the quilt's colour."""
+        return self.inputs + 3 * self.gated
 
     @property
     def norms(self) -> list[Norm]:
@@ -177,6 +215,7 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
     def stage(name: str, inputs: int, outputs: int, size: int, stride: int = 1, upsample: int = 1) -> tuple[Layer, ...]:
         return Conv(name, inputs, outputs, size, stride, upsample, "edge"), ELU, Norm(f"{name}n", outputs)
 
+    noise = BRUSHES[name]
     coarse = (
         *stage("c3", width, 2 * width, 4, stride=2),
         *(_block(f"q{i + 1}", 2 * width, ELU, "edge") for i in range(coarse_blocks)),
@@ -188,14 +227,26 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
         Residual(coarse),
         *(_block(f"r{i + 1}", width, ELU, "edge") for i in range(fine_blocks)),
         *stage("d2", width, 32, 3, upsample=2),
-        Conv("d3", 32, 3, 5, upsample=2, border="edge"),
+        Conv("d3", 32, 7 if noise == "quilt" else 3, 5, upsample=2, border="edge"),
+        *([Gate()] if noise == "quilt" else []),
     )
     parameters = {"width": width, "coarse_blocks": coarse_blocks, "fine_blocks": fine_blocks}
-    noise: NoiseKind = "swirls" if name == "brush-swirl" else "noise"
-    return Architecture(name, layers, parameters, 127.5, 1 / 64, noise, padding=16, median_filter=0)
+    return Architecture(
+        name,
+        layers,
+        parameters,
+        127.5,
+        1 / 64,
+        noise,
+        padding=16,
+        median_filter=0,
+        scale_strokes=True,
+        repaint_tiles=True,
+        upstream_layout=False,
+    )
 
 
-BRUSHES = ("brush", "brush-swirl")  # the same layers, on another noise
+BRUSHES: dict[str, NoiseKind] = {"brush": "noise", "brush-swirl": "swirls", "brush-quilt": "quilt"}
 NAMES = (*BRUSHES, "upstream", "upstream-early", "upstream-resize")
 _BRUSH = {"width": 48, "coarse_blocks": 2, "fine_blocks": 2}
 _BRUSH_LIMITS = {"width": 256, "coarse_blocks": 8, "fine_blocks": 8}

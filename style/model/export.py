@@ -10,8 +10,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from style.model import noise
-from style.model.architecture import EPSILON, Activation, Conv, Deconv, Layer, Norm, Residual
+from style.model.architecture import EPSILON, Activation, Conv, Deconv, Gate, Layer, Norm, Residual
 from style.model.file import Model
 from style.system.files import atomic_write
 from style.version import __version__
@@ -39,16 +38,25 @@ class _Graph:
         self.constants.append(numpy_helper.from_array(array, next(self._names)))
         return str(self.constants[-1].name)
 
+    def channels(self, x: str, start: int, stop: int) -> str:
+        return self.op("Slice", x, [start], [stop], [1])
+
     def edge_padded(self, x: str, pad: int) -> str:
         return self.op("Pad", x, [0, 0, pad, pad] * 2, mode="edge")
 
 
 def _layers(graph: _Graph, model: Model, layers: tuple[Layer, ...], x: str) -> str:
+    source = x
+    x = graph.channels(x, 0, model.architecture.inputs) if isinstance(layers[-1], Gate) else x
     for layer in layers:
         if isinstance(layer, Residual):
             x = graph.op("Add", x, _layers(graph, model, layer.body, x))
         elif isinstance(layer, Activation):
             x = graph.op(layer.kind.capitalize(), x)
+        elif isinstance(layer, Gate):
+            colour, gain, tint = (graph.channels(x, *span) for span in ((0, 3), (3, 6), (6, 7)))
+            light, hue = (graph.channels(source, *span) for span in ((3, 4), (4, 7)))
+            x = graph.op("Sum", colour, graph.op("Mul", gain, light), graph.op("Mul", tint, hue))
         elif isinstance(layer, Norm):
             terms = (model.weights[f"{layer.name}/{key}"] for key in ("gamma", "beta"))
             x = graph.op("InstanceNormalization", x, *terms, epsilon=EPSILON)
@@ -85,9 +93,9 @@ def _median(graph: _Graph, x: str) -> str:
 
 
 def _painting(graph: _Graph, model: Model, padding: int, median: bool) -> str:
-    architecture = model.architecture
+    architecture, pattern = model.architecture, model.pattern
     x, ends, shape = "photo", [], graph.op("Shape", "photo")
-    table: Any = noise.table(architecture.noise)[None, None] if architecture.noise else None
+    table: Any = None if pattern is None else pattern.transpose(2, 0, 1)[None].copy()
     for axis in (2, 3):  # ONNX's Pad cannot mirror the edge pixel too, nor further than the picture is wide
         length = graph.op("Gather", shape, axis)
         padded = graph.op("Add", length, 2 * padding + architecture.multiple - 1)
@@ -97,11 +105,11 @@ def _painting(graph: _Graph, model: Model, padding: int, median: bool) -> str:
         forward = graph.op("Mod", positions, period)
         backward = graph.op("Sub", graph.op("Sub", period, 1), forward)
         x = graph.op("Gather", x, graph.op("Where", graph.op("Less", forward, length), forward, backward), axis=axis)
-        if architecture.noise:
-            wrapped = graph.op("Mod", positions, len(noise.table(architecture.noise)))
+        if pattern is not None:
+            wrapped = graph.op("Mod", positions, len(pattern))
             table = graph.op("Gather", table, wrapped, axis=axis)
         ends.append(graph.op("Unsqueeze", graph.op("Add", length, padding), [0]))
-    if architecture.noise:
+    if pattern is not None:
         x = graph.op("Concat", x, graph.op("Cast", table, to=TensorProto.FLOAT), axis=1)
     x = graph.op("Mul", graph.op("Sub", x, architecture.input_offset), architecture.input_scale)
     x = _layers(graph, model, architecture.layers, x)

@@ -12,12 +12,15 @@ from typing import Any
 import numpy as np
 
 from style.errors import StyleError, named, reason
-from style.model.architecture import BRUSHES, Architecture, build
+from style.model import noise
+from style.model.architecture import Architecture, build
 from style.system.files import atomic_write
 
 FORMAT = 1
 ENTRY = "chainer-style"
+QUILT = "quilt"
 _LARGEST_ENTRY = 1 << 20
+_LARGEST_QUILT = 2048
 _FIX = "Pass a .model file made by training, or a name from `chainer-style styles`."
 
 
@@ -27,6 +30,13 @@ class Model:
     weights: dict[str, np.ndarray]  # float32, in the shapes of `architecture.shapes`
     about: dict[str, Any] = field(default_factory=dict)  # title, credit, licence, training
     name: str = ""  # for messages
+    quilt: np.ndarray | None = None  # of a gated network: uint8 (side, side, 4), brightness and then colour
+
+    @property
+    def pattern(self) -> np.ndarray | None:
+        """One period of what the network's input carries after RGB, as uint8 (side, side, channels)."""
+        kind = self.architecture.noise
+        return self.quilt if kind in (None, "quilt") else noise.table(kind)[..., None]
 
     @functools.cached_property
     def digest(self) -> str:
@@ -34,6 +44,8 @@ class Model:
         digest = hashlib.sha256(self.architecture.name.encode())
         for key in self.architecture.shapes:
             digest.update(self.weights[key].tobytes())
+        if self.quilt is not None:
+            digest.update(self.quilt.tobytes())
         return digest.hexdigest()
 
 
@@ -61,17 +73,19 @@ def read(path: Path, architecture: str | None = None) -> Model:
 def write(model: Model, path: Path) -> None:
     """Our network's kernels are stored as float16. Upstream's get every key that upstream's loader wants."""
     architecture, arrays = model.architecture, dict(model.weights)
-    if architecture.name in BRUSHES:
+    if not architecture.upstream_layout:
         arrays.update({key: value.astype(np.float16) for key, value in arrays.items() if key.endswith("/W")})
     else:
         for norm in architecture.norms:
             arrays[f"{norm.name}/avg_mean"] = np.zeros(norm.channels, np.float32)
             arrays[f"{norm.name}/avg_var"] = np.ones(norm.channels, np.float32)
             arrays[f"{norm.name}/N"] = np.array(0)
+    if model.quilt is not None:
+        arrays[QUILT] = model.quilt.transpose(2, 0, 1).copy()  # planes compress better
     header = {"format": FORMAT, "architecture": architecture.name, "parameters": architecture.parameters}
     arrays[ENTRY] = np.frombuffer(json.dumps({**header, "about": model.about}).encode(), np.uint8)
     with atomic_write(path) as temp_path, open(temp_path, "wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        (np.savez if model.quilt is None else np.savez_compressed)(file, allow_pickle=False, **arrays)
 
 
 def _describe_other_file(start: bytes) -> str:
@@ -111,7 +125,14 @@ def _read_archive(archive: zipfile.ZipFile, chosen: str | None) -> Model:
             weights[key] = np.zeros(shape, np.float32)
         else:
             raise _Unusable(f"lacks {key}, so it is not a whole {architecture.name} network. {_FIX}")
-    return Model(architecture, weights, about)
+    return Model(architecture, weights, about, quilt=_read_quilt(archive, keys) if architecture.gated else None)
+
+
+def _read_quilt(archive: zipfile.ZipFile, keys: set[str]) -> np.ndarray:
+    match _declared(archive, QUILT) if QUILT in keys else None:
+        case ((4, side, width), dtype) if 0 < side == width <= _LARGEST_QUILT and dtype == np.uint8:
+            return _load(archive, QUILT).transpose(1, 2, 0).copy()
+    raise ValueError("its quilt is missing or has the wrong shape")
 
 
 def _read_entry(archive: zipfile.ZipFile) -> tuple[Architecture, dict[str, Any]]:

@@ -42,12 +42,13 @@ def table(kind: NoiseKind) -> np.ndarray:
     return _noise() if kind == "noise" else np.load(Path(__file__).with_name("swirls.npy"))
 
 
-def with_noise(pixels: np.ndarray, kind: NoiseKind, top: int = 0, left: int = 0) -> np.ndarray:
-    """RGB pixels whose corner lies at (top, left), with the grain as a fourth channel."""
-    height, width, _ = pixels.shape
-    rows = table(kind).take(np.arange(top, top + height), 0, mode="wrap")
-    result = np.empty((height, width, 4), np.uint8)
-    for channel in range(3):
-        result[..., channel] = pixels[..., channel]
-    result[..., 3] = rows.take(np.arange(left, left + width) % rows.shape[1], 1)
+def with_noise(pixels: np.ndarray, pattern: np.ndarray | None, top: int = 0, left: int = 0) -> np.ndarray:
+    """Adds the channels of a model's `pattern` to RGB pixels whose corner lies at (top, left)."""
+    if pattern is None:
+        return pixels
+    (height, width, _), side = pixels.shape, len(pattern)
+    result = np.empty((height, width, 3 + pattern.shape[2]), np.uint8)
+    extra = pattern.take(np.arange(top, top + height) % side, 0).take(np.arange(left, left + width) % side, 1)
+    for channel in range(result.shape[2]):  # several times faster than copying the short last axis
+        result[..., channel] = pixels[..., channel] if channel < 3 else extra[..., channel - 3]
     return result

@@ -11,6 +11,7 @@ from style.model.architecture import EPSILON, Activation, Architecture, Conv, De
 from style.model.lowering import Array
 from style.model.statistics import Region
 from style.nn.convolution import Convolution, LoweredLayer
+from style.nn.gate import QuiltGate
 from style.nn.kernels import kernel
 from style.nn.normalization import Moments, normalize
 from style.nn.windows import on_cpu
@@ -67,7 +68,10 @@ class Network(chainer.Chain):
             watch(x, y)
             return y
 
-        return self._run(self.architecture.layers, chainer.as_variable(x), norm), measured
+        architecture = self.architecture
+        read = self.xp.ascontiguousarray(x[..., : architecture.inputs])
+        y = self._run(architecture.layers, chainer.Variable(read, requires_grad=False), norm)
+        return QuiltGate(x[..., 3:])(y) if architecture.gated else y, measured
 
     def _run(self, layers: tuple[Layer, ...], x: chainer.Variable, norm: Callable) -> chainer.Variable:
         def activation(index: int) -> str | None:

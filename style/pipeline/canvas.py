@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from style.model.architecture import Architecture
+from style.model.file import Model
 from style.model.noise import with_noise
 
 
@@ -16,7 +17,12 @@ class Canvas:
     photo: Image.Image  # RGB
     alpha: Image.Image | None
     padding: int
-    architecture: Architecture
+    model: Model
+    origin: tuple[int, int] = (0, 0)  # (top, left) of the photo's corner in the model's pattern
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.model.architecture
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -24,10 +30,10 @@ class Canvas:
         return height + -height % self.architecture.multiple, width + -width % self.architecture.multiple
 
     def pixels(self, rows: slice, columns: slice) -> np.ndarray:
-        pixels = self._read(self.photo, rows, columns)
-        if self.architecture.noise:
-            return with_noise(pixels, self.architecture.noise, rows.start - self.padding, columns.start - self.padding)
-        return pixels
+        top, left = (
+            span.start - self.padding + shift for span, shift in zip((rows, columns), self.origin, strict=True)
+        )
+        return with_noise(self._read(self.photo, rows, columns), self.model.pattern, top, left)
 
     def visible(self, rows: slice, columns: slice) -> np.ndarray | None:
         """Which cells show, as in a `Region`."""

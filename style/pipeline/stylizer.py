@@ -38,12 +38,19 @@ class Stylizer:
     def __call__(self, image: Image.Image) -> Image.Image:
         return self.paint(image)[0]
 
-    def paint(self, image: Image.Image, statistics: Statistics | None = None) -> tuple[Image.Image, Statistics]:
-        """Takes and returns RGB or RGBA of one size, with the statistics measured on the way."""
-        with all_cores():
-            return self._paint(image, statistics)
+    def paint(
+        self, image: Image.Image, statistics: Statistics | None = None, origin: tuple[int, int] = (0, 0)
+    ) -> tuple[Image.Image, Statistics]:
+        """Takes and returns RGB or RGBA of one size, with the statistics measured on the way.
 
-    def _paint(self, image: Image.Image, statistics: Statistics | None) -> tuple[Image.Image, Statistics]:
+        `origin` is (top, left) of the picture in the model's pattern, in pixels of the size that the network sees.
+        """
+        with all_cores():
+            return self._paint(image, statistics, origin)
+
+    def _paint(
+        self, image: Image.Image, statistics: Statistics | None, origin: tuple[int, int]
+    ) -> tuple[Image.Image, Statistics]:
         options, architecture = self.options, self.model.architecture
         if options.strength == 0:
             return image.copy(), {}
@@ -58,7 +65,8 @@ class Stylizer:
             photo if size == image.size else photo.resize(size, Image.Resampling.LANCZOS),
             alpha and alpha.resize(size, Image.Resampling.BOX),
             architecture.padding if options.padding is None else options.padding,
-            architecture,
+            self.model,
+            origin,
         )
         painted, measured = self._within_memory(canvas, statistics)
         painted = postprocess.median(

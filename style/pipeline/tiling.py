@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from style.engines import Engine
-from style.model.architecture import BRUSHES, Architecture
+from style.model.architecture import Architecture
 from style.model.statistics import FEWEST_CELLS, Region, Statistics, pooled, region_of
 from style.pipeline.canvas import Canvas
 from style.pipeline.mosaic import Mosaic
@@ -33,7 +33,7 @@ def paint(
     mosaic = Mosaic(engine, canvas, given, limit)
     measured = _paint_tiles(engine, canvas, given or mosaic.statistics, limit, result)
     # Upstream's networks move their lines for an error of 1% in the statistics, and repainting does not settle them.
-    correctable = not given and canvas.architecture.name in BRUSHES
+    correctable = not given and canvas.architecture.repaint_tiles
     for repaints in range(_MOST_REPAINTS if correctable else 0):
         if not measured or mosaic.correct(measured) >= (_SETTLED_DECIBELS if repaints else _GOOD_DECIBELS):
             break

@@ -14,7 +14,6 @@ from style.errors import StyleError, named
 from style.images import decode
 from style.images.scan import scan
 from style.model import noise
-from style.model.architecture import NoiseKind
 
 JITTER = 16  # crops are this much larger than what the losses see
 _SHORT_SIDES = 288, 640  # photos are scaled to between these, at random
@@ -76,7 +75,7 @@ class Photos:
             return decode.flattened(decode.decode(file, path, longest if longest < max(file.size) else None)).copy()
 
 
-def crop(photo: Image.Image, size: int, kind: NoiseKind | None, random: np.random.Generator) -> np.ndarray:
+def crop(photo: Image.Image, size: int, pattern: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
     """uint8 (size + JITTER, size + JITTER, channels) at a random scale and place, mirrored half the time."""
     side = size + JITTER
     low, high = _SHORT_SIDES
@@ -84,16 +83,23 @@ def crop(photo: Image.Image, size: int, kind: NoiseKind | None, random: np.rando
     left, top = random.random(2) * (np.array(photo.size) - covered)
     box = left, top, min(photo.width, left + covered), min(photo.height, top + covered)
     pixels = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC, box))[:, :: random.choice([1, -1])]
-    return noise.with_noise(pixels, kind, *random.integers(0, len(noise.table(kind)), 2)) if kind else pixels
+    return pixels if pattern is None else noise.with_noise(pixels, pattern, *random.integers(0, len(pattern), 2))
 
 
 class Crops(chainer.dataset.DatasetMixin):
     """An endless stream from sample `start`, reshuffled every epoch. Each rank gets its own part of every batch."""
 
     def __init__(
-        self, photos: Photos, size: int, kind: NoiseKind | None, seed: int, start: int, rank: int = 0, ranks: int = 1
+        self,
+        photos: Photos,
+        size: int,
+        pattern: np.ndarray | None,
+        seed: int,
+        start: int,
+        rank: int = 0,
+        ranks: int = 1,
     ) -> None:
-        self._photos, self._size, self._kind, self._seed = photos, size, kind, seed
+        self._photos, self._size, self._pattern, self._seed = photos, size, pattern, seed
         self._first, self._step = start + rank, ranks
         self._order = functools.lru_cache(2)(
             lambda epoch: np.random.default_rng([seed, 0, epoch]).permutation(len(photos.training))
@@ -106,4 +112,4 @@ class Crops(chainer.dataset.DatasetMixin):
         sample = self._first + int(i) * self._step
         epoch, place = divmod(sample, len(self._photos.training))
         photo = self._photos.get(self._photos.training, int(self._order(epoch)[place]))
-        return crop(photo, self._size, self._kind, np.random.default_rng([self._seed, 1, sample]))
+        return crop(photo, self._size, self._pattern, np.random.default_rng([self._seed, 1, sample]))

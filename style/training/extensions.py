@@ -11,7 +11,6 @@ import numpy as np
 from style.errors import StyleError, named
 from style.model import file as modelfile
 from style.model import pretrained
-from style.model.architecture import BRUSHES
 from style.model.file import Model
 from style.system.devices import device_name
 from style.system.mpi import rank_and_count
@@ -93,9 +92,9 @@ class Recorder(chainer.training.Extension):
         }
         about = {"credit": plan.credit, "training": training}
         model = Model(updater.network.architecture, updater.averaged_weights(), about)
-        if model.architecture.name not in BRUSHES:
+        if model.architecture.upstream_layout:
             return model
-        crops = Crops(self._photos, _PROBE_SIZE, model.architecture.noise, plan.seed, 0)
+        crops = Crops(self._photos, _PROBE_SIZE, model.pattern, plan.seed, 0)
         return reset_dead_channels(model, np.stack(crops[:_PROBE_CROPS]))
 
     def _flush(self) -> None:

@@ -124,7 +124,7 @@ def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarra
         judge, total = chain(model), 0.0
         for index in range(len(photos.held_out)):
             photo = photos.get(photos.held_out, index)
-            pixels = crop(photo, plan.image_size, model.architecture.noise, np.random.default_rng(index))
+            pixels = crop(photo, plan.image_size, model.pattern, np.random.default_rng(index))
             with chainer.using_device(devices[0]), chainer.no_backprop_mode():
                 total += sum(float(term.array) for term in judge.terms(devices[0].send(pixels[None])).values())
         return total / len(photos.held_out)
@@ -143,9 +143,7 @@ def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarra
     listener.say(f"Resuming at step {updater.iteration}." if updater.iteration else f"Starting from {origin['name']}.")
     listener.say(f"Previews and the loss plot appear in {plan.folder}.")
 
-    crops = Crops(
-        photos, plan.image_size, initial.architecture.noise, plan.seed, updater.samples, cluster.rank, cluster.size
-    )
+    crops = Crops(photos, plan.image_size, initial.pattern, plan.seed, updater.samples, cluster.rank, cluster.size)
     updater.begin(
         chainer.iterators.MultithreadIterator(crops, plan.batch * len(devices), shuffle=False, n_threads=2),
         lambda run: plan.length.progress(run.samples / len(photos.training), run.iteration, run.seconds),

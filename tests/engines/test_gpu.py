@@ -42,7 +42,7 @@ def two_gpus():
         pytest.skip("needs two GPUs")
 
 
-@pytest.mark.parametrize("name", ["brush", "upstream"])
+@pytest.mark.parametrize("name", ["brush", "brush-quilt", "upstream"])
 def test_engine_matches_the_cpu(name, monkeypatch):
     monkeypatch.setattr(filters, "GPU_WORKSPACE", 20_000)
     model = random_model(name)

@@ -36,13 +36,13 @@ def test_median_is_pillows(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("engine", engines.NAMES)
-@pytest.mark.parametrize("name", ["brush", "brush-swirl", "upstream", "upstream-resize"])
+@pytest.mark.parametrize("name", ["brush", "brush-swirl", "brush-quilt", "upstream", "upstream-resize"])
 @pytest.mark.parametrize("seed", range(2))
 def test_tiles_equal_one_pass_given_the_statistics(engine, name, seed):
     random, model = np.random.default_rng(seed), random_model(name)
     photo = Image.fromarray(random.integers(0, 256, (*random.integers(170, 260, 2), 3), np.uint8))
     canvas, run = (
-        Canvas(photo, None, int(random.integers(0, 20)), model.architecture),
+        Canvas(photo, None, int(random.integers(0, 20)), model),
         engines.create(model, engine),
     )
     whole, statistics = tiling.paint(run, canvas)
@@ -54,7 +54,7 @@ def test_estimated_statistics_are_close(flat_sky):
     photo, paint = sample().resize((2000, 1500)), stylizer()
     if flat_sky:
         photo.paste((120, 170, 230), (0, 0, 2000, 750))
-    canvas = Canvas(photo, None, 16, paint.model.architecture)
+    canvas = Canvas(photo, None, 16, paint.model)
     assert 30 < psnr(paint(photo), tiling.paint(paint.engine, canvas, limit=10**8)[0]) < np.inf
 
 
@@ -63,7 +63,7 @@ def test_estimated_statistics_are_close(flat_sky):
 def test_a_poor_estimate_is_corrected(engine, hidden, monkeypatch):
     model, photo = modelfile.read(catalog.path_of("mondrian")), sample(longest=400)
     alpha = Image.linear_gradient("L").resize(photo.size).point(lambda level: level > 100) if hidden else None
-    canvas, run = Canvas(photo, alpha, 16, model.architecture), engines.create(model, engine)
+    canvas, run = Canvas(photo, alpha, 16, model), engines.create(model, engine)
     shown = 0, photo.height // 2, *photo.size
     whole = tiling.paint(run, canvas)[0].crop(shown)
     assert psnr(tiling.paint(run, canvas, limit=110_000)[0].crop(shown), whole) > 30
@@ -73,7 +73,7 @@ def test_a_poor_estimate_is_corrected(engine, hidden, monkeypatch):
 
 def test_a_photo_that_is_all_hidden_can_be_tiled():
     paint, photo = stylizer(), scene(200, 200)
-    canvas = Canvas(photo, Image.new("L", photo.size), 16, paint.model.architecture)
+    canvas = Canvas(photo, Image.new("L", photo.size), 16, paint.model)
     assert tiling.paint(paint.engine, canvas, limit=30_000)[0].size == photo.size
 
 

@@ -121,7 +121,9 @@ def test_paintings_keep_their_proportions(mode):
 @pytest.mark.parametrize("seed", range(10))
 def test_any_photo_gives_a_crop(seed):
     random = np.random.default_rng(seed)
-    assert data.crop(scene(*random.integers(1, 2 + 70 * seed, 2).tolist()), 32, "swirls", random).shape == (48, 48, 4)
+    assert data.crop(
+        scene(*random.integers(1, 2 + 70 * seed, 2).tolist()), 32, np.zeros((9, 9, 1), np.uint8), random
+    ).shape == (48, 48, 4)
 
 
 def test_defaults_use_the_samples_and_the_nearest_style(cli, vgg):
