@@ -5,72 +5,113 @@ import io
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
+import numpy as np
 from PIL import Image
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, reason
 from style.images import decode, encode, formats
 from style.images.metrics import psnr
 from style.model import catalog
 from style.model import file as modelfile
-from style.options import Device
+from style.options import CPU, Device
 from style.pipeline.stylizer import Stylizer
+from style.progress import Reporter
 from style.system import devices
 from style.system.threads import thread_pool, usable_cores
 
 SMALL_PHOTO, TIMED_PHOTO = 96, 1024
+TIMED_SECONDS = 2.0
 _LEAST_DECIBELS = 40
 
 Check = tuple[str, Callable[[], str]]  # its name, and a function that returns a finding or raises StyleError
 
 
 class Doctor:
-    def __init__(self) -> None:
+    """Runs the checks, and reports each finding as a line of text."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
         self._model = modelfile.read(catalog.find(catalog.DEFAULT))
         self._photo = catalog.photos() / "mountains.jpg"
-        self.working: dict[int, Stylizer] = {}  # by the number that -g takes
+        self._working: dict[Device, Stylizer] = {}
 
-    def checks(self, gpus: tuple[int, ...]) -> Iterator[Check]:
-        """Run each before asking for the next. With no `gpus`, all of them are checked."""
-        yield "CPU", functools.partial(self._paints, -1)
+    def examine(self, chosen: tuple[Device, ...] | None, measure: bool) -> dict[str, Any]:
+        """The record of `check_devices`. With none `chosen`, every GPU is checked."""
+        findings, speeds, healthy = [], {}, True
+        for name, check in self._checks(chosen):
+            try:
+                detail = check()
+            except StyleError as error:
+                detail, healthy = str(error), False
+            findings.append({"check": name, "ok": healthy, "detail": detail})
+            self._reporter.info(f"{'ok' if healthy else 'FAILED':7}{name}: {detail}")
+            if not healthy:
+                break
+        for device, stylizer in self._working.items() if measure else ():
+            speed = speeds[str(device)] = round(self._photos_a_minute(stylizer), 1)
+            self._reporter.info(
+                f"{device} ({named('device')} {device.index}): {speed:.0f} photos a minute at {TIMED_PHOTO} px"
+            )
+        working = [
+            {"index": device.index, "name": devices.device_name(device.index) if device.is_gpu else "CPU"}
+            for device in self._working
+        ]
+        return {"ok": healthy, "checks": findings, "devices": working, "photos_per_minute": speeds}
+
+    def _checks(self, chosen: tuple[Device, ...] | None) -> Iterator[Check]:
+        """The checks in order. Run each before asking for the next."""
+        yield "CPU", functools.partial(self._paints, CPU)
+        yield "BLAS", _blas
+        if chosen == (CPU,):
+            return
         yield from devices.MACHINE_CHECKS.items()
         yield "GPUs", lambda: f"{devices.device_count()} visible"
-        for index in gpus or range(devices.device_count()):
-            for name, check in {**devices.DEVICE_CHECKS, "photo": self._paints}.items():
-                yield f"GPU {index} {name}", functools.partial(check, index)
+        for device in chosen or map(Device, range(devices.device_count())):
+            for name, check in devices.DEVICE_CHECKS.items():
+                yield f"{device} {name}", functools.partial(check, device.index)
+            yield f"{device} photo", functools.partial(self._paints, device)
 
-    def _paints(self, index: int) -> str:
+    def _paints(self, device: Device) -> str:
         photo = decode.read_rgb(self._photo, SMALL_PHOTO)
-        fix = "Update the NVIDIA driver, and report this if it stays." if index >= 0 else "Reinstall ncnn."
+        fix = "Update the NVIDIA driver, and report this if it stays." if device.is_gpu else "Reinstall ncnn."
         try:
-            stylizer = Stylizer(self._model, device=Device(index))
+            stylizer = Stylizer(self._model, device=device)
             painted = stylizer(photo)
         except StyleError:
             raise
         except Exception as error:
             raise StyleError(f"painting fails ({reason(error)[:160]}). {fix}") from error
         finding = f"paints, on {usable_cores()} core{'s' * (usable_cores() > 1)}"
-        if index >= 0:
-            agreement = psnr(painted, self.working[-1](photo))
+        if device.is_gpu:
+            agreement = psnr(painted, self._working[CPU](photo))
             if agreement < _LEAST_DECIBELS:
-                raise StyleError(f"GPU {index} paints another picture than the CPU ({agreement:.0f} dB). {fix}")
+                raise StyleError(f"{device} paints another picture than the CPU ({agreement:.0f} dB). {fix}")
             finding = f"matches the CPU to {agreement:.0f} dB"
-        self.working[index] = stylizer
+        self._working[device] = stylizer
         return finding
 
-    def photos_a_minute(self, index: int, seconds: float = 2.0) -> float:
-        """JPEG to JPEG in memory, one photo to a core, as in a folder run."""
+    def _photos_a_minute(self, stylizer: Stylizer) -> float:
+        """Times JPEG to JPEG in memory, one photo to a core, as in a folder run."""
         source, jpeg = io.BytesIO(), encode.options(formats.BY_EXTENSION[".jpg"], None)
         decode.read_rgb(self._photo, TIMED_PHOTO).save(source, **jpeg)
 
         def paint_for(duration: float) -> float:
-            start, count = time.monotonic(), 0
-            while not count or time.monotonic() < start + duration:
-                self.working[index](Image.open(io.BytesIO(source.getvalue())).convert("RGB")).save(io.BytesIO(), **jpeg)
+            # perf_counter, because on Windows monotonic may not tick while a photo is painted.
+            start, count = time.perf_counter(), 0
+            while not count or time.perf_counter() < start + duration:
+                stylizer(Image.open(io.BytesIO(source.getvalue())).convert("RGB")).save(io.BytesIO(), **jpeg)
                 count += 1
-            return 60 * count / (time.monotonic() - start)
+            return 60 * count / (time.perf_counter() - start)
 
         paint_for(0)
         workers = min(usable_cores(), 16)
         with ThreadPoolExecutor(workers) as pool:
-            return sum(pool.map(thread_pool(1)(paint_for), [seconds] * workers))
+            return sum(pool.map(thread_pool(1)(paint_for), [TIMED_SECONDS] * workers))
+
+
+def _blas() -> str:
+    """Names the library behind NumPy's matrix products, which training on the CPU depends on."""
+    blas = np.show_config("dicts")["Build Dependencies"]["blas"]
+    return f"{blas['name']} {blas.get('version', 'unknown')}".removesuffix(" unknown") + f", in NumPy {np.__version__}"

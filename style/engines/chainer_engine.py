@@ -12,7 +12,7 @@ from style.nn.network import Network
 from style.nn.windows import joined
 from style.options import Device
 from style.system.devices import device_name
-from style.system.threads import serial_blas, thread_pool, usable_cores
+from style.system.threads import serial, serial_blas, thread_pool, usable_cores
 
 
 class ChainerEngine:
@@ -32,7 +32,7 @@ class ChainerEngine:
     def __call__(
         self, pixels: np.ndarray, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
-        with self._lock, chainer.using_device(self._device), chainer.no_backprop_mode():
+        with self._lock, serial(), chainer.using_device(self._device), chainer.no_backprop_mode():
             if self._device.xp is np:
                 with serial_blas(), thread_pool(usable_cores()):
                     return self._paint(pixels, statistics or {}, region)

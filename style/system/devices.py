@@ -10,7 +10,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, reason
 from style.system.extras import install_line
 
 _DRIVER_PAGE = "https://www.nvidia.com/drivers"
@@ -19,9 +19,6 @@ _DRIVER_PAGE = "https://www.nvidia.com/drivers"
 def driver_version() -> int:
     """The newest CUDA that the driver supports, as 1000 · major + 10 · minor; 0 without a driver."""
     version = ctypes.c_int(0)
-    if "cupy" in sys.modules:
-        with contextlib.suppress(Exception):
-            return int(sys.modules["cupy"].cuda.runtime.driverGetVersion())
     with contextlib.suppress(OSError):
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuDriverGetVersion(
             ctypes.byref(version)
@@ -46,25 +43,17 @@ def _reinstall() -> str:
     return f"Uninstall {' and '.join(installed_cupys())}, then run: {_install()}"
 
 
+def _use_cpu() -> str:
+    return f"{named('device')} to use the CPU."
+
+
 def check_packages() -> str:
     if sys.platform == "darwin":
-        raise StyleError("macOS has no CUDA. Leave out -g to use the CPU.")
+        raise StyleError(f"macOS has no CUDA. Leave out {_use_cpu()}")
     missing = [name for name in ("chainer", "cupy") if importlib.util.find_spec(name) is None]
     if missing:
         raise StyleError(f"the GPU needs {' and '.join(missing)}, not installed here. Run: {_install()}")
     return "Chainer and CuPy are installed"
-
-
-def check_driver() -> str:
-    version = driver_version()
-    if not version:
-        raise StyleError(
-            f"no NVIDIA driver was found. Install one from {_DRIVER_PAGE}, or leave out -g to use the CPU."
-        )
-    name = f"CUDA {version // 1000}.{version % 1000 // 10}"
-    if version < 12000:
-        raise StyleError(f"the NVIDIA driver supports only {name}, and CUDA 12 is needed. Update it at {_DRIVER_PAGE}.")
-    return f"supports {name}"
 
 
 def check_cupy() -> str:
@@ -74,8 +63,6 @@ def check_cupy() -> str:
     for name, version in found.items():
         if int(version.split(".")[0]) < 14:
             raise StyleError(f"{name} {version} is too old: CuPy 14 is needed. {_reinstall()}")
-        if name == "cupy-cuda13x" and driver_version() < 13000:
-            raise StyleError(f"{name} needs a CUDA 13 driver, and this one is older. {_reinstall()}")
     os.environ.setdefault("CUPY_TF32", "1")  # tensor cores for float32 products; CuPy reads it once
     with _failing_as("CuPy does not import", _reinstall), warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -83,12 +70,31 @@ def check_cupy() -> str:
     return f"{next(iter(found), 'cupy')} {cupy.__version__}"
 
 
+def check_driver() -> str:
+    """Asks CuPy for the devices. If that fails, the driver's version may explain it."""
+    version = driver_version()
+    name = f"CUDA {version // 1000}.{version % 1000 // 10}"
+    try:
+        device_count()
+    except StyleError as error:
+        if not version:
+            cause = f"no NVIDIA driver was found. Install one from {_DRIVER_PAGE}, or leave out {_use_cpu()}"
+        elif version < 12000:
+            cause = f"the NVIDIA driver supports only {name}, and CUDA 12 is needed. Update it at {_DRIVER_PAGE}."
+        elif version < 13000 and "cupy-cuda13x" in installed_cupys():
+            cause = f"cupy-cuda13x needs a CUDA 13 driver, and this one is older. {_reinstall()}"
+        else:
+            raise
+        raise StyleError(cause) from error
+    return f"supports {name}" if version else "works"
+
+
 def device_count() -> int:
     import cupy
 
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     fix = "Check that `nvidia-smi` lists the card" if visible is None else f"Check CUDA_VISIBLE_DEVICES={visible!r}"
-    with _failing_as("CUDA finds no GPU", lambda: f"{fix}, or leave out -g to use the CPU."):
+    with _failing_as("CUDA finds no GPU", lambda: f"{fix}, or leave out {_use_cpu()}"):
         if not (count := cupy.cuda.runtime.getDeviceCount()):
             raise RuntimeError("0 devices")
     return int(count)
@@ -108,9 +114,8 @@ def check_index(index: int) -> str:
     if index >= count:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         among = "" if visible is None else f" among CUDA_VISIBLE_DEVICES={visible}"
-        raise StyleError(
-            f"there is no GPU {index}: CUDA sees {count}{among}. Use -g 0{f' to {count - 1}' * (count > 1)}."
-        )
+        choices = f"{named('device')} 0" + f" to {count - 1}" * (count > 1)
+        raise StyleError(f"there is no GPU {index}: CUDA sees {count}{among}. Use {choices}.", "device")
     return device_name(index)
 
 
@@ -138,13 +143,13 @@ def check_product(index: int) -> str:
     return "cuBLAS multiplies"
 
 
-MACHINE_CHECKS = {"packages": check_packages, "driver": check_driver, "cupy": check_cupy}
+MACHINE_CHECKS = {"packages": check_packages, "cupy": check_cupy, "driver": check_driver}
 DEVICE_CHECKS = {"device": check_index, "kernel": check_kernel, "matrix product": check_product}
 
 
 @functools.cache
 def check_device(index: int) -> None:
-    """The quick checks that -g runs before any work."""
+    """Runs the quick checks that come before any work on a GPU."""
     for check in MACHINE_CHECKS.values():
         check()
     for device_check in DEVICE_CHECKS.values():

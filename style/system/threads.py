@@ -30,6 +30,16 @@ def thread_pool(count: int) -> Iterator[None]:
             _owner.team = previous
 
 
+@contextlib.contextmanager
+def serial() -> Iterator[None]:
+    """Keeps work in the calling thread. GPU work needs this: the current device and stream belong to a thread."""
+    previous, _owner.team = getattr(_owner, "team", (1, None)), (1, None)
+    try:
+        yield
+    finally:
+        _owner.team = previous
+
+
 def all_cores() -> contextlib.AbstractContextManager:
     """A pool of every usable core, unless this thread has been given its share already."""
     return contextlib.nullcontext() if getattr(_owner, "team", (1, None))[1] else thread_pool(usable_cores())

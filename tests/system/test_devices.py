@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from style import doctor, engines
+from style.api.devices import check_devices
 from style.errors import StyleError
 from style.system import devices
 
@@ -33,7 +34,7 @@ def failing(text):
 @pytest.fixture
 def machine(monkeypatch):
     """Healthy until a test breaks it."""
-    runtime = SimpleNamespace(getDeviceCount=lambda: 1, driverGetVersion=lambda: 13000)
+    runtime = SimpleNamespace(getDeviceCount=lambda: 1)
     cupy = SimpleNamespace(
         __version__="14.2.0",
         cuda=SimpleNamespace(runtime=runtime, Device=Device),
@@ -47,6 +48,9 @@ def machine(monkeypatch):
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setattr(devices, "installed_cupys", lambda: state.installed)
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name in state.missing else object())
+    monkeypatch.setattr(devices, "driver_version", lambda: 13000)
+    monkeypatch.setattr(doctor, "TIMED_PHOTO", 64)
+    monkeypatch.setattr(doctor, "TIMED_SECONDS", 0)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     devices.check_device.cache_clear()
     devices.check_device.__wrapped__(0)
@@ -54,7 +58,11 @@ def machine(monkeypatch):
 
 
 def driver(version):
-    return lambda machine: setattr(machine.runtime, "driverGetVersion", lambda: version)
+    def install(machine):
+        machine.patch.setattr(devices, "driver_version", lambda: version)
+        machine.runtime.getDeviceCount = failing("cudaErrorInsufficientDriver")
+
+    return install
 
 
 def hide_devices(machine):
@@ -96,7 +104,6 @@ def test_each_failure_names_its_fix(machine, fault, message):
 
 
 def test_cupy_that_does_not_import(machine):
-    machine.patch.setattr(devices, "driver_version", lambda: 13000)
     machine.patch.setitem(sys.modules, "cupy", None)
     with pytest.raises(StyleError, match=r"does not import.*Uninstall"):
         devices.check_device(0)
@@ -109,19 +116,32 @@ def test_both_scripts_check_before_any_work(machine, refused, photos, training, 
 
 
 def test_doctor_stops_at_the_first_failure_and_still_measures_the_cpu(machine, cli):
-    machine.patch.setattr(doctor, "TIMED_PHOTO", 64)
     driver(0)(machine)
     report = json.loads(cli("doctor", "--json", status=1).out)
     assert [(each["check"], each["ok"]) for each in report["checks"]] == [
         ("CPU", True),
+        ("BLAS", True),
         ("packages", True),
+        ("cupy", True),
         ("driver", False),
     ]
     assert report["photos_per_minute"]["CPU"] > 0
+    assert report["devices"] == [{"index": -1, "name": "CPU"}]
+
+
+def test_the_cpu_alone_is_measured_by_a_clock_that_ticks_seldom(machine):
+    machine.patch.setattr(doctor.time, "monotonic", lambda: 5.0)
+    driver(0)(machine)
+    report = check_devices("cpu")
+    assert report["ok"]
+    assert report["photos_per_minute"]["CPU"] > 0
+    assert np.show_config("dicts")["Build Dependencies"]["blas"]["name"] in report["checks"][1]["detail"]
+    assert check_devices("cpu", measure=False)["photos_per_minute"] == {}
+    with pytest.raises(StyleError, match="`device` must be"):
+        check_devices("first")
 
 
 def test_doctor_notices_a_gpu_that_paints_wrongly(machine, cli):
-    machine.patch.setattr(doctor, "TIMED_PHOTO", 64)
     create = engines.create
     broken = lambda pixels, *_: (pixels[..., :3].copy(), {})  # noqa: E731
     machine.patch.setattr(engines, "create", lambda model, _, device: broken if device.is_gpu else create(model))
