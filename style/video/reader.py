@@ -91,3 +91,18 @@ def _turned(image: Image.Image, frame: av.VideoFrame) -> Image.Image:
     if a < 0:
         image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
     return image.transpose(Image.Transpose.FLIP_TOP_BOTTOM) if d < 0 else image
+
+
+def read_still(source: Path, seconds: float, longest: int | None) -> Image.Image:
+    clip, last = Clip(source), None
+    with clip.container, _reading(source):
+        length = (clip.container.duration or 0) / av.time_base
+        clip.container.seek(int(seconds * av.time_base))
+        for last in clip.container.decode(clip.video):
+            if last.time >= seconds:
+                break
+        if last is None:
+            raise damaged(source, "no frame can be decoded")
+        image = clip.picture(last, longest)
+    image.info["clip_seconds"] = length
+    return image
