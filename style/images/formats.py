@@ -32,7 +32,11 @@ BY_EXTENSION = {extension: known for known in FORMATS for extension in known.ext
 RAW_EXTENSIONS = frozenset(
     f".{name}" for name in "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf raw rw2 rwl sr2 srw x3f".split()
 )
-VIDEO_EXTENSIONS = frozenset(f".{name}" for name in "mp4 m4v mov mkv webm avi mts m2ts mpg mpeg wmv 3gp".split())
+VIDEO_EXTENSIONS = frozenset(
+    f".{name}"
+    for name in "3g2 3gp asf avi dv f4v flv m2t m2ts m2v m4v mkv mod mov mp4 mpeg mpg mts mxf ogv qt tod ts vob webm "
+    "wmv y4m".split()
+)
 
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _STARTS = {

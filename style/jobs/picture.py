@@ -8,6 +8,7 @@ from style.images import decode, encode
 from style.images.formats import Format
 from style.images.metadata import kept_exif
 from style.options import OutputOptions
+from style.pipeline import masks
 from style.pipeline.stylizer import Stylizer
 from style.progress import FileResult
 
@@ -16,8 +17,12 @@ def paint_picture(
     stylizer: Stylizer, file: Image.Image, source: Path, temp_path: Path, target: Format, output: OutputOptions
 ) -> FileResult:
     """Paints `file`, which was opened from `source`, and writes it to `temp_path` with its metadata."""
-    encode.check_fits(decode.fitted(file.size, stylizer.options.size), target, source)
+    encode.check_fits(stylizer.output_size(decode.fitted(file.size, stylizer.options.size)), target, source)
     notes = []
+    if masks.is_folder(folder := stylizer.options.mask):
+        stylizer = stylizer.for_photo(Path(source.name))
+        if stylizer.mask is None:
+            notes.append(f"{source} has no mask in {folder}, so all of it was painted.")
     with decode.reading(source):
         if (frames := decode.frame_count(file)) > 1:
             kind = "frames" if decode.is_animation(file) else "pages"

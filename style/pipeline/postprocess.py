@@ -1,4 +1,4 @@
-"""What happens to a picture around the network: transparency, the median filter, enlarging and colour."""
+"""What happens to a picture around the network: transparency, the median filter and enlarging."""
 
 from collections.abc import Callable
 
@@ -12,11 +12,19 @@ _BAND_PIXELS = 1 << 17
 
 
 def in_bands(result: Image.Image, make: Callable[[Box], Image.Image]) -> Image.Image:
-    """Fill `result` band by band, so that a huge photo needs no huge temporary."""
+    """Fills `result` band by band, so that a huge photo needs no huge temporary."""
     count = min(result.width * result.height // _BAND_PIXELS, result.height // 8)
     boxes = [(0, rows.start, result.width, rows.stop) for rows in threads.parts(result.height, count)]
     threads.parallel_map(lambda box: result.paste(make(box), box), boxes)
     return result
+
+
+def scaled_band(image: Image.Image, size: tuple[int, int], box: Box, method: Image.Resampling) -> Image.Image:
+    """The rows `box` of `image` scaled to `size`."""
+    if image.size == size:
+        return image.crop(box)
+    top, bottom = (row * image.height / size[1] for row in box[1::2])
+    return image.resize((size[0], box[3] - box[1]), method, (0, top, image.width, bottom))
 
 
 def fill_hidden(image: Image.Image) -> Image.Image:
@@ -61,7 +69,7 @@ def median(image: Image.Image, size: int) -> Image.Image:
 
 
 def enlarge(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """Scale up with the strokes' edges as steep as they were.
+    """Scales up with the strokes' edges as steep as they were.
 
     An unsharp mask steepens them, and clamping to the nearby colours of the small picture removes its halos.
     """
@@ -77,10 +85,8 @@ def enlarge(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
     gain = min(2.0, 0.8 * (factor - 1))
 
     def band(box: Box) -> Image.Image:
-        source = 0, box[1] / factor, painted.width, min(painted.height, box[3] / factor)
-
         def scaled(image: Image.Image, method: Image.Resampling) -> np.ndarray:
-            return np.asarray(image.resize((size[0], box[3] - box[1]), method, source), np.float32)
+            return np.asarray(scaled_band(image, size, box, method), np.float32)
 
         sharp = scaled(painted, Image.Resampling.LANCZOS)
         sharp += gain * (sharp - scaled(soft, Image.Resampling.BICUBIC))
@@ -88,16 +94,3 @@ def enlarge(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
         return Image.fromarray((np.clip(sharp, low, high) + 0.5).astype(np.uint8))
 
     return in_bands(Image.new("RGB", size), band)
-
-
-def recolour(painted: Image.Image, photo: Image.Image, keep_colors: bool, strength: float) -> Image.Image:
-    """Changes `painted` in place. `keep_colors` takes hue and saturation from the photo, as upstream does."""
-
-    def band(box: Box) -> Image.Image:
-        result, original = painted.crop(box), photo.crop(box)
-        if keep_colors:
-            hue, saturation, _ = original.convert("HSV").split()
-            result = Image.merge("HSV", (hue, saturation, result.convert("HSV").getchannel("V"))).convert("RGB")
-        return Image.blend(original, result, strength)
-
-    return in_bands(painted, band) if keep_colors or strength < 1 else painted

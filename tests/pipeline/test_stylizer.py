@@ -104,10 +104,10 @@ def test_upstreams_networks_are_painted_only_once(monkeypatch):
 def test_running_out_of_memory_leads_to_smaller_tiles_then_a_message():
     photo, paint = sample(longest=800), stylizer()
     expected, engine = paint(photo), paint.engine
-    paint.engine = Limited(engine, 400_000)
+    paint._runner.engine = Limited(engine, 400_000)
     assert psnr(paint(photo), expected) > 20
-    paint.engine = Limited(engine, 100)
-    with pytest.raises(style.StyleError, match=r"out of memory on GPU 0.*--size"):
+    paint._runner.engine = Limited(engine, 100)
+    with pytest.raises(style.StyleError, match=r"out of memory on GPU 0.*`size`"):
         paint(photo)
 
 

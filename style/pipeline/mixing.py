@@ -1,0 +1,45 @@
+"""Mixes a painted picture with its photo: colour, skin, strength and mask."""
+
+from PIL import Image
+
+from style.options import StyleOptions
+from style.pipeline.postprocess import Box, fill_hidden, in_bands, scaled_band
+from style.pipeline.skin import SkinColour
+
+OPTIONS = ("strength", "photo_colors", "keep_colors", "keep_skin", "mask")
+
+
+def mix(painted: Image.Image, photo: Image.Image, options: StyleOptions, mask: Image.Image | None) -> Image.Image:
+    """Changes `painted`, which is RGB, in place, and gives it the photo's transparency.
+
+    `photo` (RGB or RGBA) and `mask` (L) may have any size.
+    """
+    colours = 1.0 if options.keep_colors else options.photo_colors
+    mixing = colours or options.keep_skin or options.strength < 1 or mask is not None
+    alpha = photo.getchannel("A").resize(painted.size, Image.Resampling.LANCZOS) if photo.mode == "RGBA" else None
+
+    def band(box: Box) -> Image.Image:
+        result, original = painted.crop(box), scaled_band(photo, painted.size, box, Image.Resampling.LANCZOS)
+        if colours:
+            result = Image.blend(result, _in_colours_of(result, original), colours)
+        if skin:
+            result = skin.restored(result, original, box)
+        if options.strength < 1:
+            result = Image.blend(original, result, options.strength)
+        if mask is not None:
+            result = Image.composite(result, original, scaled_band(mask, painted.size, box, Image.Resampling.BILINEAR))
+        return result
+
+    if mixing:
+        photo = photo if alpha is None else fill_hidden(photo)
+        skin = SkinColour(photo, painted) if options.keep_skin else None
+        in_bands(painted, band)
+    if alpha is not None:
+        painted.putalpha(alpha)
+    return painted
+
+
+def _in_colours_of(painted: Image.Image, photo: Image.Image) -> Image.Image:
+    """The photo's hue and saturation with the painted value, as upstream's --keep_colors has it."""
+    hue, saturation, _ = photo.convert("HSV").split()
+    return Image.merge("HSV", (hue, saturation, painted.convert("HSV").getchannel("V"))).convert("RGB")

@@ -1,0 +1,31 @@
+"""How large the strokes are, and where they lie."""
+
+import hashlib
+import math
+
+from style.model.architecture import Architecture
+
+GALLERY_PIXELS = 1_000_000  # stroke "auto" paints every photo at about this size
+UNSCALED_PIXELS = 2_100_000  # by default, a photo up to this size is painted as it is
+
+
+def stroke_scale(stroke: float | str | None, architecture: Architecture, pixels: float) -> float:
+    """How many times smaller than a photo of `pixels` its painted copy is, along a side.
+
+    By default the copy shrinks smoothly from UNSCALED_PIXELS to GALLERY_PIXELS, which it reaches at 9 megapixels.
+    """
+    if stroke == "auto":
+        return math.sqrt(pixels / GALLERY_PIXELS)
+    if stroke is not None:
+        return float(stroke)
+    if not architecture.scale_strokes or pixels <= UNSCALED_PIXELS:
+        return 1.0
+    return math.sqrt(pixels / max(GALLERY_PIXELS, UNSCALED_PIXELS * math.sqrt(UNSCALED_PIXELS / pixels)))
+
+
+def seed_offset(seed: int) -> tuple[int, int]:
+    """How far a seed moves the pattern, down and right. Users keep their seeds, so this must never change."""
+    if seed == 0:
+        return 0, 0
+    digest = hashlib.sha256(str(seed).encode()).digest()
+    return int.from_bytes(digest[:2]), int.from_bytes(digest[2:4])
