@@ -1,8 +1,8 @@
-"""One source file to one output file."""
+"""Paints one source file into one output file."""
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from style.errors import StyleError, named
@@ -13,7 +13,8 @@ from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.progress import FileResult, FrameProgress
 from style.system.extras import require
-from style.system.files import check_writable
+from style.system.files import check_name, check_writable
+from style.system.memory import is_out_of_memory
 from style.system.mpi import rank_and_count
 from style.system.threads import thread_pool
 
@@ -23,8 +24,9 @@ HUGE_PIXELS = 30_000_000  # such a photo is painted alone, to bound memory
 class MemoryLimiter:
     """Lets `count` photos be in memory at once, or one huge one."""
 
-    def __init__(self, count: int, cores: int) -> None:
-        self.count, self._cores = count, cores
+    def __init__(self, count: int, cores: int, check: Callable[[], None] = lambda: None) -> None:
+        """`check` may raise, to keep a photo that had to wait from starting after a stop."""
+        self.count, self._cores, self._check = count, cores, check
         self._free, self._queue = threading.Semaphore(count), threading.Lock()
 
     @contextlib.contextmanager
@@ -35,6 +37,7 @@ class MemoryLimiter:
             for _ in range(needed):
                 self._free.acquire()
         try:
+            self._check()
             with thread_pool(max(1, self._cores * needed // self.count)):
                 yield
         finally:
@@ -50,8 +53,8 @@ def paint_file(
     limiter: MemoryLimiter,
     progress: FrameProgress,
 ) -> FileResult:
-    """Write to `temp_path` the file that the caller will rename to `name`."""
-    try:
+    """Writes to `temp_path` the file that the caller will rename to `name`."""
+    with memory_errors(source):
         if formats.is_video(name) or (formats.is_video(source) and not formats.of_content(source)):
             require("av", "video", "video")
             from style.video.clips import paint_clip
@@ -63,13 +66,23 @@ def paint_file(
             size = decode.fitted(file.size, stylizer.options.size)
             with decode.reading(source):
                 animated = decode.is_animation(file) and target.animated
-            with limiter.taken(max(size[0] * size[1], file.width * file.height)):
+                frames = decode.frame_count(file) if animated else 1  # an animation is held whole
+            with limiter.taken(max(frames * size[0] * size[1], file.width * file.height)):
                 if not animated:
                     return paint_picture(stylizer, file, source, temp_path, target, output)
                 from style.video.animations import paint_animation
 
                 return paint_animation(stylizer, file, source, temp_path, target, output, progress)
-    except MemoryError:
+
+
+@contextlib.contextmanager
+def memory_errors(source: Path) -> Iterator[None]:
+    """Turns a lack of memory into a message."""
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
         raise StyleError(f"out of memory on {source}. Close other programs or lower {named('size')}.") from None
 
 
@@ -81,4 +94,5 @@ def check_single(sources: list[Path], out: Path, output: OutputOptions) -> None:
     check_not_original(out, sources)
     if rank_and_count()[1] > 1:
         raise StyleError("ranks can share only a folder of pictures. Run this without mpiexec.")
+    check_name(out)
     check_writable(out.parent)

@@ -6,22 +6,30 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from style.images import formats
+from style.options.output import PICTURE_FORMATS, OutputOptions
 
 
 def _key(path: Path) -> str:
     return unicodedata.normalize("NFC", path.as_posix()).casefold()
 
 
-def _wanted(source: Path, place: Path, extension: str | None) -> Path:
-    suffix = place.suffix.lower()
+def _wanted(source: Path, place: Path, output: OutputOptions) -> Path:
+    """The output's name, if no other output wants it."""
+    suffix, extension = place.suffix.lower(), f".{output.format}" if output.format in PICTURE_FORMATS else None
     if formats.is_video(place):
         return place if suffix in (".mp4", ".mov", ".mkv") else place.with_suffix(".mp4")
     known = formats.BY_EXTENSION.get(suffix)
     if known:
         same = extension is None or formats.BY_EXTENSION[extension] is known
         return place if same else place.with_suffix(extension or "")
+    if _is_only_read(place):
+        return place.with_suffix(extension or (".jpg" if suffix in formats.RAW_EXTENSIONS else ".png"))
     extension = extension or (formats.of_content(source) or formats.FORMATS[0]).extensions[0]
     return place.with_suffix(extension) if suffix == ".mpo" else place.with_name(place.name + extension)
+
+
+def _is_only_read(place: Path) -> bool:
+    return place.suffix.lower() in formats.RAW_EXTENSIONS
 
 
 def _candidates(place: Path, wanted: Path) -> Iterator[Path]:
@@ -32,13 +40,18 @@ def _candidates(place: Path, wanted: Path) -> Iterator[Path]:
         yield wanted.with_stem(f"{wanted.stem} ({number})")
 
 
-def output_names(pictures: list[tuple[Path, Path]], extension: str | None) -> list[Path]:
-    """Relative to the output folder. As PNG, a.jpg and a.png become a.jpg.png and a.png."""
-    wanted = [_wanted(source, place, extension) for source, place in pictures]
+def output_names(pictures: list[tuple[Path, Path]], output: OutputOptions) -> list[Path]:
+    """Names within the output folder, for sources and their places in the input folder.
+
+    Where two want one name, an unchanged name wins and a RAW file yields: a.CR2 and a.jpg give a.CR2.jpg and a.jpg.
+    """
+    wanted = [_wanted(source, place, output) for source, place in pictures]
     reserved = {_key(name) for name in wanted}
     taken = {_key(folder) for name in wanted for folder in name.parents}
     names = list(wanted)
-    for index in sorted(range(len(pictures)), key=lambda i: wanted[i] != pictures[i][1]):  # unchanged names first
+    for index in sorted(
+        range(len(pictures)), key=lambda i: (wanted[i] != pictures[i][1], _is_only_read(pictures[i][1]))
+    ):
         for name in _candidates(pictures[index][1], wanted[index]):
             if _key(name) not in taken and (name == wanted[index] or _key(name) not in reserved):
                 break

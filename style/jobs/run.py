@@ -1,6 +1,5 @@
 """Decides whether a call paints one file, a folder or a clip, and carries it out."""
 
-import glob
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -9,13 +8,15 @@ from typing import Any
 
 from style.errors import StyleError, named
 from style.images import decode, formats
-from style.images.scan import check_exists
+from style.images.scan import check_not_original, expand
 from style.jobs import clip
-from style.jobs.file import MemoryLimiter, check_single, paint_file
+from style.jobs.file import MemoryLimiter, check_single, memory_errors, paint_file
+from style.jobs.unused import unused_options
 from style.options import OutputOptions, fields
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
-from style.system.files import atomic_write
+from style.system.files import atomic_write, long_path
+from style.system.mpi import rank_and_count
 from style.system.threads import usable_cores
 
 
@@ -24,16 +25,6 @@ def _path(value: object, option: str) -> Path:
         return fields.path(value)
     except ValueError:
         raise StyleError(f"{named(option)}: expected a path, not {value!r}.", option) from None
-
-
-def _expanded(paths: list[Path]) -> list[Path]:
-    """Expands wildcards, which Windows leaves to the program."""
-    found = []
-    for path in paths:
-        found += [path] if os.path.exists(path) else [Path(name) for name in sorted(glob.glob(str(path)))] or [path]
-    for path in found:
-        check_exists(path)
-    return found
 
 
 class Job:
@@ -48,19 +39,32 @@ class Job:
         """Returns the record that --json prints."""
         started = time.monotonic()
         listed = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes) else [inputs]
-        sources = _expanded([_path(each, "inputs") for each in listed])
+        sources = expand([_path(each, "inputs") for each in listed])
         if not sources:
             raise StyleError(f"{named('inputs')} is empty. Pass a photo, a folder or a clip.", "inputs")
+        if self._output.watch:
+            self._check_watchable(sources)
         out = _path(output, "output") if output else None
-        into_folder = bool(out and (os.path.isdir(out) or fields.name_or_path(output).endswith(("/", os.sep))))
-        if clip.handles(sources, out, into_folder, self._output):
-            summary = clip.run(lambda: self._stylizers(1)[0], sources, out, into_folder, self._output, self._reporter)
-        elif len(sources) > 1 or sources[0].is_dir() or into_folder:
-            summary = self._folder(sources, out or Path("out"))
-        else:
-            summary = self._file(sources[0], out or self._default_name(sources[0]))
+        into_folder = bool(
+            out and (os.path.isdir(long_path(out)) or fields.name_or_path(output).endswith(("/", os.sep)))
+        )
+        self._reporter.check()
+        with memory_errors(sources[0]):
+            if clip.handles(sources, out, into_folder, self._output):
+                summary = clip.run(self._stylizer, sources, out, into_folder, self._output, self._reporter)
+            elif len(sources) > 1 or sources[0].is_dir() or into_folder:
+                summary = self._folder(sources, out or Path("out"))
+            else:
+                summary = self._file(sources[0], out or self._default_name(sources[0]))
         empty = {"painted": 0, "already_finished": 0, "skipped": 0, "failed": []}
         return {"device": self._device, **empty, **summary, "seconds": round(time.monotonic() - started, 3)}
+
+    def _check_watchable(self, sources: list[Path]) -> None:
+        if file := next((source for source in sources if not source.is_dir()), None):
+            raise StyleError(f"{named('watch')} needs folders, and {file} is a file. Pass its folder.", "watch")
+        if self._output.frames or rank_and_count()[1] > 1:
+            other = named("frames") if self._output.frames else "mpiexec"
+            raise StyleError(f"{named('watch')} does not go with {other}. Leave out one of them.", "watch")
 
     def _stylizers(self, most: int | None = None) -> list[Stylizer]:
         stylizers = self._load(most)
@@ -68,6 +72,9 @@ class Job:
         self._device = "; ".join(stylizer.engine.description for stylizer in stylizers)
         self._reporter.info(f"{self._device}, style {model.name} ({model.architecture.name} network)")
         return stylizers
+
+    def _stylizer(self) -> Stylizer:
+        return self._stylizers(1)[0]
 
     def _default_name(self, source: Path) -> Path:
         if self._extension:
@@ -84,7 +91,11 @@ class Job:
             out = out.with_suffix(self._extension)
         formats.of_output(out)
         check_single([source], out, self._output)
-        stylizer, limiter = self._stylizers(1)[0], MemoryLimiter(1, usable_cores())
+        stylizer, limiter = self._stylizer(), MemoryLimiter(1, usable_cores(), self._reporter.check)
+        if isinstance(stylizer.options.mask, Path):
+            check_not_original(out, [stylizer.options.mask])
+        for note in unused_options(self._output, [out], in_folder=False):
+            self._reporter.note(note)
         with atomic_write(out) as temp_path:
             result = paint_file(stylizer, source, out, temp_path, self._output, limiter, self._reporter.frames)
         for note in result.notes:
@@ -94,18 +105,16 @@ class Job:
     def _folder(self, inputs: list[Path], out: Path) -> dict[str, Any]:
         from style.jobs.folder import paint_folder
 
-        if not out.is_dir() and (out.suffix.lower() in formats.BY_EXTENSION or formats.is_video(out)):
+        if not os.path.isdir(out) and (out.suffix.lower() in formats.BY_EXTENSION or formats.is_video(out)):
             other = f", or add {named('frames')} to make one clip" if formats.is_video(out) else ""
             raise StyleError(
                 f"several inputs need a folder, and {out} names a file. Pass a folder to {named('output')}{other}."
             )
         summary = paint_folder(self._stylizers(), inputs, out, self._output, self._reporter)
-        if video := next(filter(formats.is_video, summary.others), None):
-            self._reporter.note(f"videos such as {video} are painted only when you name them.")
         return {
             "painted": summary.painted,
             "already_finished": summary.already_finished,
-            "skipped": len(summary.others),
+            "skipped": summary.skipped,
             "failed": [{"file": str(path), "error": message} for path, message in summary.failed],
             "output": str(out),
         }

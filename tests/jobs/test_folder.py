@@ -14,6 +14,7 @@ from helpers import FIXTURES, finish, largest_difference, load, scene, start, wa
 from style.images import encode
 from style.jobs import file as jobfile
 from style.jobs.names import output_names
+from style.options import OutputOptions
 from style.system import threads
 from style.system.files import file_lock
 
@@ -62,12 +63,21 @@ def test_no_two_sources_share_an_output(seed):
     random = np.random.default_rng(seed)
     stems, endings = ["a", "A", "a.jpg", "a (2)", "\u00e9", "e\u0301", "a.png/b"], [".jpg", ".JPG", ".png", ".jpeg", ""]
     places = [Path(random.choice(stems) + random.choice(endings)) for _ in range(12)]
-    names = output_names([(place, place) for place in places], random.choice([None, ".png"]))
+    names = output_names([(place, place) for place in places], OutputOptions(random.choice([None, "png"])))
     assert len({str(name).lower().replace("e\u0301", "\u00e9") for name in names}) == len(places)
 
 
-def test_a_changed_format_yields_to_an_unchanged_name():
-    assert output_names([(Path(n), Path(n)) for n in ("a.jpg", "a.png")], ".png") == [Path("a.jpg.png"), Path("a.png")]
+@pytest.mark.parametrize(
+    ("sources", "format", "expected"),
+    [
+        ("a.jpg a.png", "png", "a.jpg.png a.png"),
+        ("a.CR2 a.JPG b.NEF", None, "a.CR2.jpg a.JPG b.jpg"),
+        ("a.CR2 a.JPG", "png", "a.CR2.png a.png"),
+    ],
+)
+def test_which_of_two_sources_keeps_the_plain_name(sources, format, expected):
+    names = output_names([(Path(name), Path(name)) for name in sources.split()], OutputOptions(format))
+    assert " ".join(map(str, names)) == expected
 
 
 def test_originals_are_never_overwritten(refused, photos):
@@ -115,11 +125,11 @@ def test_only_what_changed_is_redone(paint, photos):
 def test_a_full_disk_stops_the_run_and_loses_nothing(paint, refused, photos, tiny_model, monkeypatch):
     real, allowed = encode.encode, threading.Semaphore(2)
 
-    def filling(image, path, *rest):
+    def filling(image, path, *rest, **more):
         if not allowed.acquire(blocking=False):
             path.write_bytes(b"half")
             raise OSError(errno.ENOSPC, "No space left on device")
-        real(image, path, *rest)
+        real(image, path, *rest, **more)
 
     with monkeypatch.context() as patch:
         patch.setattr(encode, "encode", filling)
@@ -159,7 +169,7 @@ def test_progress_format_1_is_understood(cli, refused):
     os.utime(shutil.copy(FIXTURES / "photo.png", "."), (10**9, 10**9))
     command = "generate", "photo.png", "-m", FIXTURES / "model-1.model", "-o", "out", "--strength", 0.5
     assert json.loads(cli(*command, "--json").out)["already_finished"] == 1
-    Path("out/.chainer-style/progress-1.jsonl").write_text('{"format": 2}')
+    Path("out/.chainer-style/progress-1.jsonl").write_text('{"format": 3}')
     assert "newer" in refused(*command)
 
 

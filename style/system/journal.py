@@ -1,0 +1,108 @@
+"""Records, in an output folder, which files this program wrote and from what.
+
+A record is appended just before its file gets its name, and holds the file's size and checksum. So whenever a run is
+killed, each output either matches a record or is not there. docs/usage.md describes the format.
+"""
+
+import errno
+import json
+import os
+import threading
+import zlib
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from style.errors import StyleError, reason
+from style.system.files import WriteError, long_path, retried
+
+PROGRESS_FOLDER = ".chainer-style"
+FORMAT = 2
+_LONGEST_LINE = 1 << 18  # bytes; Windows' longest path, escaped, fits
+
+Record = dict[str, Any]
+Stamp = list[int]  # a file's size, and its date in nanoseconds
+
+
+def checksum(path: Path) -> int:
+    """The CRC-32 of a file. Reading and summing large blocks both release the GIL."""
+    total = 0
+    with retried(lambda: open(long_path(path), "rb", buffering=0)) as file:
+        while block := file.read(1 << 22):
+            total = zlib.crc32(block, total)
+    return total
+
+
+def stamp(path: Path) -> Stamp:
+    status = long_path(path).stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+class Journal:
+    """The records of one output folder. Every rank appends to its own file and reads all of them."""
+
+    def __init__(self, folder: Path, rank: int = 0) -> None:
+        self.folder = folder
+        self.records: dict[str, list[Record]] = defaultdict(list)  # by output name, oldest first
+        self._path = long_path(folder / PROGRESS_FOLDER / f"progress-{rank}.jsonl")
+        self._lock = threading.Lock()
+        for path in sorted(filter(os.path.isfile, self._path.parent.glob("progress-*.jsonl"))):
+            try:
+                with open(path, "rb") as file:
+                    while line := file.readline(_LONGEST_LINE):
+                        if record := _parsed(line, path):
+                            self.records[record["output"]].append(record)
+            except OSError as error:
+                raise StyleError(f"cannot read {path}: {reason(error)}. Check its permissions.") from error
+
+    def records_of(self, name: Path) -> list[Record]:
+        """The records that describe the file `name` as it is now: none if it was made or edited elsewhere."""
+        records, path = self.records.get(name.as_posix()), long_path(self.folder / name)
+        if not records or not os.path.isfile(path):
+            return []
+        written = stamp(path)
+        if matching := [record for record in records if record["written"] == written]:
+            return matching
+        same_size = [record for record in records if record["written"][0] == written[0]]
+        total = same_size and checksum(path)  # copying a folder changes its dates
+        return [record for record in same_size if record["crc32"] == total]
+
+    def record(self, name: Path, temp_path: Path, facts: Record) -> None:
+        """Records a complete file before it is renamed to `name`. `facts` say what it was made from."""
+        written = {"written": stamp(temp_path), "crc32": checksum(temp_path)}
+        self.append([{"format": FORMAT, "output": name.as_posix(), **facts, **written}])
+
+    def append(self, records: list[Record]) -> None:
+        # The break comes first, to end any line that was cut off.
+        lines = "".join(f"\n{json.dumps(record)}" for record in records).encode()
+        try:
+            with retried(lambda: open(self._path, "ab", buffering=0)) as file:
+                with self._lock:
+                    if file.write(lines) < len(lines):
+                        raise OSError(errno.ENOSPC, "only a part was written")
+                    for record in records:
+                        self.records[record["output"]].append(record)
+                os.fsync(file.fileno())  # outside the lock, so that threads wait for the disk together
+        except OSError as error:
+            raise WriteError(self._path, error) from error
+
+
+def _parsed(line: bytes, path: Path) -> Record | None:
+    """The record on a line, or None if a kill, a full disk or other damage has spoilt it."""
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    match record:
+        case {"format": int(version)} if version > FORMAT:
+            raise StyleError(
+                f"{path} is in progress format {version}, newer than this program's. Update chainer-style."
+            )
+        case {"output": str(), "source": [int(), int()], "settings": str(), "written": [int(), int()], "crc32": int()}:
+            pass
+        case _:
+            return None
+    match record:
+        case {"format": 1} | {"format": 2, "origin": [str(), str(), int()], "models": list(), "styles": list()}:
+            return dict(record)
+    return None

@@ -1,0 +1,213 @@
+"""What a second run into the same folder keeps, repaints and refuses."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import FIXTURES, largest_difference, load, scene
+from PIL import Image
+
+import style
+from style.jobs import settings
+from style.model import catalog
+from style.model import file as modelfile
+from style.options import OutputOptions, StyleOptions
+from style.pipeline import strokes
+from style.pipeline.stylizer import Stylizer
+
+OTHER_MODEL = FIXTURES / "model-1.model"
+
+
+@pytest.fixture
+def paint(tiny_model):
+    """Returns the numbers painted, already finished and failed. `paint.said` holds the last run's messages."""
+
+    def run(inputs="photos", output="out", model=tiny_model, **options):
+        events = []
+        record = style.paint_files(inputs, output, model, progress=events.append, **options)
+        run.said = " ".join(event.message for event in events if event.kind in ("note", "error"))
+        return record["painted"], record["already_finished"], len(record["failed"])
+
+    return run
+
+
+def shoot(folder, seed, count=3):
+    """Photos whose names, sizes and dates are the same for every seed."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for number in range(count):
+        scene(24, 16, seed + number).save(f"{folder}/{number}.bmp")
+        os.utime(f"{folder}/{number}.bmp", (10**9, 10**9))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*.*") if path.is_file()}
+
+
+def test_another_folders_pictures_are_not_replaced_or_called_finished(paint):
+    shoot("a", 0)
+    shoot("b", 10, 4)
+    paint("a")
+    before = contents("out")
+    assert paint("b") == (1, 0, 3)
+    assert "painted from another file" in paint.said
+    assert before.items() <= contents("out").items()
+    assert paint("b", overwrite=True) == (3, 1, 0)
+    assert paint("a") == (0, 0, 3)
+
+
+def test_a_source_of_another_name_does_not_take_over_an_output(paint):
+    scene(9, 9).save("a.jpg")
+    scene(9, 9, 1).save("a.tif")
+    assert [paint(name, "out/", format="png") for name in ("a.jpg", "a.tif")] == [(1, 0, 0), (0, 0, 1)]
+
+
+def test_a_moved_or_copied_source_folder_is_not_repainted(paint):
+    shoot("a", 0)
+    paint("a")
+    os.rename("a", "b")
+    assert paint("b") == (0, 3, 0)
+    scene(9, 9).save("b/0.bmp")
+    assert paint("b") == (1, 2, 0)
+    shutil.copytree("b", "c", copy_function=shutil.copy)  # with new dates
+    scene(8, 8).save("c/1.bmp")
+    assert paint("c") == (1, 2, 0)
+    assert os.getcwd().replace("\\", "\\\\") not in Path("out/.chainer-style/progress-0.jsonl").read_text()
+
+
+def test_an_original_in_the_output_folder_is_never_replaced(paint):
+    shoot("p", 0)
+    shoot("p/sub", 10)
+    before = contents("p/sub")
+    with pytest.raises(style.StyleError, match="one of the originals"):
+        paint("p", "p/sub", overwrite=True)
+    assert contents("p/sub") == before
+
+
+def test_an_edited_output_among_the_originals_is_kept_and_the_rest_go_on(paint):
+    shoot("p", 0)
+    paint("p", "p/sub")
+    scene(9, 9).save("p/sub/0.bmp")
+    assert paint("p", "p/sub", overwrite=True, strength=0.5) == (2, 0, 1)
+    assert (load("p/sub/0.bmp").size, Path("p/sub/sub").exists()) == ((9, 9), False)
+
+
+def test_only_our_own_files_are_passed_over(paint):
+    shoot("lib/2025", 0)
+    scene(9, 9).save("new.jpg")
+    paint("new.jpg", "lib/2025")
+    assert paint("lib") == (3, 0, 0)
+    assert sorted(contents("out/2025")) == ["0.bmp", "1.bmp", "2.bmp"]
+
+
+def test_every_option_is_stored_or_known_not_to_matter():
+    known = [*settings.STORED_NAMES, *settings.STORED_FOR_CLIPS, *settings.NOT_STORED]
+    assert sorted(known) == sorted([*StyleOptions.declarations(), *OutputOptions.declarations()])
+
+
+def test_every_stored_option_changes_the_digest():
+    values = {"blend": {OTHER_MODEL: 0.5}, "dpi": 300, "fit": "9x9", "mask": scene(4, 4), "codec": "h264", "stroke": 1}
+    values |= dict.fromkeys(["frames", "keep_colors", "keep_gps", "keep_skin", "no_steady"], True)
+    values |= dict.fromkeys(["median_filter", "padding", "quality", "seed", "size", "start", "end", "fps"], 3)
+    values |= {"photo_colors": 0.5, "strength": 0.5}
+    assert set(values) == {*settings.STORED_NAMES, *settings.STORED_FOR_CLIPS}
+    plain = Stylizer(modelfile.read(catalog.path_of(catalog.DEFAULT)))
+    cases = [{}, {"mask": scene(4, 4, 1)}, {"blend": {OTHER_MODEL: 0.4}}, {"blend": {"seurat": 0.5}}]
+    cases += [{name: value} for name, value in values.items()]
+    split = (style.options.split(case, StyleOptions, OutputOptions) for case in cases)
+    assert len({settings.settings_digest(plain.with_options(look), output) for look, output in split}) == len(cases)
+
+
+def test_only_the_photo_whose_mask_changed_is_repainted(paint):
+    shoot("photos/day", 0)
+    Path("photos/masks/day").mkdir(parents=True)
+    for number in (0, 1):
+        Image.new("L", (4, 4)).save(f"photos/masks/day/{number}.png")
+    assert paint(mask="photos/masks") == (3, 0, 0)
+    assert "2.bmp has no mask" in paint.said
+    assert largest_difference(load("out/day/1.bmp"), load("photos/day/1.bmp")) == 0
+    Image.new("L", (4, 4), 255).save("photos/masks/day/1.png")
+    assert paint(mask="photos/masks") == (1, 2, 0)
+    assert largest_difference(load("out/day/1.bmp"), load("photos/day/1.bmp")) > 0
+
+
+@pytest.fixture
+def released_folder():
+    """A folder of one photo that release 0.1.0 painted in great-wave, at size 32."""
+    Path("photos").mkdir()
+    os.utime(shutil.copy(FIXTURES / "photo.png", "photos"), (10**9, 10**9))
+    shutil.copytree(FIXTURES / "release-0.1.0" / "folder-bundled", "out")
+
+
+def test_a_folder_that_the_release_began_keeps_its_stroke(paint, released_folder, monkeypatch):
+    monkeypatch.setattr(strokes, "UNSCALED_PIXELS", 200)
+    monkeypatch.setattr(strokes, "GALLERY_PIXELS", 100)
+    scene(32, 32).save("photos/new.png")
+    assert paint(model="great-wave", size=32) == (1, 1, 0)
+    assert "carries on with `stroke` 1" in paint.said
+    fixed, scaled = (style.load("great-wave", stroke=stroke)("photos/new.png") for stroke in (1, None))
+    assert largest_difference(load("out/new.png"), fixed) == 0 < largest_difference(fixed, scaled)
+    Path("out/photo.png").unlink()
+    assert paint(model="great-wave", size=32) == (1, 1, 0)
+    assert paint(model="great-wave", size=32, stroke=1) == (0, 2, 0)
+    for path in Path("out").glob("*.png"):
+        path.unlink()
+    paint(model="great-wave", size=32)
+    assert largest_difference(load("out/new.png"), scaled) == 0
+
+
+def test_a_retrained_style_repaints_nothing_and_says_so(paint, released_folder, tiny_model, monkeypatch):
+    bundled = Path("package/great-wave.model")
+    bundled.parent.mkdir()
+    monkeypatch.setattr(catalog, "path_of", lambda name: bundled.with_stem(name))
+    for finished, version in enumerate([tiny_model, OTHER_MODEL], 1):
+        shutil.copy(version, bundled)
+        assert paint(model=bundled, size=32) == (0, finished, 0)
+        scene(9, 9).save(f"photos/{finished}.png")
+        assert paint(model=bundled, size=32) == (1, finished, 0)
+        assert f"an earlier version of great-wave painted {finished} " in paint.said
+        assert "the rest will look different" in paint.said
+    assert paint(model=shutil.copy(tiny_model, "great-wave.model"), size=32) == (2, 1, 0)  # not the bundled one
+
+
+def test_progress_format_2_is_understood(paint):
+    shutil.copytree(FIXTURES / "progress-2", "out")
+    shutil.copy(FIXTURES / "photo.png", ".")
+    options = {"blend": {"seurat": 0.25}, "seed": 1, "photo_colors": 0.5, "keep_skin": True, "fit": "16x16", "dpi": 300}
+    assert paint("photo.png", "out", OTHER_MODEL, mask=np.eye(4, dtype=np.uint8), **options) == (0, 1, 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_damaged_progress_never_crashes_or_costs_a_picture(paint, seed):
+    shoot("photos", 0, 2)
+    paint(strength=0)
+    path, before, random = Path("out/.chainer-style/progress-0.jsonl"), contents("out"), np.random.default_rng(seed)
+    good = path.read_bytes()
+    odd = [None, True, -1, 1.5, "", "x", [], [[]], {}, [1, 2], ["a", "b", []], [{}, {}], [None], 10**30]
+    for trial in range(30):
+        if trial % 2:
+            damaged = bytearray(good)
+            for place in random.integers(0, len(good), 3):
+                damaged[place] ^= 1 << random.integers(8)
+        else:
+            records = [json.loads(line) for line in good.split(b"\n")[1:]]
+            for record in records:
+                record[random.choice(list(record))] = odd[random.integers(len(odd))]
+            damaged = "\n".join(map(json.dumps, records)).encode()
+        path.write_bytes(damaged)
+        try:
+            assert sum(paint(strength=0)) == 2
+        except style.StyleError as error:
+            assert "newer" in str(error)
+        assert contents("out") == before
+
+
+@pytest.mark.parametrize("line", ["[" * 100_000, '{"a":' * 100_000, "9" * 100_000, "\0" * 10**6], ids=len)
+def test_a_line_of_rubbish_is_skipped(paint, line):
+    shoot("photos", 0)
+    paint()
+    path = Path("out/.chainer-style/progress-0.jsonl")
+    path.write_text(line + path.read_text())
+    assert paint() == (0, 3, 0)
