@@ -1,70 +1,162 @@
-"""Paints a sequence of frames without flicker."""
+"""Paints a sequence of frames so that the strokes stay with the scene.
+
+Each frame is painted on a canvas that follows the camera. The paint on that canvas is held from frame to frame,
+carried along with what moves by itself, and renewed where it no longer fits. Without OpenCV nothing is followed.
+"""
+
+import importlib.util
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from style.model.statistics import Statistics
 from style.pipeline.stylizer import Stylizer
+from style.system.threads import all_cores
+from style.video import renewal
+from style.video.renewal import CELL
 
-_FOLLOW = 0.1  # how far the statistics move towards each frame's own
-_CELL = 4  # change is judged on averages of this many pixels a side, in which sensor noise cancels
-_STILL, _MOVED = 3.0, 7.0  # levels of change below which a cell is held, and above which it is painted afresh
-_REFRESH = 0.06  # held areas still drift towards the new picture, so that nothing stale stays
-_CUT = 0.35  # the share of a frame's colours that must change for a cut
+if TYPE_CHECKING:
+    from style.video.camera import Camera, View
+
+State = dict[str, np.ndarray]
+
+_PERIOD, _MOVING_PERIOD = 24, 12  # frames in which all paint is renewed; carrying it along wears it out sooner
+# Strokes reach past the thing that causes them, and would stay behind as a ghost. So around a change, and for some
+# frames after it, paint is renewed faster.
+_WAKE_CELLS, _WAKE_SHARE, _WAKE_DECAY = 5, 0.5, 0.8
+_CUT = 0.6  # with this share of the cells changed, nothing is held
 
 
-def _palette(small: np.ndarray) -> np.ndarray:
-    """The share of the picture in each of 4x4x4 colour bins, per quarter of the frame."""
-    bins = (small[..., :3].astype(np.intp) >> 6) @ np.array([16, 4, 1])
-    bins[len(bins) // 2 :] += 64
-    bins[:, bins.shape[1] // 2 :] += 128
-    return np.bincount(bins.ravel(), minlength=256) / bins.size
+@dataclass
+class _Held:
+    """What the last frame left on the canvas."""
+
+    paint: np.ndarray  # uint8 RGB
+    source: np.ndarray  # that frame at half the size: uint8 RGBA, premultiplied
+    drift: np.ndarray  # for each cell, how far the source's colours have moved since it was painted
+    wake: np.ndarray  # for each cell, the share that nearby change still asks for
+    seen: np.ndarray  # for each cell, 1 if it lay within the frame
 
 
 class TemporalStylizer:
-    """Call with each frame in turn. With `steady` off, every frame is painted on its own."""
+    """Call with each frame in turn, as a `Stylizer`. With `steady` off, every frame is painted on its own."""
 
     def __init__(self, stylizer: Stylizer, steady: bool = True) -> None:
         self._stylizer, self.model, self.options = stylizer, stylizer.model, stylizer.options
         self._steady = steady and stylizer.options.strength > 0
-        self._statistics: Statistics | None = None
-        self._previous = self._anchor = self._shown = np.empty(0, np.float32)
+        self.restore({})
+
+    def state(self) -> State:
+        """Arrays from which `restore` carries on exactly."""
+        if self._held is None:
+            return {}
+        state = {"count": np.array(self._count), "size": np.array(self._size), **vars(self._held)}
+        state |= {f"statistics/{name}": values for name, values in self._statistics.items()}
+        return state | (self._camera.state() if self._camera else {})
+
+    def restore(self, state: State) -> None:
+        self._count, self._size = int(state.get("count", 0)), tuple(state.get("size", ()))
+        self._held = _Held(*(state[field.name] for field in fields(_Held))) if state else None
+        self._statistics: Statistics = {
+            key.removeprefix("statistics/"): values for key, values in state.items() if key.startswith("statistics/")
+        }
+        self._camera: Camera | None = None
+        if self._steady and importlib.util.find_spec("cv2"):
+            from style.video import camera
+
+            self._camera = camera.Camera(state)
 
     def __call__(self, frame: Image.Image) -> Image.Image:
         if not self._steady:
-            return self._stylizer(frame)
-        small = np.asarray(frame.convert("RGBA").reduce(_CELL), np.float32)
-        if self._shown.shape[:2] != frame.size[::-1] or self._is_cut(small):
-            self._statistics = None
-        self._previous = small
-        painted, measured = self._stylizer.paint(frame, self._statistics)
-        fresh = np.asarray(painted.convert("RGB"), np.float32)
-        if self._statistics is None:
-            self._statistics, self._anchor, self._shown = measured, small.copy(), fresh
-            return painted
-        self._statistics = {name: old + _FOLLOW * (measured[name] - old) for name, old in self._statistics.items()}
-        fresh -= self._shown
-        fresh *= self._renewal(small, frame.size)[..., None]
-        self._shown += fresh
-        result = Image.fromarray((self._shown + 0.5).astype(np.uint8))
-        if frame.mode == "RGBA":
-            result.putalpha(frame.getchannel("A"))
-        return result
+            return self._stylizer.paint(frame)[0]
+        with all_cores():
+            image = self._stylizer.reduce(frame)
+            if image.size != self._size:
+                self.restore({})
+                self._size = image.size
+            if self._camera and max(image.size) < _LONGEST_WARPED:
+                painted = self._paint_in_view(image, self._camera.follow(image))
+            else:
+                painted = self._paint(image, (0, 0), None)
+            return self._stylizer.finish(Image.fromarray(painted), frame)
 
-    def _is_cut(self, small: np.ndarray) -> bool:
-        """Fast motion changes pixels but not colours, and a flicker of exposure does the reverse."""
-        recoloured = np.abs(_palette(small) - _palette(self._previous)).sum() / 2
-        return bool(recoloured > _CUT and np.abs(small - self._previous)[..., :3].mean() > 20)
+    def _paint_in_view(self, image: Image.Image, view: "View") -> np.ndarray:
+        from style.video import flow
 
-    def _renewal(self, small: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        """For each pixel, the share of the new picture to show.
+        def moved(array: np.ndarray, transform: np.ndarray, factor: int, **how: bool) -> np.ndarray:
+            size = -(-view.size[0] // factor), -(-view.size[1] // factor)
+            return flow.warp(array, flow.reduced(transform, factor), size, **how)
 
-        Change is measured from the source that the shown picture stands for, so slow motion adds up and is seen.
-        """
-        change = np.abs(small - self._anchor).max(2)
-        moved = Image.fromarray((np.clip((change - _STILL) / (_MOVED - _STILL), 0, 1) * 255).astype(np.uint8))
-        # Strokes reach past the thing that causes them, and would stay behind as a ghost.
-        moved = moved.filter(ImageFilter.MaxFilter(7)).filter(ImageFilter.BoxBlur(2))
-        share = _REFRESH + np.asarray(moved, np.float32) * ((1 - _REFRESH) / 255)
-        self._anchor += (small - self._anchor) * share[..., None]
-        return np.asarray(Image.fromarray(share).resize(size, Image.Resampling.BILINEAR))
+        if held := self._held:
+            self._held = _Held(
+                moved(held.paint, view.from_last, 1, sharp=True),
+                moved(held.source, view.from_last, 2, sharp=True),
+                *(moved(cells, view.from_last, CELL, mirror=False) for cells in (held.drift, held.wake, held.seen)),
+            )
+        inside = np.ones((-(-image.height // CELL), -(-image.width // CELL)), np.float32)
+        seen = moved(inside, view.from_frame, CELL, mirror=False).round()
+        painted = self._paint(Image.fromarray(moved(np.asarray(image), view.from_frame, 1)), view.origin, seen)
+        return flow.warp(painted, np.linalg.inv(view.from_frame), image.size, sharp=True)
+
+    def _paint(self, image: Image.Image, origin: tuple[int, int], seen: np.ndarray | None) -> np.ndarray:
+        """Paints a window of the canvas, and returns what it then holds. `seen` comes with a camera."""
+        # Always with the frame's own statistics: those of a black frame would blow the next one out.
+        fresh, measured = self._stylizer.stylize(image, None, origin)
+        source = np.asarray(image.reduce(2).convert("RGBA").convert("RGBa"))
+        cells, held = _cells(source), self._held
+        zero = np.zeros(cells.shape[:2], np.float32)
+        self._held = now = _Held(
+            np.asarray(fresh), source, np.zeros_like(cells), zero, zero + 1 if seen is None else seen
+        )
+        self._count += 1
+        overall = renewal.restyled(self._statistics, measured) if held else 1
+        if held is None or overall == 1:
+            self._statistics = measured
+            return now.paint
+        follow = max(overall, 2 / _PERIOD)
+        self._statistics = {name: old + follow * (measured[name] - old) for name, old in self._statistics.items()}
+
+        known = (held.seen > 0.5) & (now.seen > 0.5)
+        moving = zero if seen is None else _carry(held, source, known)
+        drift = (held.drift + cells - _cells(held.source)) * known[..., None]
+        changed = renewal.changed(drift, cells)
+        if changed.mean() > _CUT:
+            return now.paint
+        entered = (now.seen > 0.5) & ~known
+        disturbed = renewal.spread(np.maximum(np.maximum(changed, moving), entered), _WAKE_CELLS)
+        now.wake = np.maximum(held.wake * _WAKE_DECAY, disturbed * _WAKE_SHARE)
+        standing, carried = (renewal.in_turn(self._count, n, origin, zero.shape) for n in (_PERIOD, _MOVING_PERIOD))
+        share = np.where(moving > 0, carried, np.maximum(standing, now.wake))
+        share = np.maximum(np.maximum(share, renewal.spread(changed, 1)), np.where(known, np.float32(overall), 1))
+        now.drift = drift * (1 - share[..., None])
+        box = 0, 0, image.width / CELL, image.height / CELL
+        mask = Image.fromarray((share * 255).round().astype(np.uint8)).resize(
+            image.size, Image.Resampling.BILINEAR, box
+        )
+        now.paint = np.asarray(Image.composite(fresh, Image.fromarray(held.paint), mask))
+        return now.paint
+
+
+_LONGEST_WARPED = 28_000  # OpenCV's coordinates are 16-bit
+
+
+def _cells(source: np.ndarray) -> np.ndarray:
+    """The float32 mean colour of each cell of a half-size picture."""
+    even = np.pad(source, ((0, len(source) % 2), (0, source.shape[1] % 2), (0, 0)), "edge").astype(np.uint16)
+    rows = even[::2] + even[1::2]
+    return (rows[:, ::2] + rows[:, 1::2]) * np.float32(0.25)
+
+
+def _carry(held: _Held, source: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Moves what is held along with whatever moves by itself. Returns 1 for each cell that moved."""
+    from style.video import flow
+
+    motion = flow.own_motion(source, held.source, known.repeat(2, 0).repeat(2, 1)[: len(source), : source.shape[1]])
+    if motion is None:
+        return np.zeros(known.shape, np.float32)
+    held.paint = flow.pulled(held.paint, motion, 2, sharp=True)
+    held.source = flow.pulled(held.source, motion)
+    held.drift = flow.pulled(held.drift, motion, 2 / CELL)
+    return (motion[::2, ::2, 0] != 0).astype(np.float32)
