@@ -6,10 +6,48 @@ from style.errors import Cancelled, StyleError
 from style.version import __version__
 
 if TYPE_CHECKING:
-    from style.api import Painter, load, paint_files
-    from style.progress import Progress
+    from style.api import (
+        Painter,
+        Progress,
+        StyleInfo,
+        check_devices,
+        export_style,
+        from_painting,
+        load,
+        mix,
+        paint_files,
+        read_frame,
+        remove_style,
+        rename_style,
+        restore_style,
+        sample_photos,
+        save_style,
+        styles,
+        train,
+    )
 
-__all__ = ["Cancelled", "Painter", "Progress", "StyleError", "__version__", "load", "paint_files"]
+__all__ = [
+    "Cancelled",
+    "Painter",
+    "Progress",
+    "StyleError",
+    "StyleInfo",
+    "__version__",
+    "check_devices",
+    "export_style",
+    "from_painting",
+    "load",
+    "mix",
+    "paint_files",
+    "read_frame",
+    "remove_style",
+    "rename_style",
+    "restore_style",
+    "sample_photos",
+    "save_style",
+    "styles",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -69,6 +69,7 @@ class FileResult:
     """What painting one source gave."""
 
     notes: list[str]  # what the output leaves out
+    damage: str | None = None  # the source ends early: the output holds what was there, and the run fails
 
 
 FrameProgress = Callable[[int, int | None], None]  # frames done, frames in all

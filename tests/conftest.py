@@ -1,8 +1,9 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
-from helpers import scene, stand_in_vgg
+from helpers import scene, stand_in_resnet, stand_in_vgg
 
 import style.nn  # noqa: F401
 from style.cli import main
@@ -11,6 +12,8 @@ from style.model import architecture
 from style.model import file as modelfile
 from style.nn.network import random_weights
 from style.system import devices
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # the hub's client reads it once, as it is imported
 
 
 def pytest_runtest_setup(item):
@@ -27,7 +30,7 @@ def pytest_runtest_setup(item):
 def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CHAINER_STYLE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("CHAINER_STYLE_HOME", str(tmp_path / "home"))
 
 
 @pytest.fixture
@@ -49,6 +52,18 @@ def tiny_model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def vgg(tmp_path_factory):
     return stand_in_vgg(tmp_path_factory.mktemp("vgg") / "vgg.safetensors")
+
+
+@pytest.fixture(scope="session")
+def resnet_file(tmp_path_factory):
+    return stand_in_resnet(tmp_path_factory.mktemp("resnet") / "resnet50-1.npz")
+
+
+@pytest.fixture
+def resnet(isolated, resnet_file, tmp_path):
+    """Puts a stand-in for ResNet-50 in the cache, so that a painting can be given as the style."""
+    (tmp_path / "cache").mkdir(exist_ok=True)
+    shutil.copy(resnet_file, tmp_path / "cache")
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import time
@@ -68,6 +69,32 @@ def stand_in_vgg(path):
         tensors[f"features.{index}.bias"] = random.standard_normal(outputs, np.float32) / 10
     save_file(tensors, path)
     return path
+
+
+def stand_in_resnet(path):
+    """Random weights as the cache holds them. Only the features that the predictor reads have their real width."""
+    random, weights = np.random.default_rng(0), narrow_weights("resnet50")
+    shapes, inputs = {"stem": (64, 3, 7)}, 64
+    for stage, width in ((1, 64), (2, 128)):
+        for block in range(1, RESNET_BLOCKS[stage] + 1):
+            parts = {"reduce": (4, inputs, 1), "middle": (width, 4, 3), "expand": (4, width, 1)}
+            shapes |= {f"{stage}.{block}.{part}": shape for part, shape in parts.items()}
+            shapes[f"{stage}.{block}.shortcut"], inputs = (4, inputs, 1), 4
+    for name, (outputs, inputs, size) in shapes.items():
+        weights[f"{name}/W"] = random.standard_normal((outputs, inputs, size, size), np.float32) / size / inputs**0.5
+        weights[f"{name}/b"] = np.full(outputs, 0.5, np.float32)
+    np.savez(path, **weights)
+    return path
+
+
+def flipped_bits(data, seed, count=60):
+    """Copies of a file with one bit flipped or its end cut off, mostly in the headers of an archive."""
+    random = np.random.default_rng(seed)
+    marks = [found.start() for found in re.finditer(rb"PK[\x01-\x05]|\x93NUMPY|\{\"format", data)] or [0]
+    for _ in range(count):
+        place, changed = min(len(data) - 1, random.choice(marks) + random.integers(120)), bytearray(data)
+        changed[place] ^= 1 << random.integers(8)
+        yield bytes(changed if random.random() < 0.9 else data[:place])
 
 
 def narrow_weights(name):

@@ -1,5 +1,8 @@
 """Turns the options that choose a style into a model."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from style.model import catalog
 from style.model import file as modelfile
 from style.model.file import Model
@@ -8,5 +11,14 @@ from style.progress import Reporter
 
 
 def resolve_model(options: ModelOptions, reporter: Reporter) -> Model:
-    """Reads the model that the options name."""
-    return modelfile.read(catalog.find(options.model or catalog.DEFAULT), options.arch)
+    """Reads the model that the options name, or predicts one from their painting."""
+    source = options.style_image
+    if source is None:
+        return modelfile.read(catalog.find(options.model or catalog.DEFAULT, reporter), options.arch)
+    from style.predictor import painting, predict
+
+    pixels, size = painting.prepare(source, options.style_size)
+    amount = options.amount or painting.default_amount(pixels)
+    model = predict(pixels, amount, reporter)
+    about = model.about | {"prediction": {"style_size": size, "amount": amount}}
+    return replace(model, about=about, name=source.stem if isinstance(source, Path) else "painting")

@@ -1,6 +1,9 @@
 """Paints pictures in memory."""
 
 import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
@@ -12,7 +15,7 @@ from style.images import decode
 from style.model.file import Model
 from style.options import Device, ModelOptions, StyleOptions, split
 from style.pipeline.stylizer import Stylizer
-from style.progress import Reporter
+from style.progress import Progress, Reporter
 
 Picture = Image.Image | np.ndarray | str | os.PathLike[str] | bytes
 
@@ -20,8 +23,11 @@ Picture = Image.Image | np.ndarray | str | os.PathLike[str] | bytes
 class Painter:
     """Paints pictures in one style. Made by `load` or `from_painting`. Threads may share one, and it can be pickled."""
 
-    def __init__(self, model: Model, options: StyleOptions, device: Device, engine: str | None) -> None:
+    def __init__(
+        self, model: Model, options: StyleOptions, device: Device, engine: str | None, painting: object = None
+    ) -> None:
         self._model, self._options, self._device, self._engine = model, options, device, engine
+        self._painting = painting  # for `save_style`
         self._stylizer = Stylizer(model, options, device, engine)
 
     @overload
@@ -36,11 +42,14 @@ class Painter:
         An array gives an array, and the rest give an image. `options` replace those of `load` for this call.
         """
         (merged,) = split({**self._options.changed(), **options}, StyleOptions)
-        painted = self._stylizer.with_options(merged)(decode.read_any(picture, merged.size))
+        stylizer = self._stylizer.with_options(merged)
+        if isinstance(picture, str | os.PathLike):  # a folder of masks matches by name
+            stylizer = stylizer.for_photo(Path(os.path.basename(picture)))
+        painted = stylizer(decode.read_any(picture, merged.size))
         return np.array(painted) if isinstance(picture, np.ndarray) else painted
 
     def __reduce__(self) -> tuple:
-        return Painter, (self._model, self._options, self._device, self._engine)
+        return Painter, (self._model, self._options, self._device, self._engine, self._painting)
 
 
 def load(model: str | os.PathLike[str] | None = None, device: int | str = "cpu", **options: Any) -> Painter:
@@ -52,8 +61,25 @@ def load(model: str | os.PathLike[str] | None = None, device: int | str = "cpu",
     return _painter({"model": model or None, "device": device, **options}, Reporter())
 
 
+def from_painting(
+    painting: Picture,
+    device: int | str = "cpu",
+    *,
+    progress: Callable[[Progress], object] | None = None,
+    cancel: threading.Event | None = None,
+    **options: Any,
+) -> Painter:
+    """Returns a painter in the style of any picture, with no training. `options` add `style_size` and `amount`.
+
+    The first call downloads ResNet-50, which is what `progress` and `cancel` are for.
+    """
+    if painting is None:
+        raise StyleError("there is no painting. Pass a path, bytes, an image or an array.", "style_image")
+    return _painter({**options, "style_image": painting, "device": device}, Reporter(progress, cancel))
+
+
 def _painter(values: dict[str, Any], reporter: Reporter) -> Painter:
     source, options = split(values, ModelOptions, StyleOptions)
     if len(source.device) > 1:
         raise StyleError(f"a painter runs on one device. Give {named('device')} one number.", "device")
-    return Painter(resolve_model(source, reporter), options, source.device[0], source.engine)
+    return Painter(resolve_model(source, reporter), options, source.device[0], source.engine, source.style_image)

@@ -5,7 +5,9 @@ import os
 from pathlib import Path
 
 from style.errors import StyleError
+from style.model import library
 from style.options.model import DEFAULT_STYLE
+from style.progress import Reporter
 
 NAMES = ("starry-night", "great-wave", "seurat", "mondrian", "scream", "udnie")
 DEFAULT = DEFAULT_STYLE
@@ -25,18 +27,37 @@ def photos() -> Path:
     return _data_folder("sample_images") / "photos"
 
 
+def training_photos() -> Path:
+    return _data_folder("sample_images") / "training"
+
+
+def predictor_path() -> Path:
+    return _data_folder("models") / "predictor.npz"
+
+
 def styles() -> dict[str, Path]:
-    """The bundled styles, then those trained into ./models, which win where a name is shared."""
-    own = {path.stem: path for path in sorted(Path("models").glob("[!.]*.model"))}
-    return {**{name: path_of(name) for name in NAMES}, **own}
+    """The bundled styles, the library's, and those trained into ./models. A later one wins a shared name."""
+    bundled = {name: path_of(name) for name in NAMES}
+    local = library.in_folder(Path("models"))
+    own = {name: path for name, path in local.items() if path.resolve() != bundled.get(name)}  # in a checkout
+    return bundled | library.in_folder(library.folder()) | own
 
 
-def find(model: str | os.PathLike[str]) -> Path:
-    """A file, or else a style of that name."""
-    name, known = os.fspath(model), styles()
-    for path in (Path(os.path.expanduser(name)), known.get(name), known.get(name.lower())):
-        if path and os.path.isfile(path):
-            return path
+def find(model: str | os.PathLike[str], reporter: Reporter | None = None) -> Path:
+    """A file, or else a style of that name. `reporter` is told when that hides another style."""
+    name = os.fspath(model)
+    path: Path | None = Path(os.path.expanduser(name))
+    if path and os.path.isfile(path) and path.suffix:
+        return path
+    known = styles()
+    path = path if path and os.path.isfile(path) else library.lookup(name, known)
+    if path and os.path.isfile(path):
+        hidden = [
+            library.lookup(name, library.in_folder(place)) for place in (_data_folder("models"), library.folder())
+        ]
+        if reporter and any(other and other.resolve() != path.resolve() for other in hidden):
+            reporter.note(f"{name} is {path}, which hides another style of that name. Rename it to use the other.")
+        return path
     close = difflib.get_close_matches(Path(name).stem.lower(), known, 1)
-    fix = f"Did you mean {close[0]}?" if close else f"Give a .model file or one of: {', '.join(known)}."
-    raise StyleError(f"there is no model file or style named {name}. {fix}")
+    fix = f"Did you mean {close[0]}?" if close else "Give a .model file, or a name from `chainer-style styles`."
+    raise StyleError(f"there is no model file or style named {name}. {fix}", "model")

@@ -1,10 +1,15 @@
 """Reads, checks and writes model files. The only place that tells upstream's generations apart."""
 
+import contextlib
 import functools
 import hashlib
 import json
+import lzma
+import struct
+import tokenize
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +19,18 @@ import numpy as np
 from style.errors import StyleError, named, reason
 from style.model import noise
 from style.model.architecture import Architecture, build
-from style.system.files import atomic_write
+from style.system.files import atomic_write, open_output
 
 FORMAT = 1
 ENTRY = "chainer-style"
 QUILT = "quilt"
 _LARGEST_ENTRY = 1 << 20
 _LARGEST_QUILT = 2048
+# What zipfile, its codecs, NumPy's header parser and json raise for a damaged archive.
+READ_ERRORS = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, struct.error),
+    *(tokenize.TokenError, SyntaxError, ValueError, TypeError, KeyError, OverflowError, MemoryError),
+)
 _FIX = "Pass a .model file made by training, or a name from `chainer-style styles`."
 
 
@@ -54,19 +64,31 @@ class _Unusable(Exception):
 
 
 def read(path: Path, architecture: str | None = None) -> Model:
-    """`architecture` overrides the guess about an upstream file's generation."""
+    """Reads and checks a model. `architecture` overrides the guess about an upstream file's generation."""
+    with _opened(path) as archive:
+        return replace(_read_archive(archive, architecture), name=path.stem)
+
+
+def read_about(path: Path) -> dict[str, Any]:
+    """A model's `about`, without reading its weights."""
+    with _opened(path) as archive:
+        return _read_entry(archive)[1] if f"{ENTRY}.npy" in archive.namelist() else {}
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with open(path, "rb") as file:
             if not zipfile.is_zipfile(file):
                 file.seek(0)
                 raise _Unusable(_describe_other_file(file.read(64)))
             with zipfile.ZipFile(file) as archive:
-                return replace(_read_archive(archive, architecture), name=path.stem)
+                yield archive
     except _Unusable as fault:
         raise StyleError(f"{path} {fault}") from None
     except OSError as error:
         raise StyleError(f"cannot read the model {path}: {reason(error)}. {_FIX}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
+    except READ_ERRORS as error:
         raise StyleError(f"{path} is damaged ({reason(error)}). Download or copy it again.") from error
 
 
@@ -84,7 +106,7 @@ def write(model: Model, path: Path) -> None:
         arrays[QUILT] = model.quilt.transpose(2, 0, 1).copy()  # planes compress better
     header = {"format": FORMAT, "architecture": architecture.name, "parameters": architecture.parameters}
     arrays[ENTRY] = np.frombuffer(json.dumps({**header, "about": model.about}).encode(), np.uint8)
-    with atomic_write(path) as temp_path, open(temp_path, "wb") as file:
+    with atomic_write(path) as temp_path, open_output(temp_path) as file:
         (np.savez if model.quilt is None else np.savez_compressed)(file, allow_pickle=False, **arrays)
 
 
@@ -98,7 +120,7 @@ def _describe_other_file(start: bytes) -> str:
     if start[8:10] == b'{"':
         return f"is a safetensors file, such as the VGG weights that training takes with {named('vgg')}. {_FIX}"
     if start.startswith((b"\xff\xd8", b"\x89PNG")):
-        return "is a picture, not a model. Learn its style with `chainer-style train -s` first."
+        return f"is a picture, not a model. Give it as {named('style_image')} to paint in its style."
     return f"is not a style model. {_FIX}"
 
 

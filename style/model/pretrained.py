@@ -1,4 +1,4 @@
-"""Finds the loss network's weights: in our cache, on the Hugging Face hub, or in a file that the user names.
+"""Finds VGG16's and ResNet-50's weights: in our cache, on the Hugging Face hub, or in a file that the user names.
 
 All come back as {"layer/W": (outputs, inputs, k, k), "layer/b": (outputs,)} for RGB normalised as ImageNet's.
 """
@@ -6,7 +6,6 @@ All come back as {"layer/W": (outputs, inputs, k, k), "layer/b": (outputs,)} for
 import contextlib
 import os
 import sys
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,13 +13,29 @@ from pathlib import Path
 import numpy as np
 
 from style.errors import StyleError, named, reason
-from style.system.files import atomic_write
+from style.model.download import HubFile, download
+from style.model.file import READ_ERRORS
+from style.progress import Reporter
+from style.system.files import WriteError, atomic_write, open_output
 
 Weights = dict[str, np.ndarray]
 
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
-HUB_NAMES = {"vgg16": "timm/vgg16.tv_in1k", "resnet50": "microsoft/resnet-50"}
+HUB = {
+    "vgg16": HubFile(
+        "timm/vgg16.tv_in1k",
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        553_432_986,
+        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+    ),
+    "resnet50": HubFile(
+        "microsoft/resnet-50",
+        "34c2154c194f829b11125337b98c8f5f9965ff19",
+        102_482_854,
+        "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e",
+    ),
+}
 # Layer: (index in torchvision's `features`, inputs, outputs)
 VGG_LAYERS = {
     "conv1_1": (0, 3, 64),
@@ -44,33 +59,40 @@ def cache_folder() -> Path:
     return Path(system or Path.home() / ".cache") / "chainer-style"
 
 
-def from_hub(name: str) -> Weights:
-    """Download once and keep only the layers used, in float16."""
+def from_hub(name: str, reporter: Reporter | None = None) -> Weights:
+    """Downloads the weights once, and keeps only the layers used, in float16."""
     cached = cache_folder() / f"{name}-1.npz"
-    with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(cached) as archive:
-        return {key: archive[key].astype(np.float32) for key in archive}
-    from huggingface_hub import hf_hub_download
+    if weights := _read_cached(cached):
+        return weights
+    import filelock
 
+    other_ways = f", pass a VGG16 file as {named('vgg')}, or use {named('loss_network')} resnet50" * (name == "vgg16")
+    whole = cached.with_suffix(".download")
     try:
         cached.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
-            download = hf_hub_download(HUB_NAMES[name], "model.safetensors", local_dir=scratch)
-            with _tensors(Path(download)) as read:
-                weights = _torchvision_vgg(read) if name == "vgg16" else _resnet(read)
-    except Exception as error:  # the client raises several libraries' errors
-        other = (
-            f", pass a VGG16 file with {named('vgg')}, or use {named('loss_network')} resnet50"
-            if name == "vgg16"
-            else ""
-        )
+        with filelock.FileLock(cached.with_suffix(".lock")):  # another rank or run may be fetching it
+            if not _read_cached(cached):
+                download(HUB[name], whole, reporter or Reporter(), other_ways)
+                with _tensors(whole) as read:
+                    weights = _torchvision_vgg(read) if name == "vgg16" else _resnet(read)
+                with atomic_write(cached) as temp_path, open_output(temp_path) as file:
+                    np.savez(
+                        file, allow_pickle=False, **{key: each.astype(np.float16) for key, each in weights.items()}
+                    )
+                whole.unlink()
+    except (OSError, WriteError) as error:
         raise StyleError(
-            f"cannot download {HUB_NAMES[name]} from huggingface.co ({type(error).__name__}). "
-            f"Check the connection{other}."
+            f"cannot keep {HUB[name].name} in {cached.parent}: {reason(error.__cause__ or error)}. "
+            f"Set CHAINER_STYLE_CACHE to a folder that you can write, with {HUB[name].size // 10**6 + 30} MB free."
         ) from error
-    halves = {key: value.astype(np.float16) for key, value in weights.items()}
-    with atomic_write(cached) as temp_path, open(temp_path, "wb") as file:
-        np.savez(file, allow_pickle=False, **halves)
-    return {key: value.astype(np.float32) for key, value in halves.items()}
+    return _read_cached(cached)
+
+
+def _read_cached(path: Path) -> Weights:
+    """Empty if the file is missing or damaged."""
+    with contextlib.suppress(OSError, *READ_ERRORS), open(path, "rb") as file, np.load(file) as archive:
+        return {key: archive[key].astype(np.float32) for key in archive}
+    return {}
 
 
 def vgg_from_file(path: Path) -> Weights:

@@ -1,1 +1,3 @@
 """Learning a style with Chainer."""
+
+import style.nn  # noqa: F401 (makes `import chainer` work)

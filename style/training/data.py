@@ -1,7 +1,6 @@
 """Training crops. Sample k depends only on the seed and k, so a run's data position is one number."""
 
 import functools
-import math
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -18,22 +17,6 @@ from style.model import noise
 JITTER = 16  # crops are this much larger than what the losses see
 _SHORT_SIDES = 288, 640  # photos are scaled to between these, at random
 _HELD_OUT = 4
-
-
-def read_painting(path: Path, size: int) -> np.ndarray:
-    """uint8 RGB with the area of a `size`-sided square, in the painting's own proportions."""
-    with decode.opened(path) as file:
-        ratio = max(file.size) / min(file.size)
-        if size / math.sqrt(ratio) < 32:
-            raise StyleError(
-                f"{path} is too narrow to learn from at {named('style_size')} {size}. Crop it, or raise that flag."
-            )
-        painting = decode.decode(file, path, round(size * math.sqrt(ratio)))
-    if painting.mode == "RGBA":
-        painting = painting.crop(painting.getbbox() or (0, 0, 1, 1))
-    if min(painting.size) < 32:
-        raise StyleError(f"{path} is almost all transparent. Crop it to the painted part.")
-    return np.asarray(decode.flattened(painting))
 
 
 class Photos:

@@ -17,7 +17,7 @@ _DEAD = 0.04  # the share of its values that are above zero
 
 
 def reset_dead_channels(model: Model, crops: np.ndarray) -> Model:
-    """Each channel that is silent on these uint8 crops is centred on zero, and its norm's scale starts again from 0."""
+    """Each channel that is dead on these uint8 crops is centred on zero, and its norm's scale starts again from 0."""
     network, inputs = Network(model.architecture, model.weights), []
     with chainer.no_backprop_mode():
         _, measured = network(network.from_pixels(crops), watch=lambda x, _: inputs.append(x.array))

@@ -1,101 +1,125 @@
 """The Trainer extension that writes a run's files and stops it at a NaN."""
 
+import contextlib
 import math
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Protocol
 
 import chainer
 import numpy as np
+from PIL import Image
 
 from style.errors import StyleError, named
 from style.model import file as modelfile
-from style.model import pretrained
 from style.model.file import Model
-from style.system.devices import device_name
-from style.system.mpi import rank_and_count
+from style.options.train import TrainOptions
+from style.progress import Progress, Reporter
+from style.system.files import WriteError
 from style.training import monitor, snapshot
-from style.training.data import Crops, Photos
 from style.training.dead_channels import reset_dead_channels
-from style.training.plan import Plan
 from style.training.updater import StyleUpdater
-from style.version import __version__
 
 LOG_STEPS = 50  # only then does the host wait for a GPU
 SNAPSHOT_SECONDS = 30
-PREVIEW_SECONDS = 120
-_PROBE_CROPS, _PROBE_SIZE = 8, 112  # what shows which channels are silent
+PREVIEW_SECONDS = 45
+_PROBE_CROPS, _PROBE_SIZE = 8, 112  # what shows which channels are dead
+
+
+class Samples(Protocol):
+    """What the recorder asks of the run's photos."""
+
+    def held_out_loss(self, model: Model) -> float: ...
+    def sample_crops(self, model: Model, count: int, size: int) -> np.ndarray: ...
+    def preview_photo(self) -> Image.Image: ...
 
 
 class Recorder(chainer.training.Extension):
+    """Writes snapshots, checkpoints, the log and previews. `header` goes into each snapshot."""
+
     def __init__(
         self,
-        plan: Plan,
+        options: TrainOptions,
         updater: StyleUpdater,
-        settings: dict[str, Any],
-        origin: dict[str, Any],
-        log: list[dict[str, float]],
-        photos: Photos,
-        held_out_loss: Callable[[Model], float],
+        initial: Model,
+        header: dict[str, Any],
+        samples: Samples,
+        reporter: Reporter,
     ) -> None:
-        self._plan, self._updater, self._origin, self._log = plan, updater, origin, log
-        self._photos, self._held_out_loss = photos, held_out_loss
-        described = updater.network.architecture
-        self._header: dict[str, Any] = {"architecture": described.name, "parameters": described.parameters}
-        self._header.update(settings=settings, start=origin, log=log)
+        self._options, self._updater, self._initial = options, updater, initial
+        self._samples, self._reporter, self._log = samples, reporter, header["log"]
+        architecture = initial.architecture
+        self._header = {"architecture": architecture.name, "parameters": architecture.parameters, **header}
         self._pending: list[dict[str, Any]] = []
-        self._snapshot_at = time.monotonic() + SNAPSHOT_SECONDS
-        self._preview_at = self._snapshot_at
+        self._noted: set[str] = set()
+        self._snapshot_at = self._preview_at = time.monotonic() + SNAPSHOT_SECONDS
 
     def __call__(self, trainer: chainer.training.Trainer) -> None:
-        step, plan = self._updater.iteration, self._plan
+        step, options = self._updater.iteration, self._options
         terms = trainer.observation.items()
         self._pending.append({key[5:]: value.array for key, value in terms if key.startswith("main/")})
         if step % LOG_STEPS == 0:
             self._flush()
-        if plan.checkpoint and step % plan.checkpoint == 0:
-            arrays = self._snapshot()
-            snapshot.write(plan.folder / f"step-{step}.state", arrays, self._header)
-            modelfile.write(self.model(), plan.folder / f"step-{step}.model")
+        checkpoint = options.checkpoint and step % options.checkpoint == 0
+        if checkpoint or time.monotonic() >= self._snapshot_at:
+            with self._optional("snapshot"):
+                arrays = self._snapshot()
+                if checkpoint:
+                    snapshot.write(options.folder / f"step-{step}.state", arrays, self._header)
+                    modelfile.write(self._model(), options.folder / f"step-{step}.model")
         if time.monotonic() >= self._preview_at:
-            self.save()
-        elif time.monotonic() >= self._snapshot_at:
-            self._snapshot()
+            self._show(self._model())
 
-    def save(self, finished: bool = False) -> None:
-        """The snapshot, the model if it is `finished`, then everything that is for people to look at."""
+    def finish(self) -> None:
+        """Writes the snapshot, the model if the run has reached its end, and then what is for people to look at."""
         if not self._updater.iteration:
             return
-        self._snapshot()
-        plan, model = self._plan, self.model()
+        finished = self._updater.progress >= 1
+        with self._optional("snapshot") if finished else contextlib.nullcontext():
+            self._snapshot()
+        model = self._model()
         if finished:
-            modelfile.write(model, plan.model)
-        self._log[-1]["held_out"] = round(self._held_out_loss(model), 4)
-        modelfile.write(model, plan.folder / "latest.model")
-        monitor.write_log(plan.folder, self._log)
-        photo = self._photos.get(self._photos.held_out, 0)
-        monitor.write_preview(plan.folder, model, photo, self._updater.iteration, plan.gpus[0] if plan.gpus else -1)
-        self._preview_at = time.monotonic() + max(PREVIEW_SECONDS, self._updater.seconds / 10)
+            modelfile.write(model, self._options.model_path)
+        self._show(model)
 
-    def model(self) -> Model:
-        plan, updater = self._plan, self._updater
-        training = {
-            "command": plan.command,
-            "version": __version__,
-            "loss_network": f"vgg16 from {plan.vgg.name}" if plan.vgg else pretrained.HUB_NAMES[plan.loss_network],
-            "photos": len(self._photos.training),
-            "steps": updater.iteration,
-            "crops": updater.samples,
-            "minutes": round(updater.seconds / 60, 1),
-            "devices": ([device_name(gpu) for gpu in plan.gpus] or ["CPU"]) * rank_and_count()[1],
-            "start": self._origin,
-        }
-        about = {"credit": plan.credit, "training": training}
-        model = Model(updater.network.architecture, updater.averaged_weights(), about)
+    @contextlib.contextmanager
+    def _optional(self, kind: str) -> Iterator[None]:
+        """Turns a failed write into one note: a file that is open in a viewer must not end the run."""
+        try:
+            yield
+        except WriteError as error:
+            if kind not in self._noted:
+                self._noted.add(kind)
+                self._reporter.note(f"{error} Training goes on.")
+
+    def _show(self, model: Model) -> None:
+        options, updater, started = self._options, self._updater, time.monotonic()
+        self._flush()
+        if self._log:
+            self._log[-1]["held_out"] = round(self._samples.held_out_loss(model), 4)
+        with self._optional("model"):
+            modelfile.write(model, options.folder / "latest.model")
+        with self._optional("log"):
+            monitor.write_log(options.folder / "log.csv", self._log)
+        with self._optional("plot"):
+            monitor.write_plot(options.folder / "loss.png", self._log)
+        with self._optional("preview"):
+            path = options.folder / "previews" / f"{updater.iteration:07}.jpg"
+            monitor.write_preview(path, model, self._samples.preview_photo(), options.device[0])
+            self._reporter.send(Progress("advance", "", updater.iteration, None, "steps", updater.progress, path))
+        now = time.monotonic()  # previews take a twentieth of the run at most
+        self._preview_at = now + max(PREVIEW_SECONDS, updater.seconds / 10, 20 * (now - started))
+
+    def _model(self) -> Model:
+        updater = self._updater
+        counts = {"steps": updater.iteration, "crops": updater.samples, "minutes": round(updater.seconds / 60, 1)}
+        training = {**self._header["training"], **counts, "start": self._header["start"]}
+        about = {"credit": self._options.credit, "training": training}
+        model = replace(self._initial, weights=updater.averaged_weights(), about=about)
         if model.architecture.upstream_layout:
             return model
-        crops = Crops(self._photos, _PROBE_SIZE, model.pattern, plan.seed, 0)
-        return reset_dead_channels(model, np.stack(crops[:_PROBE_CROPS]))
+        return reset_dead_channels(model, self._samples.sample_crops(model, _PROBE_CROPS, _PROBE_SIZE))
 
     def _flush(self) -> None:
         """Turns the pending steps into one row of the log."""
@@ -113,15 +137,16 @@ class Recorder(chainer.training.Extension):
 
     def _snapshot(self) -> dict[str, np.ndarray]:
         self._flush()
-        arrays = snapshot.capture(self._updater)
+        self._snapshot_at = time.monotonic() + SNAPSHOT_SECONDS
+        arrays = snapshot.capture(self._updater, self._initial.quilt)
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise self._diverged()
-        snapshot.write(self._plan.snapshot, arrays, self._header)
-        self._snapshot_at = time.monotonic() + SNAPSHOT_SECONDS
+        self._header["training"]["steps"] = self._updater.iteration
+        snapshot.write(self._options.snapshot, arrays, self._header)
         return arrays
 
     def _diverged(self) -> StyleError:
-        kept = "The last good snapshot is kept: repeat" if self._plan.snapshot.exists() else "Repeat"
+        kept = "The last good snapshot is kept: repeat" if self._options.snapshot.exists() else "Repeat"
         return StyleError(
             f"the loss became NaN by step {self._updater.iteration}. {kept} the command with a lower {named('lr')}."
         )

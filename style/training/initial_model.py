@@ -1,46 +1,76 @@
 """Chooses the network and weights that a new run starts from."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from style.errors import StyleError, named
+from style.errors import Cancelled, StyleError, named
 from style.model import architecture, catalog
 from style.model import file as modelfile
 from style.model.architecture import BRUSHES
 from style.model.file import Model
+from style.model.painting_statistics import strokes_of
+from style.model.pretrained import DEVIATION, MEAN
 from style.nn.network import random_weights
-from style.training.losses import direction
-from style.training.plan import Plan
+from style.options.train import LAMBDA_STYLE, TrainOptions
+from style.predictor import predict
+from style.predictor.quilt import make_quilt
+from style.progress import Reporter
 
-SCRATCH = "scratch"
+SCRATCH, PREDICTION = "scratch", "the prediction"  # snapshots store these
+_UNGATED_STYLES = ("starry-night", "seurat", "scream", "udnie")
+
+Start = tuple[Model, dict[str, Any]]  # with what the trained model will record of it
 
 
-def _as_brush(model: Model, name: str) -> Model:
-    return replace(model, architecture=architecture.build(name, model.architecture.parameters))
+def _as_brush(model: Model, name: str, painting: np.ndarray) -> Model:
+    """The same weights in another of our networks. A gate is dropped, or added with nothing passing through it."""
+    target, weights = architecture.build(name, model.architecture.parameters), dict(model.weights)
+    for key in ("d3/W", "d3/b"):
+        weights[key] = np.zeros(target.shapes[key], np.float32)
+        weights[key][: len(model.weights[key])] = model.weights[key][: len(weights[key])]
+    quilt = None if not target.gated else make_quilt(painting) if model.quilt is None else model.quilt
+    return replace(model, architecture=target, weights=weights, quilt=quilt)
 
 
-def named_start(plan: Plan) -> tuple[Model, str] | None:
-    """The model of -i, with its name."""
-    if plan.initial is None:
+def _start(model: Model, name: str) -> Start:
+    return model, {"name": name, "training": model.about.get("training")}
+
+
+def named_start(options: TrainOptions, painting: np.ndarray) -> Start | None:
+    """The model that `initmodel` names."""
+    if options.initmodel is None:
         return None
-    path = catalog.find(plan.initial)
+    path = catalog.find(options.initmodel)
     model = modelfile.read(path)
-    if plan.architecture in BRUSHES and model.architecture.name in BRUSHES:
-        model = _as_brush(model, plan.architecture)
-    if plan.architecture not in (None, model.architecture.name):
+    if options.arch in BRUSHES and model.architecture.name in BRUSHES:
+        model = _as_brush(model, options.arch, painting)
+    if options.arch not in (None, model.architecture.name):
         raise StyleError(
-            f"{path} is a {model.architecture.name} network, not {plan.architecture}. Leave out {named('arch')}."
+            f"{path} is a {model.architecture.name} network, not {options.arch}. Leave out {named('arch')}.", "arch"
         )
-    return model, path.stem
+    return _start(model, os.path.splitext(path.name)[0])
 
 
-def default_start(plan: Plan, painting: np.ndarray, loss: Callable[[Model], float]) -> tuple[Model, str]:
-    """The bundled style that is nearest to the painting, which already knows how to lay strokes."""
-    network = plan.architecture or ("brush-swirl" if direction.strokes_of(painting).may_swirl else "brush")
-    if not plan.from_scratch and network in BRUSHES:
-        candidates = [(_as_brush(modelfile.read(catalog.path_of(name)), network), name) for name in catalog.NAMES]
-        return min(candidates, key=lambda candidate: loss(candidate[0]))
-    described = architecture.build(network)
-    return Model(described, random_weights(described, plan.seed)), SCRATCH
+def default_start(
+    options: TrainOptions, painting: np.ndarray, loss: Callable[[Model], float], reporter: Reporter
+) -> Start:
+    """The painting's predicted style, or else the nearest bundled one, which already knows how to lay strokes."""
+    if options.arch in (None, "brush-quilt") and not options.from_scratch:
+        try:
+            return _start(predict(painting, options.lambda_style / LAMBDA_STYLE, reporter), PREDICTION)
+        except Cancelled:
+            raise
+        except StyleError as error:  # with a local VGG, training needs no network connection
+            reporter.note(f"{error} Training starts from a bundled style instead.")
+    network = options.arch or ("brush-swirl" if strokes_of((painting - MEAN) / DEVIATION).may_swirl else "brush")
+    if not options.from_scratch and network in BRUSHES:
+        models = [_as_brush(modelfile.read(catalog.path_of(name)), network, painting) for name in _UNGATED_STYLES]
+        nearest = min(models, key=loss)
+        return _start(nearest, nearest.name)
+    layers = architecture.build(network)
+    quilt = make_quilt(painting) if layers.gated else None
+    return _start(Model(layers, random_weights(layers, options.seed), quilt=quilt), SCRATCH)

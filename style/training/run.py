@@ -1,164 +1,195 @@
-"""A whole training run, inside Chainer's Trainer."""
+"""A whole training run: set-up, resuming, and the loop in Chainer's Trainer."""
 
-import hashlib
+import contextlib
 import os
-import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
 from typing import Any
 
 import chainer
 import numpy as np
 
-from style.errors import StyleError, named
+from style.errors import Cancelled, StyleError, named
+from style.images import decode
 from style.images.scan import same_file
-from style.model import architecture, pretrained
+from style.model import catalog, pretrained
 from style.model.file import Model
-from style.nn.network import Network, random_weights
+from style.nn.network import Network
+from style.options.train import FULL_MINUTES, LAMBDA_FEAT, LAMBDA_STYLE, LAMBDA_TV, REFINING_MINUTES, TrainOptions
+from style.predictor.painting import read_painting
+from style.progress import Progress, Reporter
 from style.system.files import check_writable, file_lock
 from style.system.threads import serial_blas, thread_pool, usable_cores
-from style.training import initial_model, snapshot
-from style.training.data import Crops, Photos, crop, read_painting
+from style.training import initial_model, monitor, record, resume
+from style.training.data import JITTER, Crops, Photos, crop
 from style.training.distributed import Cluster
 from style.training.extensions import Recorder
 from style.training.losses.objective import LossScales, Objective
-from style.training.plan import Plan
 from style.training.updater import StyleUpdater, TrainChain
 
 _IDENTITY_WARMUP_STEPS = 150  # a network from scratch first learns to copy the photo
+_FEW_PHOTOS = 50
 
 
-@dataclass(frozen=True)
-class Listener:
-    say: Callable[[str], None]
-    stepped: Callable[[int, float], None]  # steps done, share of the run done
-    # Entered while steps run. Setting its event ends the run after the current step, with a snapshot.
-    stopping: Callable[[], AbstractContextManager[threading.Event]]
-
-
-def train(plan: Plan, listener: Listener) -> bool:
-    """Whether the run reached its end and wrote the model."""
-    cluster = Cluster()
-    if plan.model.exists() and not plan.overwrite:
-        raise StyleError(
-            f"{plan.model} already exists. Choose another name with {named('output')}, or pass {named('overwrite')}."
-        )
-    if plan.model.is_dir():
-        raise StyleError(f"{plan.model} is a folder. Choose another name with {named('output')}.")
-    painting = read_painting(plan.painting, plan.style_size)
-    photos = Photos(
-        plan.photos, listener.say, lambda path: path.name == plan.painting.name and same_file(path, plan.painting)
-    )
-    with ExitStack() as stack:
+def train(options: TrainOptions, reporter: Reporter) -> dict[str, Any]:
+    """Trains and writes the model. Cancelling raises Cancelled once a snapshot is written."""
+    cluster, target = Cluster(), options.model_path
+    if target.is_dir():
+        raise StyleError(f"{target} is a folder. Choose another name with {named('output')}.", "output")
+    if target.exists() and not options.overwrite:
+        fix = f"Choose another name with {named('output')}, or pass {named('overwrite')}."
+        raise StyleError(f"{target} already exists. {fix}", "output")
+    run = Run(options, reporter if cluster.rank == 0 else Reporter(cancel=reporter.cancel), cluster)
+    with contextlib.ExitStack() as stack:
         if cluster.rank == 0:
-            check_writable(plan.model.parent)
-            check_writable(plan.folder)
-            stack.enter_context(file_lock(plan.folder / "lock", plan.folder))
-        if not plan.gpus:
+            check_writable(target.parent)
+            check_writable(options.folder)
+            stack.enter_context(file_lock(options.folder / "lock", options.folder))
+        if not options.device[0].is_gpu:
             stack.enter_context(serial_blas())
             stack.enter_context(thread_pool(usable_cores()))
         stack.enter_context(np.errstate(all="ignore"))  # the recorder reports a NaN
-        try:
-            return _train(plan, listener, cluster, painting, photos)
-        except MemoryError:
-            raise StyleError(
-                f"out of memory. "
-                f"Lower {named('batchsize')}, {named('image_size')} or {named('style_size')}; a snapshot carries on."
-            ) from None
+        with contextlib.suppress(MemoryError):  # leaving the block frees the failed step's arrays
+            return run.carry_out()
+        raise StyleError(f"out of memory. {run.smaller_settings()}")
 
 
-def _settings(plan: Plan) -> dict[str, Any]:
-    """What must stay the same for a snapshot to carry on, by flag. Length, data, devices and sizes may change."""
-    return {
-        "--style_image": hashlib.sha256(plan.painting.read_bytes()).hexdigest(),
-        "--style_size": plan.style_size,
-        "--loss_network": plan.loss_network,
-        "--lambda_feat": plan.content_weight,
-        "--lambda_style": plan.style_weight,
-        "--lambda_tv": plan.variation_weight,
-        "--seed": plan.seed,
-        "--arch": plan.architecture,
-        "--initmodel": plan.initial and os.path.basename(plan.initial),
-        "--from_scratch": plan.from_scratch,
-        "--resume": plan.resume and plan.resume.name,
-    }
+class Run:
+    """Reads the painting and finds the photos when it is made, so that bad input fails before any download."""
 
+    def __init__(self, options: TrainOptions, reporter: Reporter, cluster: Cluster) -> None:
+        self._options, self._reporter, self._cluster = options, reporter, cluster
+        self._devices = [chainer.get_device(device.chainer_name) for device in options.device]
+        source = options.style_image
+        self._painting = read_painting(source, options.style_size)
+        self._photos = Photos(
+            options.dataset or catalog.training_photos(),
+            reporter.info,
+            lambda path: path.name == source.name and same_file(path, source),
+        )
+        self._preview = options.preview and decode.read_rgb(options.preview, monitor.PREVIEW_SIDE)
+        self._objectives: list[Objective] = []
+        self._initial: Model | None = None
 
-def _saved_state(plan: Plan, settings: dict[str, Any]) -> snapshot.Snapshot | None:
-    """The run's own snapshot comes before --resume's, so that repeating any command carries on."""
-    if plan.snapshot.exists():
-        own = snapshot.read(plan.snapshot)
-        changed = [flag for flag, value in own.header.get("settings", {}).items() if settings.get(flag) != value]
-        if not changed or (plan.resume and same_file(plan.resume, plan.snapshot)):
-            return own
-        if not plan.overwrite and changed != ["--resume"]:
-            raise StyleError(
-                f"{plan.folder} holds a run with another {changed[0]}. Repeat its command, "
-                f"choose another name with {named('output')}, or pass {named('overwrite')} to start afresh."
+    def carry_out(self) -> dict[str, Any]:
+        options, reporter, cluster = self._options, self._reporter, self._cluster
+        settings = resume.settings_of(options)
+        saved = cluster.broadcast(resume.saved_state(options, settings, reporter) if cluster.rank == 0 else None)
+        start = saved.start() if saved and saved.header else initial_model.named_start(options, self._painting)
+        self._set_up_losses()
+        if not start and cluster.rank == 0:
+            start = initial_model.default_start(options, self._painting, self.held_out_loss, reporter)
+        initial, origin = cluster.broadcast(start)
+        self._initial = initial
+        # A snapshot goes on with the optimiser that it began with.
+        muon = saved.header.get("optimizer") == "muon" if saved else not initial.architecture.upstream_layout
+        chains = [self._chain(initial, index) for index in range(len(self._devices))]
+        updater = StyleUpdater(chains, cluster, options.lr, options.seed, muon)
+        if origin["name"] == initial_model.SCRATCH:
+            updater.warmup_steps = min(_IDENTITY_WARMUP_STEPS, (options.steps or 10**9) // 10)
+        if saved:
+            saved.restore(updater)
+        self._begin(updater, initial, REFINING_MINUTES if origin["name"] == initial_model.PREDICTION else FULL_MINUTES)
+        if updater.progress >= 1 and options.model_path.exists():
+            longer = " or ".join(map(named, ("minutes", "steps")))
+            reporter.info(f"This run is already finished, so nothing was trained or changed. Raise {longer} to go on.")
+            updater.finalize()
+        else:
+            before = saved.header if saved else {}
+            header = {"settings": settings, "start": origin, "optimizer": "muon" if muon else "adam"}
+            header |= {"log": before.get("log", []), "training": before.get("training", {})}
+            if updater.progress < 1:
+                trained = {"steps": updater.iteration, **header["training"]}
+                header["training"] = record.of_run(options, len(self._photos.training), trained)
+            if cluster.rank == 0:
+                resume.keep_replaced(options, saved, reporter)
+            self._announce(updater.iteration, origin["name"])
+            self._loop(updater, Recorder(options, updater, initial, header, self, reporter))
+        return {"model": str(options.model_path), "steps": updater.iteration, "minutes": round(updater.seconds / 60, 2)}
+
+    def _set_up_losses(self) -> None:
+        options = self._options
+        if options.vgg:
+            weights = pretrained.vgg_from_file(options.vgg)
+        else:
+            weights = pretrained.from_hub(options.loss_network, self._reporter)
+        scales = LossScales(
+            options.lambda_feat / LAMBDA_FEAT, options.lambda_style / LAMBDA_STYLE, options.lambda_tv / LAMBDA_TV
+        )
+        for device in self._devices:
+            with chainer.using_device(device):
+                self._objectives.append(Objective(options.loss_network, weights, device.send(self._painting), scales))
+
+    def _chain(self, model: Model, index: int = 0) -> TrainChain:
+        network = Network(model.architecture, model.weights)
+        return TrainChain(network, self._objectives[index]).to_device(self._devices[index])
+
+    def _begin(self, updater: StyleUpdater, initial: Model, default_minutes: float) -> None:
+        options, photos, cluster = self._options, self._photos, self._cluster
+        crops = Crops(photos, options.crop, initial.pattern, options.seed, updater.samples, cluster.rank, cluster.size)
+        updater.begin(
+            chainer.iterators.MultithreadIterator(
+                crops, options.batch * len(self._devices), shuffle=False, n_threads=2
+            ),
+            lambda now: options.share_done(
+                now.samples / len(photos.training), now.iteration, now.seconds, default_minutes
+            ),
+        )
+
+    def _announce(self, step: int, start: str) -> None:
+        reporter, count = self._reporter, len({*self._photos.training, *self._photos.held_out})
+        if count < _FEW_PHOTOS:
+            reporter.note(
+                f"{count} photos are too few, and the style may suit only them. "
+                f"Use {_FEW_PHOTOS} or more, or leave out {named('dataset')} to use the bundled ones."
             )
-    saved = snapshot.read(plan.resume) if plan.resume else None
-    if saved and not saved.header and not plan.initial:
-        raise StyleError(
-            f"{plan.resume} holds only an optimiser's state. Pass the model saved with it to {named('initmodel')}."
-        )
-    return saved
+        reporter.info(f"Resuming at step {step}." if step else f"Starting from {start}.")
+        reporter.info(f"Previews and the loss plot appear in {self._options.folder}.")
 
-
-def _train(plan: Plan, listener: Listener, cluster: Cluster, painting: np.ndarray, photos: Photos) -> bool:
-    settings = _settings(plan)
-    saved = cluster.broadcast(_saved_state(plan, settings) if cluster.rank == 0 else None)
-    named = initial_model.named_start(plan)
-    weights = pretrained.vgg_from_file(plan.vgg) if plan.vgg else pretrained.from_hub(plan.loss_network)
-    scales = LossScales(plan.content_weight, plan.style_weight, plan.variation_weight)
-    devices = [chainer.get_device(f"@cupy:{gpu}") for gpu in plan.gpus] or [chainer.get_device("@numpy")]
-    objectives = []
-    for device in devices:
-        with chainer.using_device(device):
-            objectives.append(Objective(plan.loss_network, weights, device.send(painting), scales))
-
-    def chain(model: Model, index: int = 0) -> TrainChain:
-        return TrainChain(Network(model.architecture, model.weights), objectives[index]).to_device(devices[index])
-
-    def held_out_loss(model: Model) -> float:
-        judge, total = chain(model), 0.0
-        for index in range(len(photos.held_out)):
-            photo = photos.get(photos.held_out, index)
-            pixels = crop(photo, plan.image_size, model.pattern, np.random.default_rng(index))
-            with chainer.using_device(devices[0]), chainer.no_backprop_mode():
-                total += sum(float(term.array) for term in judge.terms(devices[0].send(pixels[None])).values())
-        return total / len(photos.held_out)
-
-    if saved and saved.header:
-        described = architecture.build(saved.header["architecture"], saved.header["parameters"])
-        initial, origin = Model(described, random_weights(described, 0)), saved.header["start"]
-    else:
-        initial, name = named or cluster.broadcast(initial_model.default_start(plan, painting, held_out_loss))
-        origin = {"name": name, "training": initial.about.get("training")}
-    updater = StyleUpdater([chain(initial, i) for i in range(len(devices))], cluster, plan.learning_rate, plan.seed)
-    if origin["name"] == initial_model.SCRATCH:
-        updater.warmup_steps = min(_IDENTITY_WARMUP_STEPS, (plan.length.steps or 10**9) // 10)
-    if saved:
-        saved.restore(updater)
-    listener.say(f"Resuming at step {updater.iteration}." if updater.iteration else f"Starting from {origin['name']}.")
-    listener.say(f"Previews and the loss plot appear in {plan.folder}.")
-
-    crops = Crops(photos, plan.image_size, initial.pattern, plan.seed, updater.samples, cluster.rank, cluster.size)
-    updater.begin(
-        chainer.iterators.MultithreadIterator(crops, plan.batch * len(devices), shuffle=False, n_threads=2),
-        lambda run: plan.length.progress(run.samples / len(photos.training), run.iteration, run.seconds),
-    )
-    log = saved.header.get("log", []) if saved else []
-    recorder = Recorder(plan, updater, settings, origin, log, photos, held_out_loss)
-    with listener.stopping() as stop:
-        folder = plan.folder if cluster.rank == 0 else os.curdir  # the Trainer creates it
+    def _loop(self, updater: StyleUpdater, recorder: Recorder) -> None:
+        reporter, cluster = self._reporter, self._cluster
         trainer = chainer.training.Trainer(
-            updater, lambda _: updater.progress >= 1 or cluster.broadcast(stop.is_set()), folder
+            updater,
+            lambda _: updater.progress >= 1 or cluster.broadcast(reporter.cancelled),
+            self._options.folder if cluster.rank == 0 else os.curdir,  # the Trainer creates it
         )
+
+        def advance(_: object) -> None:
+            reporter.send(Progress("advance", done=updater.iteration, unit="steps", share=updater.progress))
+
         if cluster.rank == 0:
             trainer.extend(recorder, "recorder", lambda _: True)
-            trainer.extend(lambda _: listener.stepped(updater.iteration, updater.progress), "progress", lambda _: True)
+            trainer.extend(advance, "progress", lambda _: True)
         trainer.run(show_loop_exception_msg=False)
         if cluster.rank == 0:
-            recorder.save(finished=updater.progress >= 1)
-    return updater.progress >= 1
+            recorder.finish()
+        if updater.progress < 1:
+            latest = self._options.folder / "latest.model"
+            raise Cancelled("stopped." + f" The style so far is {latest}." * latest.exists())
+
+    def held_out_loss(self, model: Model) -> float:
+        """The mean loss on a fixed crop of each held-out photo."""
+        chain, photos, device, total = self._chain(model), self._photos, self._devices[0], 0.0
+        for index in range(len(photos.held_out)):
+            photo = photos.get(photos.held_out, index)
+            pixels = crop(photo, self._options.crop, model.pattern, np.random.default_rng(index))
+            with chainer.using_device(device), chainer.no_backprop_mode():
+                total += sum(float(term.array) for term in chain.terms(device.send(pixels[None])).values())
+        return total / len(photos.held_out)
+
+    def sample_crops(self, model: Model, count: int, size: int) -> np.ndarray:
+        return np.stack(Crops(self._photos, size, model.pattern, self._options.seed, 0)[:count])
+
+    def preview_photo(self) -> Any:
+        return self._preview or self._photos.get(self._photos.held_out, 0)
+
+    def smaller_settings(self) -> str:
+        """Advice after running out of memory. It tries a step with smaller settings, and names the first that fit."""
+        options, device = self._options, self._devices[0]
+        if not self._initial:
+            return f"Close other programs, or lower {named('style_size')} to {min(600, options.style_size // 2)}."
+        for batch, size in ((4, 256), (1, 256), (1, 192), (1, 128), (1, 64)):
+            if batch <= options.batch and size <= options.crop and (batch, size) != (options.batch, options.crop):
+                shape = batch, size + JITTER, size + JITTER, self._initial.architecture.channels
+                with contextlib.suppress(MemoryError), chainer.using_device(device):
+                    sum(self._chain(self._initial).terms(device.xp.zeros(shape, np.uint8)).values()).backward()
+                    return f"{named('batchsize')} {batch} {named('image_size')} {size} fit; a snapshot carries on."
+        return "Even the smallest crops do not fit. Close other programs; a snapshot carries on."

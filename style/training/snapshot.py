@@ -1,8 +1,7 @@
 """Snapshots: all that a run needs to carry on, as an npz with one JSON entry."""
 
+import contextlib
 import json
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,13 @@ import chainer
 import numpy as np
 
 from style.errors import StyleError, named, reason
-from style.model.file import ENTRY
-from style.system.files import atomic_write
+from style.model import architecture
+from style.model.file import ENTRY, QUILT, READ_ERRORS, Model
+from style.nn.network import random_weights
+from style.system.files import atomic_write, open_output
 from style.training.updater import StyleUpdater
 
-FORMAT = 1
+FORMAT = 2  # 2 adds Muon's state, the quilt, and the header's "optimizer" and "training"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Snapshot:
     path: Path
     arrays: dict[str, np.ndarray]
     header: dict[str, Any]  # empty for upstream's optimiser state
+
+    def start(self) -> tuple[Model, dict[str, Any]]:
+        """The run's network, with weights that `restore` will replace, and the record of where the run began."""
+        layers = architecture.build(self.header["architecture"], self.header["parameters"])
+        return Model(layers, random_weights(layers, 0), quilt=self.arrays.get(QUILT)), self.header["start"]
 
     def restore(self, updater: StyleUpdater) -> None:
         try:
@@ -45,13 +51,31 @@ class Snapshot:
             ) from error
 
 
+def _is_whole(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bool:
+    """Whether the header has every key, each of the right type, and describes a network that we know."""
+    match {"training": {}, **header}:
+        case {
+            "architecture": str(name),
+            "parameters": dict(parameters),
+            "settings": dict(),
+            "start": {"name": str()},
+            "log": list(log),
+            "training": dict(),
+        } if all(isinstance(row, dict) and "step" in row for row in log):
+            numbers = all(isinstance(value, int | float) for row in log for value in row.values())
+            with contextlib.suppress(ValueError):
+                gated, quilt = architecture.build(name, parameters).gated, arrays.get(QUILT, np.empty(0))
+                return numbers and gated == (quilt.dtype == np.uint8 and quilt.shape[1:] == (len(quilt) or -1, 4))
+    return False
+
+
 def read(path: Path) -> Snapshot:
     try:
         with open(path, "rb") as file, np.load(file, allow_pickle=False) as archive:
             arrays = dict(archive)
         header = json.loads(arrays.pop(ENTRY).tobytes()) if ENTRY in arrays else {}
         version = int(header.get("format", 0))
-    except (OSError, ValueError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, AttributeError, *READ_ERRORS) as error:
         raise StyleError(f"cannot read the snapshot {path} ({reason(error)}). Move it away to start afresh.") from error
     if "c1/W" in arrays:
         raise StyleError(f"{path} is a model, not a snapshot. Pass it to {named('initmodel')} instead.")
@@ -59,19 +83,20 @@ def read(path: Path) -> Snapshot:
         raise StyleError(
             f"{path} is in snapshot format {version}, newer than this program's {FORMAT}. Update chainer-style."
         )
-    if not ({"architecture", "parameters", "settings", "start", "log"} <= header.keys() or "c1/W/m" in arrays):
+    if not (_is_whole(header, arrays) if header else "c1/W/m" in arrays):
         raise StyleError(f"{path} is not a training snapshot. Pass a snapshot.npz or .state file to {named('resume')}.")
     return Snapshot(path, arrays, header)
 
 
-def capture(updater: StyleUpdater) -> dict[str, np.ndarray]:
+def capture(updater: StyleUpdater, quilt: np.ndarray | None) -> dict[str, np.ndarray]:
     serializer = chainer.serializers.DictionarySerializer(path="updater/")
     serializer.save(updater)
     # Adam has no state before a parameter's first update, and Chainer stores that as None.
-    return {key: value for key, value in serializer.target.items() if value.dtype != object}
+    arrays = {key: value for key, value in serializer.target.items() if value.dtype != object}
+    return arrays if quilt is None else {**arrays, QUILT: quilt}
 
 
 def write(path: Path, arrays: dict[str, np.ndarray], header: dict[str, Any]) -> None:
     entry = np.frombuffer(json.dumps({"format": FORMAT, **header}).encode(), np.uint8)
-    with atomic_write(path) as temp_path, open(temp_path, "wb") as file:
+    with atomic_write(path) as temp_path, open_output(temp_path) as file:
         np.savez(file, allow_pickle=False, **arrays, **{ENTRY: entry})

@@ -12,6 +12,7 @@ from style.model.lowering import Array
 from style.nn.network import Network
 from style.nn.pooling import Crop
 from style.nn.windows import joined
+from style.training import optimizer
 from style.training.data import JITTER
 from style.training.distributed import Cluster
 from style.training.losses.objective import Objective
@@ -26,9 +27,11 @@ _STORED_COUNTERS = {
     "copying_steps": "warmup_steps",
 }
 
+# Weights of the penalties on values beyond a limit: after each norm, and before the last tanh.
+_HIDDEN_WEIGHT, _HIDDEN_LIMIT, _OUTPUT_WEIGHT, _OUTPUT_LIMIT = 2, 5, 10, 2.2
 _WARM_UP_STEPS = 30
 _AVERAGE_STEPS = 100
-_RUNNING_ERROR_CROPS = 8  # about how many crops a habit remembers
+_RUNNING_ERROR_CROPS = 8  # about how many crops a running error remembers
 
 
 class TrainChain(chainer.Chain):
@@ -54,8 +57,9 @@ class TrainChain(chainer.Chain):
         else:
             terms = self.objective(output, photos, swirls)
         # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
-        spikes = [Loss(2, outlier_loss, 5)(features) for features in hidden]
-        terms["smoothness"] = F.add(Loss(10, outlier_loss, 2.2)(output), *spikes) + terms.get("smoothness", 0)
+        spikes = [Loss(_HIDDEN_WEIGHT, outlier_loss, _HIDDEN_LIMIT)(features) for features in hidden]
+        saturation = Loss(_OUTPUT_WEIGHT, outlier_loss, _OUTPUT_LIMIT)(output)
+        terms["smoothness"] = F.add(saturation, *spikes) + terms.get("smoothness", 0)
         return terms
 
     def forward(self, crops: Array) -> chainer.Variable:
@@ -67,11 +71,11 @@ class TrainChain(chainer.Chain):
 class NormalizeGradient:
     """An optimiser hook: averages the gradient over the ranks and gives it length 1, without waiting for the GPU.
 
-    An odd photo then cannot throw the run, and the number of devices does not change the step. The habits' steps
-    are only averaged.
+    An odd photo then cannot throw the run, and the number of devices does not change the step. The running
+    errors' steps are only averaged.
     """
 
-    name, timing = "EvenGradient", "pre"
+    name, timing = "NormalizeGradient", "pre"
 
     def __init__(self, cluster: Cluster, devices: int) -> None:
         self._cluster, self._devices = cluster, devices
@@ -91,11 +95,17 @@ class NormalizeGradient:
 
 
 class StyleUpdater(chainer.training.updaters.ParallelUpdater):
-    """Data-parallel over `students`, one for each device. Call `begin` once any saved state is loaded."""
+    """Data-parallel over `chains`, one for each device. Call `begin` once any saved state is loaded."""
 
-    def __init__(self, chains: list[TrainChain], cluster: Cluster, learning_rate: float, seed: int) -> None:
+    def __init__(
+        self, chains: list[TrainChain], cluster: Cluster, learning_rate: float, seed: int, muon: bool = False
+    ) -> None:
         names = ["main", *(f"device{index}" for index in range(1, len(chains)))]
-        self.optimizer = chainer.optimizers.Adam(learning_rate, beta2=0.99).setup(chains[0])
+        network, kernels = chains[0].network, []
+        if muon:
+            by_name = dict(network.namedparams())
+            kernels = [by_name[f"/{layer.name}/W"] for layer, _ in network.architecture.convolutions()]
+        self.optimizer = optimizer.create(chains[0], learning_rate, kernels[:-1], kernels[-1:])
         self.optimizer.add_hook(NormalizeGradient(cluster, len(chains)))
         self._running_errors = chainer.optimizers.SGD()
         for running_error in chains[0].objective.params():

@@ -6,7 +6,7 @@ from pathlib import Path
 import chainer
 import numpy as np
 import pytest
-from helpers import FIXTURES, largest_difference, load, random_model, scene
+from helpers import FIXTURES, flipped_bits, largest_difference, load, random_model, scene
 from stock_network import StockNetwork
 
 import style
@@ -113,3 +113,30 @@ def test_bundled_styles_are_small_and_credited(name):
     assert about["training"]["loss_network"] in ("timm/vgg16.tv_in1k", "microsoft/resnet-50")
     assert "/" not in about["training"]["command"]
     assert np.asarray(style.load(name)(scene(96, 64))).std() > 20
+
+
+@pytest.mark.parametrize("name", ["model-1.model", "quilt.model"])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_damaged_model_is_named_or_reads_the_same(name, seed):
+    whole, refusals = modelfile.read(FIXTURES / name), 0
+    for damaged in flipped_bits((FIXTURES / name).read_bytes(), seed):
+        Path("a.model").write_bytes(damaged)
+        try:
+            assert modelfile.read(Path("a.model")).digest == whole.digest
+        except style.StyleError:
+            refusals += 1
+    assert refusals > 10
+
+
+def test_a_stored_quilt_model_still_paints_the_same():
+    painted = style.load(FIXTURES / "quilt.model")(load(FIXTURES / "photo.png"))
+    assert largest_difference(painted, load(FIXTURES / "quilt.png")) <= 1
+
+
+@pytest.mark.parametrize(
+    "quilt", [None, np.zeros((4, 8, 9), "u1"), np.zeros((4, 8, 8), "f"), np.zeros((4, 0, 0), "u1")]
+)
+def test_a_wrong_quilt(quilt):
+    with np.load(FIXTURES / "quilt.model") as archive:
+        arrays = {key: archive[key] for key in archive if key != "quilt"}
+    assert "quilt" in complaint(saved(arrays if quilt is None else {**arrays, "quilt": quilt}))

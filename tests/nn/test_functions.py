@@ -9,11 +9,10 @@ from chainer.gradient_check import check_backward
 from style.model.architecture import Conv, Deconv
 from style.nn import filters
 from style.nn.convolution import Convolution, FrozenConvolution, LoweredLayer
+from style.nn.gate import QuiltGate
 from style.nn.normalization import normalize
 from style.nn.pooling import AveragePool, Crop, MaxPool
 from style.system.threads import thread_pool
-from style.training.losses import perceptual
-from style.training.losses.colour import NearestColourLoss
 
 LAYERS = [
     *(Conv("x", 32, 40, 3, border=border) for border in ("zero", "edge")),
@@ -106,57 +105,8 @@ def test_pooling_and_cropping(shape):
         check(lambda x, node=node: node()(x), x)
 
 
-def test_loss_gradients():
-    x, other = noise(2, 6, 5, 3), noise(2, 6, 5, 3, seed=1)
-    palette = perceptual.histogram_of(other)
-    for function in (
-        lambda x: perceptual.style(x, np.zeros((4, 3)), perceptual.style_target_of(other), 1)[:2],
-        lambda x: perceptual.palette(x, np.zeros((1, palette.shares.size)), palette, 1)[:2],
-        lambda x: perceptual.content(x, other, 0.1),
-        perceptual.variation,
-        lambda x: NearestColourLoss(other).mismatch(x, other),
-        lambda x: perceptual.outlier_loss(x, 1),
-    ):
-        assert function(x)[0] > 0
-        check(lambda x, function=function: perceptual.Loss(3, function)(x), x)
-
-
-def test_a_missing_rare_colour_costs_more_than_as_much_of_a_common_one():
-    def colours(blue, yellow, black):
-        return np.repeat([[-1, -1, 1.0], [2, 2, -1], [-2, -2, -2]], [blue, yellow, black], 0)[None, None]
-
-    target = perceptual.histogram_of(colours(49, 2, 49))
-    running_error = np.zeros((1, target.shares.size))
-    missing, wrong = (
-        perceptual.palette(each, running_error, target, 1)[0] for each in (colours(50, 0, 50), colours(47, 2, 51))
-    )
-    assert missing > wrong
-
-
-def test_style_loss_is_zero_for_the_painting_and_ignores_the_features_scale():
-    painting, x, running_error = noise(1, 9, 9, 4), noise(1, 9, 9, 4, seed=1), np.zeros((5, 4))
-    assert perceptual.style(painting, running_error, perceptual.style_target_of(painting), 1)[0] == pytest.approx(0)
-    values = [perceptual.style(x * k, running_error, perceptual.style_target_of(painting * k), 1)[0] for k in (1, 300)]
-    assert values[0] == pytest.approx(values[1], rel=1e-4)
-
-
-def test_crops_that_are_right_on_average_are_pushed_only_by_their_own_share():
-    crops, target = (
-        np.array([-1.0, 1.0]).reshape(2, 1, 1, 1),
-        perceptual.StyleTarget(np.zeros(1), np.zeros((1, 1)), 1, 1),
-    )
-    _, whole, step = perceptual.style(crops, np.zeros((2, 1)), target, 1)
-    assert not step.any()
-    np.testing.assert_allclose(perceptual.style(crops, np.zeros((2, 1)), target, 0.2)[1], 0.2 * whole)
-
-
-def test_a_photos_colours_take_the_nearest_pigments_however_rare():
-    grey, green, red = [0, 0, 0], [0, -1.5, 0], [0, 1.5, 0.5]
-    pigments = NearestColourLoss(np.repeat(np.float32([grey, green, red]), [900, 5, 95], 0).reshape(1, 10, 100, 3))
-    photo = np.float32([[0.5, 0.1, 0], [0, -0.8, 0.3], [-1, 0.9, 0]]).reshape(1, 1, 3, 3)
-    np.testing.assert_allclose(pigments.hues_for(photo)[0, 0], np.array([grey, green, red])[:, 1:], atol=0.05)
-
-
-def test_a_two_tone_painting_ignores_the_photos_hues():
-    light, hues = noise(1, 9, 9, 1), noise(1, 4, 4, 2)
-    assert NearestColourLoss(light * [1, 0.3, 0.8]).mismatch(hues, 0 * hues)[0] == 0
+def test_the_gate_lays_on_the_quilt():
+    x, quilt = noise(2, 3, 4, 7), noise(2, 3, 4, 4)
+    expected = x[1, 2, 3, :3] + x[1, 2, 3, 3:6] * quilt[1, 2, 3, 0] + x[1, 2, 3, 6] * quilt[1, 2, 3, 1:]
+    np.testing.assert_allclose(QuiltGate(quilt)(x).array[1, 2, 3], expected)
+    check(lambda x: QuiltGate(quilt)(x), x)

@@ -1,4 +1,4 @@
-"""The grain, and the loss that makes strokes follow it."""
+"""The noise, and the loss that makes strokes follow it."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -10,6 +10,8 @@ from PIL import Image
 
 from style.model import file as modelfile
 from style.model import noise
+from style.model.painting_statistics import strokes_of
+from style.model.pretrained import DEVIATION, MEAN
 from style.training.losses import direction
 from style.training.losses.perceptual import Loss
 
@@ -27,7 +29,7 @@ def rings():
     return np.sin(0.5 * np.hypot(*np.mgrid[-64:64, -64:64]))[None, ..., None]
 
 
-def test_the_grains_never_change():
+def test_the_noises_never_change():
     digests = {kind: sha256(noise.table(kind).tobytes()).hexdigest()[:16] for kind in ("noise", "swirls")}
     assert digests == {"noise": "46bec2f500bbbd5c", "swirls": "ad51cf508f938baf"}
 
@@ -41,7 +43,7 @@ def test_gradient(shape):
 
 
 @pytest.mark.parametrize("degrees", [0, 30, 45, 100])
-def test_strokes_follow_the_photo_and_where_it_is_flat_the_grain(degrees):
+def test_strokes_follow_the_photo_and_where_it_is_flat_the_noise(degrees):
     along, across = stripes(degrees), stripes(degrees + 90)
     for wanted in (direction.guide(along, across), direction.guide(0 * along, along)):
         assert direction.direction_loss(along, wanted, 0.5)[0] == 0
@@ -51,7 +53,11 @@ def test_strokes_follow_the_photo_and_where_it_is_flat_the_grain(degrees):
 def test_only_curved_strokes_swirl():
     dots = np.random.default_rng(0).uniform(-1, 1, (1, 128, 128, 1))
     grid = np.concatenate([stripes(0), stripes(90)], 1)
-    assert [direction.strokes_of(painting(each)).may_swirl for each in (rings(), dots, grid)] == [True, False, False]
+    assert [strokes_of((painting(each) - MEAN) / DEVIATION).may_swirl for each in (rings(), dots, grid)] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_a_small_blank_painting_trains(cli, training):

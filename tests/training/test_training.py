@@ -1,18 +1,22 @@
 import csv
 import json
+import re
 import shutil
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import chainer
 import numpy as np
 import pytest
-from helpers import FIXTURES, ROOT, finish, largest_difference, load, random_model, scene, start, wait_for
+from helpers import FIXTURES, ROOT, finish, flipped_bits, largest_difference, load, random_model, scene, start, wait_for
 from stock_network import StockNetwork
 
+import style
 from style import engines
 from style.model import file as modelfile
+from style.predictor.painting import read_painting
 from style.training import data, extensions, snapshot
 from style.training.dead_channels import reset_dead_channels
 from style.training.losses import perceptual
@@ -115,7 +119,7 @@ def test_a_corrupt_photo_is_named_once(cli, training, photos):
 @pytest.mark.parametrize("mode", ["RGBA", "L", "P"])
 def test_paintings_keep_their_proportions(mode):
     scene(400, 100).convert(mode).save("a.png")
-    assert data.read_painting(Path("a.png"), 100).shape == (50, 200, 3)
+    assert read_painting(Path("a.png"), 100).shape == (50, 200, 3)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -126,14 +130,102 @@ def test_any_photo_gives_a_crop(seed):
     ).shape == (48, 48, 4)
 
 
-def test_defaults_use_the_samples_and_the_nearest_style(cli, vgg):
-    painting = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
-    printed = cli("train", "-s", painting, "--vgg", vgg, "--steps", 1, "--image_size", 64, "--style_size", 200).out
-    assert "sample photos" in printed
-    assert "Starting from starry-night." in printed
+SMALL = "--steps", 1, "--image_size", 64, "--style_size", 200
+STARRY_NIGHT = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
 
 
-def test_a_silent_channel_is_woken_without_changing_the_picture(tiny_model):
+def test_by_default_the_prediction_is_refined_on_the_bundled_photos(cli, vgg, resnet):
+    printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a")
+    assert ("Starting from the prediction." in printed.out, "too few" in printed.err) == (True, False)
+    first = modelfile.read(Path("models/a.model"))
+    assert (first.architecture.name, first.about["training"]["photos"]) == ("brush-quilt", 156)
+    shutil.rmtree("cache")  # the snapshot holds the quilt
+    cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--steps", 2, "--overwrite")
+    assert np.array_equal(modelfile.read(Path("models/a.model")).quilt, first.quilt)
+
+
+def test_offline_with_a_local_vgg_starts_from_the_nearest_style(cli, vgg, photos):
+    printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, "-d", photos, *SMALL)
+    assert "Starting from starry-night." in printed.out
+    assert "HF_HUB_OFFLINE" in printed.err
+    assert "6 photos are too few" in printed.err
+
+
+def test_overwriting_keeps_the_finished_run(cli, training):
+    cli(*training, "--steps", 2, "--lambda_style", 9)
+    paths = Path("models/painting.model"), Path("models/painting.training/snapshot.npz")
+    before = [path.read_bytes() for path in paths]
+    printed = cli(*training, "--steps", 1, "--overwrite").out
+    assert "had another --lambda_style" in printed
+    assert printed.count("is kept as") == 2
+    assert [path.with_stem(f"{path.stem}.replaced-1").read_bytes() for path in paths] == before
+
+
+def test_only_what_was_trained_is_recorded(cli, training, photos):
+    cli(*training, "--steps", 1)
+    before = Path("models/painting.model").read_bytes()
+    shutil.copytree(photos, "other", ignore=shutil.ignore_patterns("[012].jpg"))
+    assert "nothing was trained" in cli(*training, "--steps", 1, "-d", "other", "--overwrite").out
+    assert Path("models/painting.model").read_bytes() == before
+    Path("models/painting.model").unlink()
+    cli(*training, "--steps", 1, "-d", "other")
+    assert modelfile.read(Path("models/painting.model")).about["training"]["photos"] == 5
+    cli(*training, "--steps", 2, "-d", "other", "--overwrite")
+    record = modelfile.read(Path("models/painting.model")).about["training"]
+    assert (record["photos"], [(each["photos"], each["steps"]) for each in record["earlier"]]) == (3, [(5, 1)])
+
+
+def test_a_log_or_preview_that_cannot_be_written_costs_nothing(cli, training):
+    for name in ("log.csv", "loss.png", "previews/0000001.jpg"):
+        Path("models/painting.training", name, "in the way").mkdir(parents=True)
+    assert cli(*training, "--steps", 1).err.count("Training goes on") == 3
+    assert Path("models/painting.model").exists()
+
+
+def test_running_out_of_memory_names_values_that_fit(cli, training, monkeypatch):
+    real = perceptual.variation
+
+    def limited(pixels):
+        if pixels[..., 0].size > 100**2:
+            raise MemoryError
+        return real(pixels)
+
+    monkeypatch.setattr(perceptual, "variation", limited)
+    assert "-b 1 --image_size 64 fit" in cli(*training, "-b", 2, "--image_size", 128, status=1).err
+
+
+def test_python_reports_previews_and_can_be_cancelled(training, photos, vgg, tiny_model):
+    scene(30, 60).save("mine.png")
+    cancel, events = threading.Event(), []
+    options = {"dataset": photos, "vgg": vgg, "initmodel": tiny_model, "image_size": 32, "style_size": 48, "steps": 4}
+
+    def watch(event):
+        events.append(event)
+        if event.done == 2:
+            cancel.set()
+
+    with pytest.raises(style.Cancelled):
+        style.train("painting.png", progress=watch, cancel=cancel, preview="mine.png", **options)
+    assert [load(event.picture).size for event in events if event.picture] == [(384, 768)]
+    result = style.train("painting.png", **options)
+    assert (Path(result["model"]), result["steps"]) == (Path("models/painting.model"), 4)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_damaged_snapshot_is_named_or_reads_the_same(seed):
+    whole, refusals = snapshot.read(FIXTURES / "snapshot-1.npz"), 0
+    for damaged in flipped_bits((FIXTURES / "snapshot-1.npz").read_bytes(), seed, 25):
+        Path("a.npz").write_bytes(damaged)
+        try:
+            arrays = snapshot.read(Path("a.npz")).arrays
+        except style.StyleError:
+            refusals += 1
+        else:
+            assert all(np.array_equal(arrays[key], whole.arrays[key]) for key in arrays.keys() & whole.arrays.keys())
+    assert refusals > 5
+
+
+def test_a_dead_channel_is_woken_without_changing_the_picture(tiny_model):
     model, crops = modelfile.read(tiny_model), np.random.default_rng(0).integers(0, 256, (2, 32, 32, 4), np.uint8)
     model.weights["d2/b"][3] = -60
     woken = reset_dead_channels(model, crops)
@@ -164,7 +256,7 @@ def test_snapshot_format_1_resumes(cli, refused, training):
     assert state("painting").keys() == old.arrays.keys()
     assert all(np.array_equal(value, state("painting")[key]) for key, value in old.arrays.items())
     assert "Resuming at step 2" in cli(*training, "-r", FIXTURES / "snapshot-1.npz", "--steps", 3, "-o", "on").out
-    snapshot.write(Path("new.npz"), {}, {"format": 2})
+    snapshot.write(Path("new.npz"), {}, {"format": 3})
     assert "newer" in refused(*training, "-r", "new.npz", "-o", "new")
 
 
@@ -195,12 +287,14 @@ if os.environ["PMI_RANK"] == "1": style.training.losses.perceptual.variation = f
 """
     status, printed = two_ranks(*training, "--steps", 999, before=sabotage)
     assert status != 0
-    assert not Path("models/painting.model").exists(), printed
+    assert "out of memory" in printed
+    assert not Path("models/painting.model").exists()
 
 
 def test_a_rank_without_its_gpu_ends_the_job(training):
-    status, _ = two_ranks(*training, before="import os; sys.argv += ['-g', '99'] * int(os.environ['PMI_RANK'])")
+    status, printed = two_ranks(*training, before="import os; sys.argv += ['-g', '99'] * int(os.environ['PMI_RANK'])")
     assert status != 0
+    assert re.search("error: .*(GPU|NVIDIA|CUDA)", printed)
 
 
 def test_two_ranks_share_a_folder(photos):

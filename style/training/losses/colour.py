@@ -1,14 +1,19 @@
-"""Picks a colour from the painting for each colour of a photo.
+"""The colour losses: the painting's histogram, and its nearest colour for each colour of a photo.
 
 A histogram says how much green there should be, but not where, so on its own a rare colour comes out as specks or
 not at all. Colours here are (brightness, red against green, yellow against blue).
 """
 
+from dataclasses import dataclass
+
 import chainer
 import numpy as np
 
 from style.model.lowering import Array
+from style.model.painting_statistics import COLOUR_DIRECTIONS, colour_quantiles, hue_independence, hue_spread
+from style.training.losses.perceptual import blended, dot, pixel_mean, xp_of
 
+_HISTOGRAM_PACE = 0.3  # colours differ most from crop to crop, so their running error remembers longer
 _COUNT = 24
 _METRIC = np.array([0.3, 1, 1], np.float32)  # hue decides more than brightness
 _SATURATION = 1.5  # photos are duller than paintings
@@ -32,25 +37,20 @@ def _clusters(colours: np.ndarray) -> np.ndarray:
     return centres
 
 
-def _independence(colours: np.ndarray, spread: float) -> float:
-    """1, falling to 0 for a two-tone picture: there brightness sets the hue, and the photo's hue would fight it."""
-    covariance = np.cov(colours.T)
-    explained = (covariance[0, 1:] ** 2).sum() / (covariance[0, 0] + 1e-6) / spread
-    return float(np.clip((0.65 - explained) / 0.2, 0, 1))
-
-
 class NearestColourLoss:
+    """Draws each hue towards the painting's colour that is nearest to the photo's."""
+
     def __init__(self, painting: Array) -> None:
         """`painting` is (pictures, height, width, 3), and small."""
         xp, colours = chainer.backend.get_array_module(painting), chainer.cuda.to_cpu(painting).reshape(-1, 3)
-        self._spread = float(colours[:, 1:].var(0).sum()) + 0.02
-        self._weight = _independence(colours, self._spread)
+        self._spread = hue_spread(colours)
+        self._weight = hue_independence(colours)
         self._centres = xp.asarray(_clusters(colours * _METRIC))
         self._scale = xp.asarray(_METRIC * np.array([1, _SATURATION, _SATURATION], np.float32))
         self._shift = xp.asarray(_METRIC * _CAST * colours.mean(0))
 
     def hues_for(self, photos: Array) -> Array:
-        """The last two channels of the nearest pigments, blended so that gradients stay smooth."""
+        """The last two channels of the nearest colours, blended so that gradients stay smooth."""
         xp = chainer.backend.get_array_module(photos)
         distances = _distances(photos.reshape(-1, 3) * self._scale + self._shift, self._centres)
         weights = xp.exp((distances.min(1, keepdims=True) - distances) / (0.2 * self._spread))
@@ -60,3 +60,38 @@ class NearestColourLoss:
         """A loss: the squared error, relative to the spread of the painting's hues."""
         error, scale = hues - wanted, 2 * self._weight / (hues.size * self._spread)
         return (error * error).sum() * scale, error * (2 * scale)
+
+
+@dataclass(frozen=True)
+class ColourHistogram:
+    """Soft thresholds along directions in colour space, and how much of the painting lies beyond each."""
+
+    directions: Array  # (3, thresholds)
+    offsets: Array
+    shares: Array
+    weights: Array  # greatest in the tails, as in the Anderson-Darling distance, or rare colours would be lost
+
+
+def histogram_of(pixels: Array) -> ColourHistogram:
+    colours = chainer.cuda.to_cpu(pixels).reshape(-1, 3)
+    directions, places = COLOUR_DIRECTIONS, colour_quantiles(colours)
+    widths = np.maximum(0.6 * np.gradient(places, axis=0), 0.08).ravel()
+    directions, offsets = np.tile(directions, len(places)) / widths, -places.ravel() / widths
+    shares = np.tanh(colours @ directions + offsets).mean(0)
+    weights = 0.5 / (1.01 - shares**2)
+    return ColourHistogram(
+        *(xp_of(pixels).asarray(array, pixels.dtype) for array in (directions, offsets, shares, weights))
+    )
+
+
+def histogram_loss(
+    pixels: Array, running_error: Array, target: ColourHistogram, sample_share: float
+) -> tuple[Array, Array, Array]:
+    """Mean squared difference of cumulative colour histograms."""
+    beyond = xp_of(pixels).tanh(pixels.reshape(-1, 3).dot(target.directions) + target.offsets)
+    beyond = beyond.reshape(len(pixels), -1, len(target.offsets))
+    error = pixel_mean(beyond) - target.shares
+    mixed, step = blended(error, running_error, sample_share)
+    gradient = (1 - beyond * beyond) * (mixed * target.weights * (2 / beyond.size))
+    value = dot(error, error * target.weights) / error.size
+    return value, gradient.reshape(-1, len(target.offsets)).dot(target.directions.T), step * _HISTOGRAM_PACE

@@ -6,32 +6,26 @@ A direction is a pair (cos 2θ, sin 2θ) for each cell of a picture. Its length 
 from dataclasses import dataclass
 
 import chainer
-import numpy as np
 
 from style.model.lowering import Array
-from style.model.pretrained import DEVIATION, MEAN
-from style.nn.pooling import AveragePool
-
-LUMA = np.array([0.3, 0.59, 0.11], np.float32)
-_CELL = 8
-_FLAT = 0.01  # a squared slope below this counts as none; brightness is normalised as for the loss network
+from style.model.painting_statistics import CELL, FLAT
 
 
 def _cells(x: Array) -> Array:
-    """(photos, height, width) as (photos, rows, _CELL, columns, _CELL), less what is left over."""
-    rows, columns = x.shape[1] // _CELL, x.shape[2] // _CELL
-    return x[:, : rows * _CELL, : columns * _CELL].reshape(len(x), rows, _CELL, columns, _CELL)
+    """(photos, height, width) as (photos, rows, CELL, columns, CELL), less what is left over."""
+    rows, columns = x.shape[1] // CELL, x.shape[2] // CELL
+    return x[:, : rows * CELL, : columns * CELL].reshape(len(x), rows, CELL, columns, CELL)
 
 
 def _mean(cells: Array) -> Array:
-    return cells.sum(2, keepdims=True).sum(4, keepdims=True) / _CELL**2
+    return cells.sum(2, keepdims=True).sum(4, keepdims=True) / CELL**2
 
 
 @dataclass(frozen=True)
 class _Slopes:
     falling: Array  # differences along one diagonal, in cells
     rising: Array
-    energy: Array  # for each cell, plus _FLAT
+    energy: Array  # for each cell, plus FLAT
     cosine: Array
     sine: Array
 
@@ -41,48 +35,28 @@ def _slopes(light: Array) -> _Slopes:
     falling = _cells(light[:, 1:, 1:, 0] - light[:, :-1, :-1, 0])
     rising = _cells(light[:, 1:, :-1, 0] - light[:, :-1, 1:, 0])
     first, second = _mean(falling * falling), _mean(rising * rising)
-    energy = first + second + _FLAT
+    energy = first + second + FLAT
     return _Slopes(falling, rising, energy, (first - second) / energy, 2 * _mean(falling * rising) / energy)
 
 
-@dataclass(frozen=True)
-class Strokes:
-    length: float  # of a painting's directions, on average
-    squareness: float  # 1 if all of them keep to one grid
-
-    @property
-    def may_swirl(self) -> bool:
-        """Dots have no direction to bend, and a grid must stay straight."""
-        return self.length > 0.32 and self.squareness < 0.87
-
-
-def strokes_of(painting: Array) -> Strokes:
-    """`painting` is uint8 (height, width, 3)."""
-    light = ((chainer.cuda.to_cpu(painting) - MEAN) / DEVIATION) @ LUMA
-    slopes = _slopes(AveragePool()(light[None, ..., None]).array)
-    directions = slopes.cosine + 1j * slopes.sine
-    lengths = abs(directions)
-    return Strokes(float(lengths.mean()), float(abs((directions**2).mean()) / ((lengths**2).mean() + 1e-6)))
-
-
-def guide(light: Array, grain: Array) -> tuple[Array, Array]:
-    """The photo's own direction where it has detail, and the grain's where it is flat."""
-    photo, flow = _slopes(light), _slopes(grain)
-    flat = _FLAT / photo.energy
+def guide(light: Array, noise: Array) -> tuple[Array, Array]:
+    """The photo's own direction where it has detail, and the noise's where it is flat."""
+    photo, flow = _slopes(light), _slopes(noise)
+    flat = FLAT / photo.energy
     return photo.cosine + flat * flow.cosine, photo.sine + flat * flow.sine
 
 
 def direction_loss(light: Array, wanted: tuple[Array, Array], length: float) -> tuple[Array, Array]:
     """The squared shortfall of each cell's direction along the `wanted` one, if it is to have this `length`."""
     xp = chainer.backend.get_array_module(light)
-    if min(light.shape[1:3]) <= _CELL:
+    if min(light.shape[1:3]) <= CELL:
         return 0, xp.zeros_like(light)
     ours, (cosine, sine) = _slopes(light), wanted
     along = ours.cosine * cosine + ours.sine * sine
     shortfall = (length * (cosine * cosine + sine * sine) ** 0.5 - along).clip(0, None)
-    scale = shortfall / ours.energy * (-4 / (shortfall.size * _CELL**2))
+    scale = shortfall / ours.energy * (-4 / (shortfall.size * CELL**2))
     photos, rows, _, columns, _ = ours.falling.shape
-    height, width = rows * _CELL, columns * _CELL
+    height, width = rows * CELL, columns * CELL
     falling = (ours.falling * (scale * (cosine - along)) + ours.rising * (scale * sine)).reshape(photos, height, width)
     rising = (ours.falling * (scale * sine) - ours.rising * (scale * (cosine + along))).reshape(photos, height, width)
     gradient = xp.zeros(light.shape[:3], light.dtype)

@@ -7,23 +7,24 @@ import chainer.functions as F
 import numpy as np
 
 from style.model.lowering import Array
+from style.model.painting_statistics import OPPONENTS, strokes_of
 from style.model.pretrained import DEVIATION, MEAN, Weights
 from style.nn.convolution import FrozenConvolution
 from style.nn.filters import Filter
 from style.nn.pooling import AveragePool
 from style.training.losses import direction, perceptual
-from style.training.losses.colour import NearestColourLoss
-from style.training.losses.networks import ResNet50, Vgg16
+from style.training.losses.colour import NearestColourLoss, histogram_loss, histogram_of
+from style.training.losses.networks import LossNetwork, ResNet50, Vgg16
 from style.training.losses.perceptual import Loss
 from style.training.losses.weights import LOSS_WEIGHTS
 
-_OPPONENTS = np.column_stack([direction.LUMA, [1, -1, 0], [0.5, 0.5, -1]]).astype(np.float32)  # light, red, yellow
+_STORED_HISTOGRAM = "palette"  # its key in snapshots
 _HIGH_PASS = np.pad(np.ones((1, 1), np.float32), 2) - 1 / 25  # what keeps eyes and mouths
 
 
 @dataclass(frozen=True)
 class LossScales:
-    """The user's multipliers on the recipe's weights."""
+    """The user's multipliers on the tuned weights."""
 
     content: float = 1.0
     style: float = 1.0
@@ -39,36 +40,40 @@ def _filtered(channels: Filter, x: chainer.Variable) -> chainer.Variable:
 
 
 class Objective(chainer.Chain):
-    """Its parameters are the habits of the style losses. It stays on the device where it was made."""
+    """The weighted sum of all losses for one painting.
 
-    def __init__(self, name: str, weights: Weights, painting: Array, scales: LossScales) -> None:
-        """`painting` is uint8 (height, width, 3) on the current device."""
+    Its parameters are the running errors of the style losses. It stays on the device where it was made.
+    """
+
+    def __init__(self, name: str, weights: Weights | LossNetwork, painting: Array, scales: LossScales) -> None:
+        """`painting` is uint8 (height, width, 3) on the current device. Objectives may share a network."""
         super().__init__()
         xp = chainer.backend.get_array_module(painting)
         self._weights, self._scales = LOSS_WEIGHTS[name], scales
-        self._network = (Vgg16 if name == "vgg16" else ResNet50)(weights, xp)
+        network_type = Vgg16 if name == "vgg16" else ResNet50
+        self._network = weights if isinstance(weights, LossNetwork) else network_type(weights, xp)
         self._mean, self._scale = xp.asarray(MEAN), xp.asarray(1 / DEVIATION)
         self._colours, self._light, self._hue = (
-            Filter(xp.asarray(part[None, None])) for part in (_OPPONENTS, *np.split(_OPPONENTS, [1], 1))
+            Filter(xp.asarray(part[None, None])) for part in (OPPONENTS, *np.split(OPPONENTS, [1], 1))
         )
-        self._detail = Filter(xp.asarray(_HIGH_PASS[..., None, None] * _OPPONENTS[:, :1]), pad=2, edge=True)
+        self._detail = Filter(xp.asarray(_HIGH_PASS[..., None, None] * OPPONENTS[:, :1]), pad=2, edge=True)
         both_ways = xp.concatenate([painting[None], painting[None, :, ::-1]])  # so that no diagonal is favoured
         with chainer.no_backprop_mode():
             shapes, features, small = self._read(self._normalised(both_ways))
         self._targets = {key: perceptual.style_target_of(feature.array) for key, (feature, _) in features.items()}
-        self._palette = perceptual.histogram_of(_halved(small).array)
-        self._pigments = NearestColourLoss(self._colours(_halved(small).array))
-        self._strokes = direction.strokes_of(painting)
+        self._histogram = histogram_of(_halved(small).array)
+        self._nearest_colour = NearestColourLoss(self._colours(_halved(small).array))
+        self._strokes = strokes_of((chainer.cuda.to_cpu(painting) - MEAN) / DEVIATION)
         self._content_floor = 0.2 * perceptual.style_target_of(shapes.array).spread / shapes.shape[3]
         for key, target in self._targets.items():
             self.add_param(key, (len(target.mean) + 1, len(target.mean)), np.float32, 0)
-        self.add_param("palette", (1, len(self._palette.shares)), np.float32, 0)
+        self.add_param(_STORED_HISTOGRAM, (1, len(self._histogram.shares)), np.float32, 0)
         self.to_device(chainer.backend.get_device_from_array(painting))
 
     def forward(self, output: chainer.Variable, photos: Array, swirls: Array | None) -> dict[str, chainer.Variable]:
         """The weighted terms, for a network's output before its tanh and the uint8 RGB photos that it came from.
 
-        `swirls` is their grain, uint8 with one channel, if strokes are to follow it.
+        `swirls` is their noise, uint8 with one channel, if strokes are to follow it.
         """
         weights, scales = self._weights, self._scales
         picture = F.tanh(output) * (127.5 * self._scale) + (127.5 - self._mean) * self._scale
@@ -91,15 +96,18 @@ class Objective(chainer.Chain):
             loss = Loss(scales.content * weight, perceptual.content, channels(original_small), floor)
             content.append(loss(_filtered(channels, small)))
         variation = Loss(scales.variation * weights.variation, perceptual.variation)
-        return {"style": F.add(*style), "content": F.add(*content), "smoothness": variation(picture)}
+        smoothness = variation(picture) + Loss(weights.grid, perceptual.grid_loss)(picture)
+        return {"style": F.add(*style), "content": F.add(*content), "smoothness": smoothness}
 
     def _colour_terms(self, small: chainer.Variable, original: Array) -> list[chainer.Variable]:
         weights, weight = self._weights, self._scales.style
-        palette = Loss(weight * weights.palette, perceptual.palette, self._palette, weights.histogram_sample_share)
+        histogram = Loss(weight * weights.histogram, histogram_loss, self._histogram, weights.histogram_sample_share)
         hues = Loss(
-            weight * weights.pigments, self._pigments.mismatch, self._pigments.hues_for(self._colours(original))
+            weight * weights.nearest_colour,
+            self._nearest_colour.mismatch,
+            self._nearest_colour.hues_for(self._colours(original)),
         )
-        return [palette(_halved(small), self["palette"]), hues(_filtered(self._hue, small))]
+        return [histogram(_halved(small), self[_STORED_HISTOGRAM]), hues(_filtered(self._hue, small))]
 
     def _direction_terms(self, picture: chainer.Variable, original: Array, swirls: Array) -> list[chainer.Variable]:
         """At a half and a quarter of the size. At full size, hairlines would satisfy them."""

@@ -3,9 +3,9 @@
 Each returns its mean over the photos together with its gradient, which is cheaper than a graph of small functions.
 Each is relative to the spread of its target, so one set of weights suits any painting and either loss network.
 
-`style` and `palette` also take a `running_error`: the mean of their error over recent crops. Asking every crop to
-hold the whole painting gives one even texture that buries the subject. So only `sample_share` of the gradient comes
-from a crop's own error, and the rest from the running error: the crops must match the painting on average.
+`style` and the colour histogram also take a `running_error`: the mean of their error over recent crops. Asking every
+crop to hold the whole painting gives one even texture that buries the subject. So only `sample_share` of the gradient
+comes from a crop's own error, and the rest from the running error: the crops must match the painting on average.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from style.model.lowering import Array
 from style.nn.node import Node
 from style.system import threads
 
-_PALETTE_PACE = 0.3  # colours differ most from crop to crop, so their habit remembers longer
+_GRID_PERIOD, _GRID_BLOCK = 4, 32
 Scored = tuple[Array, Array]  # the loss, and its gradient
 
 
@@ -41,12 +41,12 @@ class Loss(Node):
         return self.gradient * (gy * self.weight), *self.others
 
 
-def _blended(error: Array, running_error: Array, sample_share: float) -> tuple[Array, Array]:
+def blended(error: Array, running_error: Array, sample_share: float) -> tuple[Array, Array]:
     """Each photo's error mixed with the running one, and the step that would take the running one to their mean."""
     return sample_share * error + (1 - sample_share) * running_error, running_error - error.sum(0) / len(error)
 
 
-def _xp(x: Array) -> Any:
+def xp_of(x: Array) -> Any:
     return chainer.backend.get_array_module(x)
 
 
@@ -54,14 +54,14 @@ def _flat(x: Array) -> Array:
     return x.reshape(len(x), -1, x.shape[-1])
 
 
-def _mean(x: Array) -> Array:
+def pixel_mean(x: Array) -> Array:
     """Over the pixels of (photos, pixels, channels), as (photos, 1, channels). One product serves all photos."""
     photos, pixels, channels = x.shape
-    rows = _xp(x).eye(photos, dtype=x.dtype)[:, :, None] * _xp(x).full(pixels, 1 / pixels, x.dtype)
+    rows = xp_of(x).eye(photos, dtype=x.dtype)[:, :, None] * xp_of(x).full(pixels, 1 / pixels, x.dtype)
     return rows.reshape(photos, -1).dot(x.reshape(-1, channels))[:, None]
 
 
-def _dot(a: Array, b: Array) -> Array:
+def dot(a: Array, b: Array) -> Array:
     return a.ravel().dot(b.ravel()) if isinstance(a, np.ndarray) else (a * b).sum()
 
 
@@ -81,7 +81,7 @@ def style_target_of(features: Array) -> StyleTarget:
     # The floor keeps a blank painting from dividing by zero.
     floor = 1e-3 * float(mean @ mean) + 1e-6
     spread, energy = float(np.trace(covariance)) + floor, float((covariance.astype(float) ** 2).sum()) + floor**2
-    return StyleTarget(_xp(features).asarray(mean), _xp(features).asarray(covariance), spread, energy)
+    return StyleTarget(xp_of(features).asarray(mean), xp_of(features).asarray(covariance), spread, energy)
 
 
 def style(
@@ -91,9 +91,9 @@ def style(
 
     `running_error` is (channels + 1, channels): the errors of Σ, then of μ.
     """
-    xp, flat = _xp(features), _flat(features)
+    xp, flat = xp_of(features), _flat(features)
     photos, pixels, channels = flat.shape
-    mean = _mean(flat)
+    mean = pixel_mean(flat)
     centred = flat - mean
     pieces = [(n, part) for n in range(photos) for part in threads.parts(pixels, threads.cores())]
     products = xp.empty((len(pieces), channels, channels), flat.dtype)
@@ -104,8 +104,8 @@ def style(
         products = products.reshape(photos, -1, channels, channels).sum(1)
     errors = xp.concatenate([products / pixels - target.covariance, mean - target.mean], 1)
     error, shift = errors[:, :-1], errors[:, -1:]
-    value = (_dot(shift, shift) / target.spread + _dot(error, error) / (4 * target.energy)) / photos
-    errors, step = _blended(errors, running_error, sample_share)
+    value = (dot(shift, shift) / target.spread + dot(error, error) / (4 * target.energy)) / photos
+    errors, step = blended(errors, running_error, sample_share)
     error, shift = errors[:, :-1] / (target.energy * pixels * photos), errors[:, -1:]
     gradient = xp.empty_like(centred)
     threads.parallel_map(lambda piece: xp.dot(centred[piece], error[piece[0]], out=gradient[piece]), pieces)
@@ -114,8 +114,8 @@ def style(
 
 
 def _standardised(x: Array, floor: float) -> tuple[Array, Array]:
-    centred = _flat(x) - _mean(_flat(x))
-    inverse = (_mean(centred * centred) + floor) ** -0.5
+    centred = _flat(x) - pixel_mean(_flat(x))
+    inverse = (pixel_mean(centred * centred) + floor) ** -0.5
     return centred * inverse, inverse
 
 
@@ -126,59 +126,35 @@ def content(features: Array, original: Array, floor: float) -> Scored:
     """
     ours, inverse = _standardised(features, floor)
     error = ours - _standardised(original, floor)[0]
-    return _dot(error, error) / error.size, (error - ours * _mean(error * ours)) * (inverse * (2 / error.size))
-
-
-@dataclass(frozen=True)
-class ColourHistogram:
-    """Soft thresholds along directions in colour space, and how much of the painting lies beyond each."""
-
-    directions: Array  # (3, thresholds)
-    offsets: Array
-    shares: Array
-    weights: Array  # greatest in the tails, as in the Anderson-Darling distance, or rare colours would be lost
-
-
-def histogram_of(pixels: Array) -> ColourHistogram:
-    colours = chainer.cuda.to_cpu(pixels).reshape(-1, 3)
-    hues = np.arange(6) * np.pi / 6
-    chroma = np.cos(hues - np.arange(3)[:, None] * 2 * np.pi / 3)
-    directions = np.hstack([chroma, np.ones((3, 1)), np.eye(3), 0.3 + chroma[:, ::3], 0.3 - chroma[:, ::3]])
-    places = np.percentile(colours @ directions, [1, 5, 16, 37, 63, 84, 95, 99], axis=0)
-    widths = np.maximum(0.6 * np.gradient(places, axis=0), 0.08).ravel()
-    directions, offsets = np.tile(directions, len(places)) / widths, -places.ravel() / widths
-    shares = np.tanh(colours @ directions + offsets).mean(0)
-    weights = 0.5 / (1.01 - shares**2)
-    return ColourHistogram(
-        *(_xp(pixels).asarray(array, pixels.dtype) for array in (directions, offsets, shares, weights))
-    )
-
-
-def palette(
-    pixels: Array, running_error: Array, target: ColourHistogram, sample_share: float
-) -> tuple[Array, Array, Array]:
-    """Mean squared difference of cumulative colour histograms."""
-    beyond = _xp(pixels).tanh(pixels.reshape(-1, 3).dot(target.directions) + target.offsets)
-    beyond = beyond.reshape(len(pixels), -1, len(target.offsets))
-    error = _mean(beyond) - target.shares
-    blended, step = _blended(error, running_error, sample_share)
-    gradient = (1 - beyond * beyond) * (blended * target.weights * (2 / beyond.size))
-    value = _dot(error, error * target.weights) / error.size
-    return value, gradient.reshape(-1, len(target.offsets)).dot(target.directions.T), step * _PALETTE_PACE
+    return dot(error, error) / error.size, (error - ours * pixel_mean(error * ours)) * (inverse * (2 / error.size))
 
 
 def variation(pixels: Array) -> Scored:
     """Total variation: the squared differences between neighbours, for each value."""
     down, across = pixels[:, 1:] - pixels[:, :-1], pixels[:, :, 1:] - pixels[:, :, :-1]
-    gradient = _xp(pixels).zeros_like(pixels)
+    gradient = xp_of(pixels).zeros_like(pixels)
     gradient[:, 1:] += down
     gradient[:, :-1] -= down
     gradient[:, :, 1:] += across
     gradient[:, :, :-1] -= across
-    return (_dot(down, down) + _dot(across, across)) / pixels.size, gradient * (2 / pixels.size)
+    return (dot(down, down) + dot(across, across)) / pixels.size, gradient * (2 / pixels.size)
 
 
 def outlier_loss(x: Array, limit: float) -> Scored:
     """Mean squared excess over ±`limit`."""
     over = x - x.clip(-limit, limit)
-    return _dot(over, over) / over.size, over * (2 / over.size)
+    return dot(over, over) / over.size, over * (2 / over.size)
+
+
+def grid_loss(pixels: Array) -> Scored:
+    """Mean square of what repeats every 4 pixels within each 32-pixel block: the network's own grid."""
+    photos, height, width, channels = pixels.shape
+    rows, columns, repeats = height // _GRID_BLOCK, width // _GRID_BLOCK, _GRID_BLOCK // _GRID_PERIOD
+    inside = slice(None), slice(rows * _GRID_BLOCK), slice(columns * _GRID_BLOCK)
+    blocks = pixels[inside].reshape(photos, rows, repeats, _GRID_PERIOD, columns, repeats, _GRID_PERIOD, channels)
+    phases = blocks.sum(2, keepdims=True).sum(5, keepdims=True) / repeats**2
+    phases -= phases.sum(3, keepdims=True).sum(6, keepdims=True) / _GRID_PERIOD**2
+    spread, gradient = xp_of(pixels).empty(blocks.shape, pixels.dtype), xp_of(pixels).zeros_like(pixels)
+    spread[...] = phases * (2 / blocks.size)
+    gradient[inside] = spread.reshape(photos, rows * _GRID_BLOCK, columns * _GRID_BLOCK, channels)
+    return dot(phases, phases) / phases.size, gradient

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class LossWeights:
-    """Style is read at two scales: full size gives the strokes, and half size the larger shapes.
+    """The weights for one loss network.
+
+    Style is read at two scales: full size gives the strokes, and half size the larger shapes.
 
     The names in `fine` and `coarse` are keys in snapshots.
     """
@@ -16,11 +18,12 @@ class LossWeights:
     content: float = 1.0
     brightness: float = 1.5
     detail: float = 1.0
-    palette: float = 80.0
-    pigments: float = 0.9
+    histogram: float = 80.0
+    nearest_colour: float = 0.9
     direction: float = 5.0
     variation: float = 0.4
-    sample_share: float = 0.4  # see style.training.losses
+    grid: float = 20.0
+    sample_share: float = 0.4  # see perceptual.py
     histogram_sample_share: float = 0.08
 
 

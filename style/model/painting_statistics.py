@@ -1,0 +1,72 @@
+"""Colour and stroke statistics of a painting, which both the losses and the predictor use.
+
+Pictures here are float RGB, normalised as for the loss networks. The predictor was trained on these very formulas.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+LUMA = np.array([0.3, 0.59, 0.11], np.float32)
+OPPONENTS = np.column_stack([LUMA, [1, -1, 0], [0.5, 0.5, -1]]).astype(np.float32)  # light, red-green, yellow-blue
+CELL = 8  # directions are measured in squares of this side
+FLAT = 0.01  # a squared slope below this counts as none
+
+_CHROMA = np.cos(np.arange(6) * np.pi / 6 - np.arange(3)[:, None] * 2 * np.pi / 3)
+COLOUR_DIRECTIONS = np.hstack([_CHROMA, np.ones((3, 1)), np.eye(3), 0.3 + _CHROMA[:, ::3], 0.3 - _CHROMA[:, ::3]])
+
+
+def halved(picture: np.ndarray) -> np.ndarray:
+    """The mean of each 2x2 block of (height, width, ...)."""
+    rows = picture[:-1:2] + picture[1::2]
+    return (rows[:, :-1:2] + rows[:, 1::2]) / 4
+
+
+def blurred(plane: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian blur of float32 (height, width) that wraps round."""
+    rows, columns = np.fft.fftfreq(len(plane))[:, None], np.fft.rfftfreq(plane.shape[1])
+    response = np.exp(-2 * (np.pi * sigma) ** 2 * (rows**2 + columns**2)).astype(np.float32)
+    return np.fft.irfft2(np.fft.rfft2(plane) * response, plane.shape)
+
+
+def colour_quantiles(colours: np.ndarray) -> np.ndarray:
+    """Eight quantiles of (count, 3) along each of COLOUR_DIRECTIONS."""
+    return np.percentile(colours @ COLOUR_DIRECTIONS, [1, 5, 16, 37, 63, 84, 95, 99], axis=0)
+
+
+def hue_spread(opponents: np.ndarray) -> float:
+    """The variance of the hues of (count, 3) opponent colours, with a floor for grey pictures."""
+    return float(opponents[:, 1:].var(0).sum()) + 0.02
+
+
+def hue_independence(opponents: np.ndarray) -> float:
+    """1, falling to 0 for a two-tone picture: there brightness sets the hue, and the photo's hue would fight it."""
+    covariance = np.cov(opponents.T)
+    explained = (covariance[0, 1:] ** 2).sum() / (covariance[0, 0] + 1e-6) / hue_spread(opponents)
+    return float(np.clip((0.65 - explained) / 0.2, 0, 1))
+
+
+@dataclass(frozen=True)
+class Strokes:
+    length: float  # of a painting's directions, on average: 1 for parallel lines, 0 for none
+    squareness: float  # 1 if all of them keep to one grid
+
+    @property
+    def may_swirl(self) -> bool:
+        """Dots have no direction to bend, and a grid must stay straight."""
+        return self.length > 0.32 and self.squareness < 0.87
+
+
+def strokes_of(picture: np.ndarray) -> Strokes:
+    """Measures the direction of each cell of (height, width, 3), at half its size."""
+    light = halved(picture @ LUMA)
+    rows, columns = ((side - 1) // CELL for side in light.shape)
+
+    def means(plane: np.ndarray) -> np.ndarray:
+        return plane[: rows * CELL, : columns * CELL].reshape(rows, CELL, columns, CELL).mean((1, 3))
+
+    # Squaring a gradient as a complex number doubles its angle, so that opposite slopes agree.
+    gradient = light[1:, 1:] - light[:-1, :-1] + 1j * (light[1:, :-1] - light[:-1, 1:])
+    directions = means(gradient**2) / (means(abs(gradient) ** 2) + FLAT)
+    lengths = abs(directions)
+    return Strokes(float(lengths.mean()), float(abs((directions**2).mean()) / ((lengths**2).mean() + 1e-6)))

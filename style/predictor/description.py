@@ -1,0 +1,72 @@
+"""Measures a painting: all that the predictor knows of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from style.model import painting_statistics as statistics
+from style.model.pretrained import DEVIATION, MEAN, Weights
+from style.predictor import resnet
+from style.system.threads import parallel_map
+
+_DEEP = ("1.3.middle", "2.2.middle", "2.4.middle")
+_LAYERS = {"fine": ("stem", "1.1.middle", *_DEEP), "coarse": ("stem", *_DEEP)}  # at full and half size
+_COLOUR_GRID = np.stack(np.meshgrid(*[np.linspace(16, 240, 5, dtype="f")] * 3, indexing="ij"), -1).reshape(-1, 3)
+
+
+@dataclass(frozen=True)
+class Description:
+    covariances: dict[str, np.ndarray]  # of ResNet's features, by scale and layer
+    summary: np.ndarray  # log means and deviations of those features, then 240 figures of colour and strokes
+    # The predicted network works in whitened colours. These give the painting's back, before the tanh.
+    colour_matrix: np.ndarray
+    colour_mean: np.ndarray
+    relief: float  # the contrast of its brushwork
+
+
+def describe(painting: np.ndarray, weights: Weights) -> Description:
+    """Describes uint8 RGB together with its mirror image, so that no diagonal is favoured."""
+    picture = (painting - MEAN) / DEVIATION
+    ours, mirrored = parallel_map(lambda each: _moments(each, weights), [picture, picture[:, ::-1]])
+    covariances, summary = {}, []
+    for key in ours:
+        mean, product = ((a + b) / 2 for a, b in zip(ours[key], mirrored[key], strict=True))
+        covariances[key] = product - np.outer(mean, mean)
+        summary += [np.log(mean + 0.02), np.log(deviations(covariances[key]) + 0.02)]
+    half = statistics.halved(picture)
+    unsquashed = np.arctanh(((half * DEVIATION + MEAN) / 127.5 - 1).clip(-0.96, 0.96))
+    values, vectors = np.linalg.eigh(np.cov(unsquashed.reshape(-1, 3).T) + 1e-3 * np.eye(3))
+    grey = unsquashed.mean(2)
+    return Description(
+        covariances,
+        np.concatenate([*summary, _colours_and_strokes(picture, half)]).astype(np.float32),
+        (vectors * values**0.5 @ vectors.T).astype(np.float32),
+        unsquashed.mean((0, 1), float).astype(np.float32),
+        1.5 * float(np.median(abs(grey - statistics.blurred(grey, 4.5)))),
+    )
+
+
+def deviations(covariance: np.ndarray) -> np.ndarray:
+    return np.sqrt(covariance.diagonal().clip(0))
+
+
+def _moments(picture: np.ndarray, weights: Weights) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each layer read, the mean of its features and of their outer products."""
+    found = {}
+    for scale, layers in _LAYERS.items():
+        for name, feature in resnet.features(weights, picture if scale == "fine" else statistics.halved(picture)):
+            if name in layers:
+                flat = feature.reshape(-1, feature.shape[2])
+                found[f"{scale}-{name}"] = np.ones(len(flat), "f") @ flat / len(flat), flat.T @ flat / len(flat)
+            if name == layers[-1]:
+                break
+    return found
+
+
+def _colours_and_strokes(picture: np.ndarray, half: np.ndarray) -> np.ndarray:
+    colours = statistics.halved(statistics.halved(half)).reshape(-1, 3)
+    distances = np.square((colours * DEVIATION + MEAN)[:, None] - _COLOUR_GRID).sum(2)
+    histogram = np.sqrt(np.exp(distances.clip(0, 1e5) / (-2 * 28**2)).mean(0))
+    strokes, independence = statistics.strokes_of(picture), statistics.hue_independence(colours @ statistics.OPPONENTS)
+    quantiles = statistics.colour_quantiles(colours).ravel()
+    return np.concatenate([quantiles, histogram, [independence, strokes.length, strokes.squareness]])

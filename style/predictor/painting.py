@@ -1,0 +1,87 @@
+"""Reads a painting, and chooses the dials that suit it."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from style.errors import StyleError, named
+from style.images import decode
+
+SHORTEST_SIDE = 32
+_LARGEST_READ = 2400  # pixels on the long side; enough for any style size
+_USUAL_SIZE, _SMALLEST_SIZE, _MOST_ENLARGED = 650, 200, 2.5
+
+
+def _name(source: object) -> str:
+    return str(source) if isinstance(source, Path) else "the painting"
+
+
+def _opaque(painting: Image.Image, source: object) -> Image.Image:
+    """RGB, cropped to what is not transparent."""
+    if painting.mode == "RGBA":
+        painting = painting.crop(painting.getbbox() or (0, 0, 1, 1))
+        if min(painting.size) < SHORTEST_SIDE:
+            raise StyleError(f"{_name(source)} is almost all transparent. Crop it to the painted part.")
+    return decode.flattened(painting)
+
+
+def _longest_side(shape: tuple[int, int], size: int, source: object) -> int:
+    """That of a picture in the proportions of `shape`, with the area of a `size`-sided square."""
+    root = math.sqrt(max(shape) / min(shape))
+    if size / root < SHORTEST_SIDE:
+        raise StyleError(
+            f"{_name(source)} is too narrow to learn from at {named('style_size')} {size}. Crop it, or raise that."
+        )
+    return round(size * root)
+
+
+def read_painting(path: Path, size: int) -> np.ndarray:
+    """The whole painting for training: uint8 RGB with the area of a `size`-sided square."""
+    with decode.opened(path) as file:
+        return np.asarray(_opaque(decode.decode(file, path, _longest_side(file.size, size, path)), path))
+
+
+def without_margin(painting: Image.Image) -> Image.Image:
+    """Crops away the plain rows and columns at each side: a scan's margin, a mat or a wall."""
+    for _ in range(2):  # a margin at the sides hides one of another colour at the top
+        pixels = np.asarray(painting.resize((200, 200), Image.Resampling.BOX), np.float32)
+        steps = (np.abs(np.diff(pixels, 2, axis)).max((axis, 2)) for axis in (0, 1))
+        columns, rows = (np.flatnonzero(step > 12) for step in steps)
+        if min(len(columns), len(rows)) < 30:  # too faint or too sparse to tell
+            return painting
+        # One line more goes where a margin was found, since that line is part margin.
+        left, top = (found[0] + (found[0] > 0) for found in (columns, rows))
+        right, bottom = (found[-1] + (found[-1] == 199) for found in (columns, rows))
+        width, height = painting.width / 200, painting.height / 200
+        painting = painting.crop(
+            (round(left * width), round(top * height), round(right * width), round(bottom * height))
+        )
+    return painting
+
+
+def prepare(source: object, size: int | None) -> tuple[np.ndarray, int]:
+    """A path, bytes, image or array as the predictor reads it, and the style size that was used."""
+    painting = _opaque(decode.read_any(source), source)
+    if min(painting.size) < SHORTEST_SIDE:
+        raise StyleError(
+            f"{_name(source)} is {painting.width}x{painting.height}, too small to show strokes. "
+            f"Use a picture of at least {SHORTEST_SIDE} pixels a side; 600 or more is best."
+        )
+    painting = without_margin(painting.reduce(math.ceil(max(painting.size) / _LARGEST_READ)))
+    # A thumbnail is enlarged only so far, or the style would be one of blur.
+    natural = math.sqrt(painting.width * painting.height)
+    size = size or max(_SMALLEST_SIZE, min(_USUAL_SIZE, round(_MOST_ENLARGED * natural)))
+    scaled = decode.fitted(painting.size, _longest_side(painting.size, size, source))
+    pixels = np.asarray(painting.resize(scaled, Image.Resampling.LANCZOS))
+    if pixels[::4, ::4].std((0, 1)).max() < 2:
+        raise StyleError(f"{_name(source)} is one flat colour, with no strokes to learn. Use a painting or a drawing.")
+    return pixels, size
+
+
+def default_amount(painting: np.ndarray) -> float:
+    """More for a smooth painting, whose strokes would hardly show, and less for a busy one, which buries faces."""
+    light = np.asarray(Image.fromarray(painting).convert("L").reduce(2), np.float32)
+    busy = float(np.abs(np.diff(light, axis=0)).mean() + np.abs(np.diff(light, axis=1)).mean()) / 2
+    return round(float(np.interp(busy, (4, 12, 24), (1.8, 1.3, 0.8))), 1)

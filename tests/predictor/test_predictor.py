@@ -1,0 +1,96 @@
+import json
+from pathlib import Path
+
+import chainer
+import numpy as np
+import pytest
+from helpers import ROOT, finish, largest_difference, load, scene, start
+from PIL import Image, ImageOps
+
+import style
+from style.model import catalog, pretrained
+from style.predictor import network, painting
+from style.predictor.description import describe
+from style.predictor.quilt import make_quilt
+from style.predictor.resnet import features
+from style.training.losses.networks import ResNet50
+
+pytestmark = pytest.mark.usefixtures("resnet")
+STARRY_NIGHT = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_numpy_resnet_is_the_loss_network(seed):
+    random, weights = np.random.default_rng(seed), pretrained.from_hub("resnet50")
+    picture = random.standard_normal((*random.integers(16, 60, 2), 3), np.float32)
+    ours = dict(features(weights, picture))
+    for name, feature in ResNet50(weights, np)(chainer.Variable(picture[None]), ours).items():
+        np.testing.assert_allclose(ours[name], feature.array[0], rtol=1e-3, atol=1e-3)
+
+
+def test_numpy_and_chainer_predict_the_same():
+    description = describe(np.asarray(scene(64, 64)), pretrained.from_hub("resnet50"))
+    arrays = network.read(catalog.predictor_path())
+    variables = {key: each if key in network.FIXED else chainer.Variable(each) for key, each in arrays.items()}
+    ours = network.predicted_weights(arrays, description, 1.5)
+    assert {key: each.shape for key, each in ours.items()} == network.ARCHITECTURE.shapes
+    for key, variable in network.predicted_weights(variables, description, 1.5, chainer.functions).items():
+        np.testing.assert_allclose(ours[key], variable.array, atol=1e-4)
+
+
+def test_a_painting_gives_its_colours_without_chainer():
+    scene(64, 48).save("a.png")
+    command = "generate", "a.png", "-s", STARRY_NIGHT, "--style_size", 200, "-o", "b.png"
+    assert finish(start(*command, before="sys.modules['chainer'] = None"))[0] == 0
+    red, _, blue = np.asarray(load("b.png")).mean((0, 1))
+    assert blue > red + 15
+
+
+def test_a_saved_prediction_paints_the_same_and_dials_change_it(cli):
+    photo, paint = scene(64, 48), style.from_painting(STARRY_NIGHT, style_size=200)
+    cli("library", "save", "mine", "-s", STARRY_NIGHT, "--style_size", 200)
+    assert style.load("mine")(photo) == paint(photo)
+    for dials in ({"style_size": 240}, {"style_size": 200, "amount": 3}):
+        assert largest_difference(style.from_painting(STARRY_NIGHT.read_bytes(), **dials)(photo), paint(photo)) > 10
+
+
+def test_a_folder_in_a_predicted_style_carries_on(cli, photos):
+    command = "generate", photos, "-s", STARRY_NIGHT, "--style_size", 200, "--json"
+    painted = [json.loads(cli(*command, *more).out)["painted"] for more in ((), (), ("--amount", 0.6))]
+    assert painted == [6, 0, 6]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_margin_is_cropped_away(seed):
+    random, original = np.random.default_rng(seed), load(STARRY_NIGHT)
+    scan = ImageOps.expand(original, tuple(random.integers(0, 200, 4).tolist()), (250, 248, 240))
+    scan = Image.fromarray((np.asarray(scan) + random.normal(0, 2, (*scan.size[::-1], 3))).clip(0, 255).astype("u1"))
+    cropped = painting.without_margin(scan)
+    assert 0.95 < cropped.width / original.width <= 1.005
+    assert 0.95 < cropped.height / original.height <= 1.005
+
+
+def test_a_thumbnail_is_not_blown_up_into_blur():
+    assert painting.prepare(load(STARRY_NIGHT).resize((100, 100)), None)[1] <= 250
+
+
+@pytest.mark.parametrize(
+    ("picture", "words"),
+    [
+        (Image.new("RGB", (300, 300), "teal"), "one flat colour"),
+        (scene(20, 300), "too small"),
+        (Image.new("RGBA", (300, 300)), "transparent"),
+    ],
+)
+def test_what_cannot_be_a_style_is_refused(refused, picture, words):
+    picture.save("p.png")
+    assert words in refused("generate", STARRY_NIGHT, "-s", "p.png")
+    assert not Path("out.jpg").exists()
+
+
+@pytest.mark.parametrize("shape", [(32, 500), (150, 170)])
+def test_the_quilt_has_even_contrast_and_no_seam(shape):
+    light = make_quilt(np.asarray(load(STARRY_NIGHT).resize(shape)))[..., 0].astype(float)
+    assert light.std() == pytest.approx(42, abs=2)
+    for plane in (light, light.T):
+        assert np.abs(plane[0] - plane[-1]).mean() < 1.5 * np.abs(np.diff(plane, axis=0)).mean()

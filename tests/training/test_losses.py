@@ -1,0 +1,80 @@
+import chainer
+import numpy as np
+import pytest
+from chainer.gradient_check import check_backward
+
+from style.training.losses import perceptual
+from style.training.losses.colour import NearestColourLoss, histogram_loss, histogram_of
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).standard_normal(shape)
+
+
+def check(function, *inputs):
+    output = function(*map(chainer.Variable, inputs))
+    check_backward(function, inputs, noise(*output.shape, seed=9), eps=1e-6, atol=1e-6, rtol=1e-5)
+
+
+def test_loss_gradients():
+    x, other = noise(2, 6, 5, 3), noise(2, 6, 5, 3, seed=1)
+    palette = histogram_of(other)
+    for function in (
+        lambda x: perceptual.style(x, np.zeros((4, 3)), perceptual.style_target_of(other), 1)[:2],
+        lambda x: histogram_loss(x, np.zeros((1, palette.shares.size)), palette, 1)[:2],
+        lambda x: perceptual.content(x, other, 0.1),
+        perceptual.variation,
+        lambda x: NearestColourLoss(other).mismatch(x, other),
+        lambda x: perceptual.outlier_loss(x, 1),
+    ):
+        assert function(x)[0] > 0
+        check(lambda x, function=function: perceptual.Loss(3, function)(x), x)
+
+
+def test_a_missing_rare_colour_costs_more_than_as_much_of_a_common_one():
+    def colours(blue, yellow, black):
+        return np.repeat([[-1, -1, 1.0], [2, 2, -1], [-2, -2, -2]], [blue, yellow, black], 0)[None, None]
+
+    target = histogram_of(colours(49, 2, 49))
+    running_error = np.zeros((1, target.shares.size))
+    missing, wrong = (
+        histogram_loss(each, running_error, target, 1)[0] for each in (colours(50, 0, 50), colours(47, 2, 51))
+    )
+    assert missing > wrong
+
+
+def test_style_loss_is_zero_for_the_painting_and_ignores_the_features_scale():
+    painting, x, running_error = noise(1, 9, 9, 4), noise(1, 9, 9, 4, seed=1), np.zeros((5, 4))
+    assert perceptual.style(painting, running_error, perceptual.style_target_of(painting), 1)[0] == pytest.approx(0)
+    values = [perceptual.style(x * k, running_error, perceptual.style_target_of(painting * k), 1)[0] for k in (1, 300)]
+    assert values[0] == pytest.approx(values[1], rel=1e-4)
+
+
+def test_crops_that_are_right_on_average_are_pushed_only_by_their_own_share():
+    crops, target = (
+        np.array([-1.0, 1.0]).reshape(2, 1, 1, 1),
+        perceptual.StyleTarget(np.zeros(1), np.zeros((1, 1)), 1, 1),
+    )
+    _, whole, step = perceptual.style(crops, np.zeros((2, 1)), target, 1)
+    assert not step.any()
+    np.testing.assert_allclose(perceptual.style(crops, np.zeros((2, 1)), target, 0.2)[1], 0.2 * whole)
+
+
+def test_a_photos_colours_take_the_nearest_pigments_however_rare():
+    grey, green, red = [0, 0, 0], [0, -1.5, 0], [0, 1.5, 0.5]
+    pigments = NearestColourLoss(np.repeat(np.float32([grey, green, red]), [900, 5, 95], 0).reshape(1, 10, 100, 3))
+    photo = np.float32([[0.5, 0.1, 0], [0, -0.8, 0.3], [-1, 0.9, 0]]).reshape(1, 1, 3, 3)
+    np.testing.assert_allclose(pigments.hues_for(photo)[0, 0], np.array([grey, green, red])[:, 1:], atol=0.05)
+
+
+def test_a_two_tone_painting_ignores_the_photos_hues():
+    light, hues = noise(1, 9, 9, 1), noise(1, 4, 4, 2)
+    assert NearestColourLoss(light * [1, 0.3, 0.8]).mismatch(hues, 0 * hues)[0] == 0
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (40, 72)])
+def test_the_grid_loss_sees_only_what_repeats_every_four_pixels(shape):
+    grid = np.tile(noise(1, 4, 4, 3), (1, shape[0] // 4, shape[1] // 4, 1))
+    assert perceptual.grid_loss(grid)[0] == pytest.approx(grid.var((1, 2)).mean())
+    assert perceptual.grid_loss(noise(1, *shape, 3))[0] < 0.03
+    check(lambda x: perceptual.Loss(3, perceptual.grid_loss)(x), noise(2, *shape, 3))
