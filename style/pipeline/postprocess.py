@@ -1,4 +1,4 @@
-"""What happens to a picture around the network: transparency, the median filter and enlarging."""
+"""What happens to a picture around the network: scaling, transparency and the median filter."""
 
 from collections.abc import Callable
 
@@ -25,6 +25,16 @@ def scaled_band(image: Image.Image, size: tuple[int, int], box: Box, method: Ima
         return image.crop(box)
     top, bottom = (row * image.height / size[1] for row in box[1::2])
     return image.resize((size[0], box[3] - box[1]), method, (0, top, image.width, bottom))
+
+
+def resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """A new image, scaled with Lanczos's filter. Each core takes a band."""
+    if image.mode == "RGBA":  # Pillow premultiplies the whole image for every band
+        return image.resize(size, Image.Resampling.LANCZOS)
+    result = Image.new(image.mode, size)
+    boxes = [(0, rows.start, size[0], rows.stop) for rows in threads.parts(size[1], threads.cores())]
+    threads.parallel_map(lambda box: result.paste(scaled_band(image, size, box, Image.Resampling.LANCZOS), box), boxes)
+    return result
 
 
 def fill_hidden(image: Image.Image) -> Image.Image:
@@ -66,31 +76,3 @@ def median(image: Image.Image, size: int) -> Image.Image:
         )
 
     return in_bands(Image.new("RGB", image.size), band)
-
-
-def enlarge(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """Scales up with the strokes' edges as steep as they were.
-
-    An unsharp mask steepens them, and clamping to the nearby colours of the small picture removes its halos.
-    """
-    factor = size[1] / painted.height
-    if factor <= 1:
-        return painted.resize(size, Image.Resampling.LANCZOS)
-    padded = np.pad(np.asarray(painted), ((1, 1), (1, 1), (0, 0)), "edge")
-    limits = []
-    for pick in (np.minimum, np.maximum):
-        rows = pick(pick(padded[:-2], padded[1:-1]), padded[2:])
-        limits.append(Image.fromarray(pick(pick(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:])))
-    soft = painted.filter(ImageFilter.GaussianBlur(0.8))
-    gain = min(2.0, 0.8 * (factor - 1))
-
-    def band(box: Box) -> Image.Image:
-        def scaled(image: Image.Image, method: Image.Resampling) -> np.ndarray:
-            return np.asarray(scaled_band(image, size, box, method), np.float32)
-
-        sharp = scaled(painted, Image.Resampling.LANCZOS)
-        sharp += gain * (sharp - scaled(soft, Image.Resampling.BICUBIC))
-        low, high = (scaled(limit, Image.Resampling.BILINEAR) for limit in limits)
-        return Image.fromarray((np.clip(sharp, low, high) + 0.5).astype(np.uint8))
-
-    return in_bands(Image.new("RGB", size), band)

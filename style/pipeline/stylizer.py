@@ -16,7 +16,7 @@ from style.model import file as modelfile
 from style.model.file import Model
 from style.model.statistics import Statistics
 from style.options import CPU, Device, StyleOptions
-from style.pipeline import masks, mixing, postprocess, strokes
+from style.pipeline import enlarging, masks, mixing, postprocess, strokes
 from style.pipeline.runner import ModelRunner
 from style.system.threads import all_cores
 
@@ -84,7 +84,7 @@ class Stylizer:
         """Paints a still picture. The default stroke goes by what is visible, not by an empty canvas around it."""
         box = image.getbbox() if image.mode == "RGBA" and self.options.stroke is None else None
         visible = box and self.working_size(image.size, self.stroke((box[2] - box[0], box[3] - box[1])))
-        return self.paint(image, size=visible)[0]
+        return self.paint(image, size=visible, texture=True)[0]
 
     def paint(
         self,
@@ -92,13 +92,14 @@ class Stylizer:
         statistics: Statistics | None = None,
         origin: tuple[int, int] = (0, 0),
         size: Size | None = None,
+        texture: bool = False,
     ) -> tuple[Image.Image, Statistics]:
         """The finished picture, and the statistics measured on the way. The other arguments are for the steps."""
         if self.options.strength == 0:
             return image.resize(self.output_size(image.size), Image.Resampling.LANCZOS), {}
         with all_cores():
             painted, measured = self.stylize(self.reduce(image, size), statistics, origin)
-            return self.finish(painted, image), measured
+            return self.finish(painted, image, texture), measured
 
     def stroke(self, size: Size) -> float:
         """The `stroke` option as a number, for a picture of this size."""
@@ -120,7 +121,7 @@ class Stylizer:
     def reduce(self, image: Image.Image, size: Size | None = None) -> Image.Image:
         """Scales a picture to `size`, by default its working size. May return `image` itself."""
         size = size or self.working_size(image.size)
-        return image if size == image.size else image.resize(size, Image.Resampling.LANCZOS)
+        return image if size == image.size else postprocess.resized(image, size)
 
     def stylize(
         self, image: Image.Image, statistics: Statistics | None = None, origin: tuple[int, int] = (0, 0)
@@ -150,17 +151,20 @@ class Stylizer:
             all_measured |= {prefix + key: value for key, value in measured.items()}
         return result, all_measured
 
-    def finish(self, painted: Image.Image, photo: Image.Image) -> Image.Image:
+    def finish(self, painted: Image.Image, photo: Image.Image, texture: bool = False) -> Image.Image:
         """Scales what `stylize` gave to the photo's output size, and applies colour, strength, mask and transparency.
 
-        May change `painted` and return it.
+        `texture` takes longer and makes it fit to print; in a clip, its marks would flicker. May change `painted` and
+        return it.
         """
         if masks.is_folder(self.options.mask):
             raise StyleError(f"a folder of masks goes by the photos' names. Give {named('mask')} one picture.", "mask")
         size = self.output_size(photo.size)
         with all_cores():
-            if painted.size != size:
-                painted = postprocess.enlarge(painted, size)
+            if texture and painted.size != photo.size:
+                painted = enlarging.enlarge_for_print(painted, photo.size, size)
+            elif painted.size != size:
+                painted = enlarging.enlarge(painted, size)
             return mixing.mix(painted, photo, self.options, self.mask)
 
 

@@ -114,7 +114,7 @@ def test_fit_shrinks_into_the_box_and_never_enlarges(paint, seed):
 
 def test_a_fitted_copy_is_the_print_made_smaller():
     photo, paint = sample().resize((1200, 900)), style.load(stroke=4)
-    assert psnr(paint(photo, fit="400x400"), paint(photo).resize((400, 300), Image.Resampling.LANCZOS)) > 28
+    assert psnr(paint(photo, fit="400x400"), paint(photo).resize((400, 300), Image.Resampling.LANCZOS)) > 33
 
 
 def test_mix_equals_the_painter(paint):

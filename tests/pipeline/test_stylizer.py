@@ -141,16 +141,6 @@ def test_auto_stroke_gives_one_look_at_any_resolution():
     assert psnr(large.reduce(2), small) > 24
 
 
-def test_enlarged_strokes_are_crisp_without_halos():
-    edge = Image.new("RGB", (20, 20), (60, 60, 60))
-    edge.paste((190, 190, 190), (10, 0, 20, 20))
-    ours, plain = (
-        np.asarray(image, int)[40, :, 0] for image in (postprocess.enlarge(edge, (80, 80)), edge.resize((80, 80)))
-    )
-    assert np.diff(ours).max() > 1.3 * np.diff(plain).max()
-    assert (ours.min(), ours.max()) == (60, 190)
-
-
 @pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16", "F", "HSV", "YCbCr"])
 def test_api_takes_any_mode_and_leaves_it_alone(mode, tiny_model):
     photo = scene(21, 13).convert("L" if mode == "I;16" else "RGB").convert(mode)

@@ -1,0 +1,145 @@
+"""Scales a painted picture up so that it holds at 100%: crisp edges and, for a print, the marks of bristles."""
+
+import functools
+
+import numpy as np
+from PIL import Image
+
+from style.pipeline.postprocess import Box, in_bands, resized, scaled_band
+from style.system import threads
+
+_DIRECTIONS, _PERIOD = 16, 256  # of the bristle marks
+_FULL_FACTOR = 3  # every effect grows from nothing at a factor of 1 to its whole at this one
+_GAIN = 5  # of the unsharp mask
+
+
+def _amount(factor: float) -> float:
+    return min(1, (factor - 1) / (_FULL_FACTOR - 1))
+
+
+def enlarge(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """Scales RGB to `size` quickly, for frames. Edges are steepened first, within the colours that lie beside them."""
+    amount = _amount(max(size) / max(painted.size))
+    if amount <= 0:
+        return painted.resize(size, Image.Resampling.LANCZOS)
+
+    def steepened(plane: Image.Image) -> Image.Image:
+        levels = np.asarray(plane)
+        low, high = _limits(levels)
+        return Image.fromarray(np.minimum(np.maximum(_sharpened(levels, amount) + 0.5, low), high).astype(np.uint8))
+
+    sharp = Image.merge("RGB", threads.parallel_map(steepened, painted.split()))
+    return in_bands(Image.new("RGB", size), lambda box: scaled_band(sharp, size, box, Image.Resampling.BICUBIC))
+
+
+def enlarge_for_print(painted: Image.Image, size: tuple[int, int], shrunk: tuple[int, int]) -> Image.Image:
+    """Scales RGB to `size` with crisp edges and bristle marks, and then shrinks it to `shrunk`.
+
+    Smoothing along the strokes removes the pixels' steps. An unsharp mask steepens the edges, and clamping to the
+    nearby colours of the small picture removes its halos.
+    """
+    amount = _amount(max(size) / max(painted.size))
+    if amount <= 0:
+        return painted.resize(shrunk, Image.Resampling.LANCZOS)
+    # For a small copy, twice its size gives the same picture much sooner.
+    drawn = size if 2 * shrunk[0] > size[0] else (2 * shrunk[0], 2 * shrunk[1])
+    flow = _Flow(painted, drawn, amount, marks=drawn[0] / size[0])
+
+    def prepared(plane: Image.Image) -> list[Image.Image]:
+        levels = flow.smoothed(plane)
+        halved = _sharpened(levels, amount * _GAIN) * 0.5 + 64.5  # half contrast leaves room for the overshoot
+        return [Image.fromarray(each) for each in (halved.clip(0, 255).astype(np.uint8), *_limits(levels))]
+
+    planes = threads.parallel_map(prepared, painted.split())
+
+    def band(box: Box) -> Image.Image:
+        marks, channels = flow.marks(box), []
+        for sharp, *limits in planes:
+            levels = np.asarray(scaled_band(sharp, drawn, box, Image.Resampling.BICUBIC), np.int16) * 2 - 128
+            low, high = (np.asarray(scaled_band(limit, drawn, box, Image.Resampling.BILINEAR)) for limit in limits)
+            levels = np.minimum(np.maximum(levels + marks, low), high) + marks  # the first marks fray the edges
+            channels.append(Image.fromarray(levels.clip(0, 255).astype(np.uint8)))
+        return Image.merge("RGB", channels)
+
+    result = in_bands(Image.new("RGB", drawn), band)
+    return result if drawn == shrunk else resized(result, shrunk)
+
+
+def _sharpened(levels: np.ndarray, gain: float) -> np.ndarray:
+    values = levels.astype(np.float32)
+    return values + gain * (values - _blurred(values, 1))
+
+
+def _limits(levels: np.ndarray) -> list[np.ndarray]:
+    """The least and the greatest of each 3x3 neighbourhood."""
+    padded, limits = np.pad(levels, 1, "edge"), []
+    for pick in (np.minimum, np.maximum):
+        rows = pick(pick(padded[:-2], padded[1:-1]), padded[2:])
+        limits.append(pick(pick(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:]))
+    return limits
+
+
+def _blurred(values: np.ndarray, times: int) -> np.ndarray:
+    """The filter [1, 2, 1] / 4 both ways, `times` times."""
+    values = np.pad(values, times, "edge")
+    for _ in range(2 * times):
+        values = values[1:] + values[:-1]
+        values = values[:, 1:] + values[:, :-1]
+    return values * 16.0**-times
+
+
+class _Flow:
+    """The direction and contrast of the strokes at each pixel, from the structure tensor."""
+
+    def __init__(self, painted: Image.Image, size: tuple[int, int], amount: float, marks: float) -> None:
+        light = np.pad(_blurred(np.asarray(painted.convert("L"), np.float32), 1), 1, "edge")
+        dx, dy = light[1:-1, 2:] - light[1:-1, :-2], light[2:, 1:-1] - light[:-2, 1:-1]
+        # The cosine and sine of twice the gradient's angle, so that the two sides of a stroke agree.
+        cos, sin, energy = threads.parallel_map(
+            lambda product: _blurred(product, 3), [dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy]
+        )
+        length = np.sqrt(cos * cos + sin * sin) + 1e-3
+        self._cos, self._sin, self._step = cos / length, sin / length, 0.18 * amount
+        turn = np.rint(np.arctan2(sin, cos) * (_DIRECTIONS / 2 / np.pi)).astype(np.int32) % _DIRECTIONS
+        self._start = turn * _PERIOD**2
+        # In eighths of a level. Bare paper and flat washes have no contrast, and stay nearly clean.
+        self._depth = (8 * amount * marks * np.minimum(1.2 + 0.3 * np.sqrt(energy), 5.5)).astype(np.int16)
+        self._rows, self._columns = (
+            ((np.arange(large) + 0.5) * small / large).astype(np.intp)
+            for small, large in zip(painted.size[::-1], size[::-1], strict=True)
+        )
+        self._bristles = _bristles()
+
+    def smoothed(self, plane: Image.Image) -> np.ndarray:
+        """One channel diffused along the strokes and not across them, as uint8."""
+        values = np.asarray(plane, np.float32)
+        padded = np.pad(values, 1, "edge")
+        xx = padded[1:-1, 2:] + padded[1:-1, :-2] - 2 * values
+        yy = padded[2:, 1:-1] + padded[:-2, 1:-1] - 2 * values
+        xy = (padded[2:, 2:] + padded[:-2, :-2] - padded[2:, :-2] - padded[:-2, 2:]) / 2
+        values += self._step * (xx + yy - self._cos * (xx - yy) - self._sin * xy)
+        return (values.clip(0, 255) + 0.5).astype(np.uint8)
+
+    def marks(self, box: Box) -> np.ndarray:
+        """The bristle marks of these rows of the enlarged picture, in levels, as int16."""
+        _, top, width, bottom = box
+        start, depth = (each[self._rows[top:bottom]].take(self._columns, 1) for each in (self._start, self._depth))
+        start += (np.arange(top, bottom, dtype=np.int32) % _PERIOD * _PERIOD)[:, None]
+        start += np.arange(width, dtype=np.int32) % _PERIOD
+        return (self._bristles.take(start) * depth + 128) >> 8
+
+
+@functools.cache
+def _bristles() -> np.ndarray:
+    """One noise, streaked in each direction, as flat int8 with a deviation of 32. Near directions look alike."""
+    noise = np.fft.rfft2(np.random.RandomState(0).standard_normal((_PERIOD, _PERIOD)))  # this generator never changes
+    down, right = np.fft.fftfreq(_PERIOD)[:, None] * 2 * np.pi, np.fft.rfftfreq(_PERIOD) * 2 * np.pi
+    frequency = down**2 + right**2
+    tooth = 0.16 * np.exp(-0.2 * frequency)  # of the canvas, the same in every direction
+    streaks = []
+    for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
+        across, along = right * np.cos(angle) + down * np.sin(angle), down * np.cos(angle) - right * np.sin(angle)
+        shape = np.exp(-0.5 * ((0.65 * across) ** 2 + (5 * along) ** 2)) + tooth
+        streak = np.fft.irfft2(noise * shape * (1 - np.exp(-2 * frequency)))  # nothing coarse, to keep the tones
+        streaks.append(np.rint(streak * 32 / streak.std()).clip(-127, 127).astype(np.int8))
+    return np.ravel(streaks)

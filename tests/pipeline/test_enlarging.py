@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from helpers import largest_difference, scene
+from PIL import Image
+
+from style.images.metrics import psnr
+from style.pipeline import postprocess
+from style.pipeline.enlarging import enlarge, enlarge_for_print
+
+
+def edge():
+    picture = Image.new("RGB", (20, 100), (60, 60, 60))
+    picture.paste((100, 100, 100), (9, 0, 10, 100))
+    picture.paste((190, 190, 190), (10, 0, 20, 100))
+    return picture
+
+
+def test_enlarged_edges_are_steep_without_halos():
+    size = 80, 400
+    printed, quick, plain = (
+        np.asarray(image, float)[..., 0].mean(0)
+        for image in (enlarge_for_print(edge(), size, size), enlarge(edge(), size), edge().resize(size))
+    )
+    assert np.diff(printed).max() > 1.8 * np.diff(plain).max()
+    assert np.diff(quick).max() > np.diff(plain).max()
+    assert printed.min() > 57 and printed.max() < 193
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_marks_follow_the_strokes(turned):
+    stripes = np.tile((128 + 30 * np.sin(np.arange(48) / 2)).astype(np.uint8), (48, 1))
+    small = Image.fromarray(stripes.T if turned else stripes).convert("RGB")
+    large = np.asarray(enlarge_for_print(small, (192, 192), (192, 192)), float)[..., 0]
+    large = large.T if turned else large
+    marks = large - large.mean(0)
+    assert 2 < marks.std() < 8
+    assert np.diff(marks, axis=1).std() > 1.5 * np.diff(marks, axis=0).std()
+
+
+def test_the_look_has_no_jump_at_a_factor_of_one():
+    small = scene(100, 100)
+    assert psnr(enlarge_for_print(small, (101, 101), (101, 101)), small.resize((101, 101))) > 45
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_bands_leave_no_seams(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    small, size = scene(*random.integers(1, 30, 2).tolist()), tuple(random.integers(31, 150, 2).tolist())
+    whole = enlarge_for_print(small, size, size)
+    monkeypatch.setattr(postprocess, "_BAND_PIXELS", 300)
+    assert largest_difference(enlarge_for_print(small, size, size), whole) <= 4
