@@ -9,7 +9,7 @@ from style.errors import StyleError, named
 from style.images import formats
 from style.images.decode import flattened
 from style.images.formats import Format
-from style.system.files import atomic_write
+from style.system.files import JPEG_END, atomic_write, open_output
 
 DEFAULT_QUALITY = 92
 
@@ -58,7 +58,7 @@ def encode(image: Image.Image, path: Path, target: Format, quality: int | None =
     chosen = options(target, quality)
     if exif:
         chosen["exif"] = exif
-    with open(path, "w+b") as file:
+    with open_output(path, JPEG_END if target.name == "JPEG" else b"") as file:
         prepared(image, target).save(file, **chosen)
 
 

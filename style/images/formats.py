@@ -34,8 +34,8 @@ RAW_EXTENSIONS = frozenset(
 )
 VIDEO_EXTENSIONS = frozenset(
     f".{name}"
-    for name in "3g2 3gp asf avi dv f4v flv m2t m2ts m2v m4v mkv mod mov mp4 mpeg mpg mts mxf ogv qt tod ts vob webm "
-    "wmv y4m".split()
+    for name in """264 3g2 3gp asf avi divx dv f4v flv h264 h265 hevc insv ivf lrv m1v m2t m2ts m2v m4v mjpeg mkv mod mov
+    mp4 mpe mpeg mpg mts mxf nut ogv qt rm rmvb tod ts vob webm wmv wtv y4m""".split()
 )
 
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")

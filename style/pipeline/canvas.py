@@ -1,6 +1,6 @@
 """The padded photo that engines paint, read a part at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -8,6 +8,7 @@ from PIL import Image
 from style.model.architecture import Architecture
 from style.model.file import Model
 from style.model.noise import with_noise
+from style.pipeline.postprocess import Box
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,27 @@ class Canvas:
         return with_noise(self._read(self.photo, rows, columns), self.model.pattern, top, left)
 
     def visible(self, rows: slice, columns: slice) -> np.ndarray | None:
-        """Which cells show, as in a `Region`."""
+        """Which cells show, as in a `Region`. None if the photo is opaque."""
         if self.alpha is None:
             return None
         cell = self.architecture.multiple
         alpha = self._read(self.alpha, rows, columns)
         return alpha.reshape(len(alpha) // cell, cell, -1, cell).max((1, 3)) > 0
+
+    def visible_box(self) -> Box | None:
+        """The part of the photo that has any effect on what shows, if that is less than half of it."""
+        box = self.alpha and self.alpha.getbbox()
+        if not box:
+            return None
+        cell, halo = self.architecture.multiple, self.architecture.halo
+        left, top = (max(0, (edge - halo) // cell * cell) for edge in box[:2])
+        right, bottom = min(self.photo.width, box[2] + halo), min(self.photo.height, box[3] + halo)
+        small = 2 * (right - left) * (bottom - top) < self.photo.width * self.photo.height
+        return (left, top, right, bottom) if small else None
+
+    def cropped(self, box: Box) -> "Canvas":
+        origin = self.origin[0] + box[1], self.origin[1] + box[0]
+        return replace(self, photo=self.photo.crop(box), alpha=self.alpha and self.alpha.crop(box), origin=origin)
 
     def _read(self, image: Image.Image, rows: slice, columns: slice) -> np.ndarray:
         ys, xs = self._mirrored(rows, image.height), self._mirrored(columns, image.width)

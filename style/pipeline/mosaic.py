@@ -16,10 +16,12 @@ _PATCH, _MARGIN = 160, 24  # the margin holds the seams, and is not counted
 
 
 class Mosaic:
+    """Patches of one canvas, painted together, and the `statistics` that they give."""
+
     statistics: Statistics
 
     def __init__(self, engine: Engine, canvas: Canvas, given: Statistics | None, limit: int) -> None:
-        cell, places = canvas.architecture.multiple, _places(canvas, limit)
+        cell, places = canvas.architecture.multiple, _visible_places(canvas, limit) or _places(canvas, limit)
         inner = np.pad(np.ones(((_PATCH - 2 * _MARGIN) // cell,) * 2, bool), _MARGIN // cell)
         self._engine, self._region = engine, Region(np.tile(inner, (len(places), len(places[0]))))
         if canvas.alpha is not None:
@@ -40,6 +42,28 @@ class Mosaic:
         self._painted, self.statistics = self._engine(self._pixels, None, region)
         cell = len(before) // len(region.cells)  # one pixel from each cell is plenty
         return psnr(*(picture[::cell, ::cell][region.cells] for picture in (before, self._painted)))
+
+
+def _visible_places(canvas: Canvas, limit: int) -> list[list[tuple[slice, slice]]]:
+    """Like `_places`, but only where something shows, since even patches could miss small cut-outs."""
+    if canvas.alpha is None:
+        return []
+    step = _PATCH - 2 * _MARGIN
+    tops, lefts = (range(0, length, step) for length in canvas.shape)
+    corners = [
+        (top - _MARGIN, left - _MARGIN)
+        for top in tops
+        for left in lefts
+        if np.any(canvas.visible(slice(top, top + step), slice(left, left + step)))
+    ]
+    count = min(len(corners), max(1, limit // _PATCH**2))
+    if not count:
+        return []
+    down = math.isqrt(count)
+    across = math.ceil(count / down) if count == len(corners) else count // down  # all of them may need repeats
+    chosen = [corners[int((i + i * 0.618 % 1) * len(corners) / count) % len(corners)] for i in range(down * across)]
+    places = [(slice(top, top + _PATCH), slice(left, left + _PATCH)) for top, left in chosen]
+    return [places[row * across : (row + 1) * across] for row in range(down)]
 
 
 def _places(canvas: Canvas, limit: int) -> list[list[tuple[slice, slice]]]:

@@ -23,6 +23,11 @@ def paint(
     engine: Engine, canvas: Canvas, given: Statistics | None = None, limit: int = MAX_PASS_PIXELS
 ) -> tuple[Image.Image, Statistics]:
     """The painted photo, and the statistics measured in it. No pass of the engine is above about `limit` pixels."""
+    if box := canvas.visible_box():
+        part, measured = paint(engine, canvas.cropped(box), given, limit)
+        result = canvas.photo.copy()
+        result.paste(part, box)
+        return result, measured
     height, width = canvas.shape
     result = Image.new("RGB", canvas.photo.size)
     if height * width <= limit:
@@ -31,32 +36,37 @@ def paint(
         result.paste(Image.fromarray(pixels), (-canvas.padding, -canvas.padding))
         return result, measured
     mosaic = Mosaic(engine, canvas, given, limit)
-    measured = _paint_tiles(engine, canvas, given or mosaic.statistics, limit, result)
     # Upstream's networks move their lines for an error of 1% in the statistics, and repainting does not settle them.
-    correctable = not given and canvas.architecture.repaint_tiles
-    for repaints in range(_MOST_REPAINTS if correctable else 0):
+    most = _MOST_REPAINTS if not given and canvas.architecture.repaint_tiles else 0
+    for repaints in range(most + 1):
+        measured = _paint_tiles(engine, canvas, given or mosaic.statistics, limit, result, measure=repaints < most)
         if not measured or mosaic.correct(measured) >= (_SETTLED_DECIBELS if repaints else _GOOD_DECIBELS):
             break
-        measured = _paint_tiles(engine, canvas, mosaic.statistics, limit, result)
     return result, mosaic.statistics
 
 
-def _paint_tiles(engine: Engine, canvas: Canvas, statistics: Statistics, limit: int, result: Image.Image) -> Statistics:
-    """Paints into `result`. Returns the statistics of all that shows, which are empty if nothing does."""
+def _paint_tiles(
+    engine: Engine, canvas: Canvas, statistics: Statistics, limit: int, result: Image.Image, measure: bool
+) -> Statistics:
+    """Paints into `result`. With `measure`, returns the statistics of all that shows; otherwise they are empty."""
     (height, width), architecture = canvas.shape, canvas.architecture
     down, across = _grid(height, width, limit)
     cell, shares = architecture.multiple, []
     for (rows, seen_rows), (columns, seen_columns) in itertools.product(
         _spans(height, down, architecture), _spans(width, across, architecture)
     ):
-        pixels, visible = canvas.pixels(seen_rows, seen_columns), canvas.visible(rows, columns)
+        pixels, region = canvas.pixels(seen_rows, seen_columns), None
         own = _within(rows, seen_rows), _within(columns, seen_columns)
-        counted = np.zeros((pixels.shape[0] // cell, pixels.shape[1] // cell), bool)
-        own_cells = tuple(slice(span.start // cell, span.stop // cell) for span in own)
-        counted[own_cells] = True if visible is None else visible
-        pixels, measured = engine(pixels, statistics, Region(counted, floor=0) if counted.any() else None)
+        if measure:
+            visible = canvas.visible(rows, columns)
+            counted = np.zeros((pixels.shape[0] // cell, pixels.shape[1] // cell), bool)
+            own_cells = tuple(slice(span.start // cell, span.stop // cell) for span in own)
+            counted[own_cells] = True if visible is None else visible
+            region = Region(counted, floor=0) if counted.any() else None
+        pixels, measured = engine(pixels, statistics, region)
         result.paste(Image.fromarray(pixels[own]), (columns.start - canvas.padding, rows.start - canvas.padding))
-        shares.append((int(counted.sum()), measured))
+        if region:
+            shares.append((int(region.cells.sum()), measured))
     return pooled(shares) if sum(cells for cells, _ in shares) >= FEWEST_CELLS else {}
 
 

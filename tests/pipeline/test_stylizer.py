@@ -8,8 +8,9 @@ from style import engines
 from style.images.metrics import psnr
 from style.model import catalog
 from style.model import file as modelfile
-from style.pipeline import postprocess, tiling
+from style.pipeline import postprocess, strokes, tiling
 from style.pipeline.canvas import Canvas
+from style.pipeline.mosaic import Mosaic
 
 
 @pytest.mark.parametrize("name", ["brush", "upstream"])
@@ -91,14 +92,37 @@ class Limited:
         return self.engine(pixels, *options)
 
 
-def test_upstreams_networks_are_painted_only_once(monkeypatch):
-    corrections = []
-    monkeypatch.setattr(tiling, "MAX_PASS_PIXELS", 30_000)
-    monkeypatch.setattr(tiling.Mosaic, "correct", lambda *_: corrections.append(1) or 99)
-    stylizer(random_model("upstream"))(scene(200, 200))
-    assert not corrections
-    stylizer(random_model("brush"))(scene(200, 200))
-    assert corrections
+@pytest.mark.parametrize(("name", "corrected"), [("upstream", False), ("brush", True)])
+def test_only_our_networks_are_repainted(name, corrected):
+    model, photo = random_model(name), scene(300, 60).convert("L").convert("RGB")
+    photo.paste((255, 0, 0), (0, 0, 60, 60))  # which the mosaic's one patch misses
+    canvas, run = Canvas(photo, None, 0, model), engines.create(model)
+    first = tiling.paint(run, canvas, Mosaic(run, canvas, None, 10_000).statistics, 10_000)[0]
+    whole, tiled = tiling.paint(run, canvas)[0], tiling.paint(run, canvas, limit=10_000)[0]
+    assert psnr(first, whole) < 30
+    assert psnr(tiled, whole) > psnr(first, whole) + 3 if corrected else tiled == first
+
+
+@pytest.mark.parametrize("corners", [[(400, 300)], [(10, 20), (870, 600)]])
+def test_small_cut_outs_on_a_large_canvas_are_not_missed(corners):
+    paint, photo = stylizer(), Image.new("RGBA", (1000, 700))
+    for corner in corners:
+        photo.paste(sample("dogs").resize((120, 90)), corner)
+    canvas = Canvas(postprocess.fill_hidden(photo), photo.getchannel("A"), 16, paint.model)
+    (left, top), statistics = corners[0], tiling.paint(paint.engine, canvas, limit=10**8)[1]
+    box, near = (left, top, left + 120, top + 90), canvas.cropped((0, 0, left + 240, top + 200))
+    # Only the estimate is in question, so one part is painted with each set of statistics.
+    estimate = tiling.paint(paint.engine, canvas, limit=250_000)[1]
+    assert psnr(*(tiling.paint(paint.engine, near, each)[0].crop(box) for each in (statistics, estimate))) > 27
+
+
+def test_the_default_stroke_goes_by_what_is_visible(tiny_model, monkeypatch):
+    monkeypatch.setattr(strokes, "UNSCALED_PIXELS", 20_000)
+    monkeypatch.setattr(strokes, "GALLERY_PIXELS", 10_000)
+    photo, paint = Image.new("RGBA", (500, 400)), style.load(tiny_model)
+    photo.paste(scene(120, 90), (200, 200))
+    assert paint(photo) == paint(photo, stroke=1)
+    assert paint(photo.convert("RGB")) == paint(photo.convert("RGB"), stroke="auto")
 
 
 def test_running_out_of_memory_leads_to_smaller_tiles_then_a_message():
