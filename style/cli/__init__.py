@@ -2,12 +2,16 @@
 
 import importlib
 import os
+import signal
 import sys
 
 from style.cli import console
 from style.cli.flags import Parser, UsageError, spelt
 from style.errors import Cancelled, StyleError, reason, spelling
 from style.system import mpi
+from style.system.files import advice
+from style.system.memory import is_out_of_memory
+from style.system.shell import command_line
 from style.version import __version__
 
 COMMANDS = {
@@ -26,26 +30,37 @@ def main(arguments: list[str] | None = None, command: str | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we share the cores ourselves, and its idle threads spin
     try:
         with spelling(spelt):
-            return _run(sys.argv[1:] if arguments is None else arguments, command)
+            status = _run(sys.argv[1:] if arguments is None else arguments, command)
+        if not (failure := console.output_failure()):
+            return status
+        if not isinstance(failure, BrokenPipeError):  # as after `| head`, which needs no message
+            console.warn(f"error: cannot write standard output: {reason(failure)}. The work itself is done.")
+        return FAILED
     except UsageError as error:
         message, status = f"error: {error}", BAD_USAGE
     except (KeyboardInterrupt, Cancelled):
+        if arguments is None:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # one more Ctrl-C ends the wait for busy threads
         message, status = "Stopped. Finished work is kept; run the same command to carry on.", INTERRUPTED
     except StyleError as error:
         message, status = f"error: {error}", FAILED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
-        return FAILED
-    except OSError as error:
-        message, status = f"error: {error.filename or 'a file'}: {reason(error)}. Check the path and the disk.", FAILED
-    except Exception:
-        if "mpi4py.MPI" not in sys.modules:
-            raise
-        sys.excepthook(*sys.exc_info())
-        message, status = "error: this rank failed.", FAILED
+    except Exception as error:
+        message, status = _unexpected(error), FAILED
     console.warn(message)
     mpi.abort(status)
     return status
+
+
+def _unexpected(error: Exception) -> str:
+    """The message for a fault of the machine. A fault of ours keeps its traceback."""
+    if is_out_of_memory(error):
+        return "error: out of memory. Close other programs, and run the same command again."
+    if isinstance(error, OSError):
+        return f"error: {error.filename or 'a file'}: {reason(error)}. {advice(error, None, 'use another place')}"
+    if "mpi4py.MPI" not in sys.modules:
+        raise error
+    sys.excepthook(*sys.exc_info())
+    return "error: this rank failed."
 
 
 def _run(arguments: list[str], command: str | None) -> int:
@@ -55,6 +70,9 @@ def _run(arguments: list[str], command: str | None) -> int:
         parser = Parser("chainer-style", "Fast neural style transfer.", listing)
         parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below; each has --help")
         parser.add_argument("--version", action="version", version=__version__)
+        if arguments and arguments[0] not in COMMANDS and os.path.exists(arguments[0]):
+            meant = command_line("chainer-style", "generate", *arguments)
+            raise UsageError(f"{arguments[0]} is not a command. To paint it, run: {meant}")
         command, arguments = parser.parse_args(arguments[:1] or ["--help"]).command, arguments[1:]
         program = f"chainer-style {command}"
     module = importlib.import_module(f"style.cli.{command}")

@@ -2,37 +2,67 @@
 
 import contextlib
 import io
+import os
 import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
 from style.progress import Progress
+from style.system.files import short_paths
 
 _PLAIN_SECONDS = 10
+# A file's name may hold these, and must not break a line or steer the terminal.
+_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(9), *range(10, 32), *range(127, 160))}
 _bars: list[Any] = []
+_failures: list[OSError] = []
 
 
 def prepare() -> None:
-    """A file name that the console cannot encode must not end the run."""
+    """Makes the standard streams take any text. One that is closed leads nowhere."""
+    _failures.clear()
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # this also keeps an output file from getting the stream's number
+            setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w", encoding="utf-8"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace", line_buffering=True)
+            piped = not stream.isatty() and not os.environ.get("PYTHONIOENCODING")  # Windows would use a code page
+            stream.reconfigure(encoding="utf-8" if piped else None, errors="backslashreplace", line_buffering=True)
 
 
 def say(message: str) -> None:
-    _write(message, sys.stdout)
+    """Prints one or more lines on standard output."""
+    _write("\n".join(line.translate(_CONTROLS) for line in message.split("\n")), sys.stdout)
 
 
 def warn(message: str) -> None:
-    _write(message.replace("\n", "\\n"), sys.stderr)
+    """Prints one line on standard error."""
+    _write(message.translate(_CONTROLS), sys.stderr)
 
 
 def _write(message: str, stream: Any) -> None:
-    if _bars:
-        _bars[-1].write(message, stream)
-    else:
-        stream.write(f"{message}\n")
+    """Writes a line. A stream that nobody reads must not end the work."""
+    message = short_paths(message)
+    try:
+        if _bars:
+            _bars[-1].write(message, stream)
+        else:
+            stream.write(f"{message}\n")
+    except OSError as error:
+        if stream is sys.stdout:
+            _failures.append(error)
+        discard(stream)
+
+
+def discard(stream: Any) -> None:
+    """Makes a stream that has failed lead nowhere, or Python would complain again as it exits."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def output_failure() -> OSError | None:
+    """Why standard output stopped taking lines, if it did."""
+    return _failures[0] if _failures else None
 
 
 def duration(seconds: float) -> str:
@@ -59,7 +89,7 @@ class Bar:
             _bars.pop().close()
 
     def update(self, done: int, share: float, label: str | None = None) -> None:
-        """The first call starts the clock."""
+        """Shows how far the work is. The first call starts the clock."""
         now = time.monotonic()
         if self._start is None:
             self._start, self._next_line = (now, done, share), now + 2
@@ -89,17 +119,21 @@ class Bar:
 class Display(contextlib.ExitStack):
     """A `progress` callback that prints messages, and keeps a bar for the present unit."""
 
-    def __init__(self, info: Callable[[str], None] = say) -> None:
+    def __init__(self, info: Callable[[str], None] = say, quiet: bool = False) -> None:
+        """`info` prints what is happening. With `quiet`, only errors are printed."""
         super().__init__()
-        self._info, self._unit, self._bar = info, "", Bar("")
+        self._info, self._quiet, self._unit, self._done, self._bar = info, quiet, "", 0, Bar("")
 
     def __call__(self, event: Progress) -> None:
+        if self._quiet and event.kind != "error":
+            return
         if event.kind == "info":
             self._info(event.message)
         elif event.kind != "advance":
             warn(f"{event.kind}: {event.message}")
         else:
-            if event.unit != self._unit:
+            if event.unit != self._unit or event.done < self._done:
                 self.close()
                 self._unit, self._bar = event.unit, self.enter_context(Bar(event.unit))
+            self._done = event.done
             self._bar.update(event.done, event.share, f"{event.done}/{event.total}" if event.total else None)

@@ -14,10 +14,12 @@ _LONG = {"device": "--gpu"}
 
 
 class UsageError(Exception):
-    pass
+    """A wrong flag or value."""
 
 
 class Parser(argparse.ArgumentParser):
+    """Raises UsageError, with a guess at what was meant, in place of printing the usage."""
+
     def __init__(self, program: str, description: str | None, epilog: str | None) -> None:
         # An abbreviation that works today would break when a later flag shares its start.
         super().__init__(
@@ -25,14 +27,17 @@ class Parser(argparse.ArgumentParser):
         )
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        """Flags are spelt with underscores, as upstream's are. Hyphens work too."""
+        """Also accepts hyphens in flags, which are spelt with underscores as upstream's are."""
         known = self._option_string_actions
         known.update({name.replace("_", "-"): action for name, action in known.items()})
         return super().parse_known_args(args, namespace)
 
     def error(self, message: str) -> NoReturn:
         unknown = message.partition("unrecognized arguments: ")[2].split()
-        close = difflib.get_close_matches(unknown[0].split("=")[0], self._option_string_actions, 1) if unknown else []
+        flag, known = unknown[0].split("=")[0] if unknown else "", self._option_string_actions
+        if flag == "--style" and "-m" in known:
+            raise UsageError("there is no flag --style. Name a style with -m, or give a painting with -s.")
+        close = difflib.get_close_matches(flag, known, 1) if unknown else []
         raise UsageError(f"{message}. " + (f"Did you mean {close[0]}?" if close else f"See {self.prog} --help."))
 
 

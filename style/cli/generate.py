@@ -3,43 +3,83 @@
 import argparse
 import json
 import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import style
 from style.cli import console, flags
-from style.options import ModelOptions, OutputOptions, StyleOptions
+from style.cli.streams import DASH, Streams
+from style.errors import StyleError
+from style.options import ModelOptions, OutputOptions, StyleOptions, fields
+from style.options.output import CLIP_FORMATS
+from style.progress import Progress
+from style.system.files import long_path
 
 EXAMPLES = """examples:
   %(prog)s photo.jpg -o painted.jpg
   %(prog)s photo.jpg -s painting.jpg
   %(prog)s photos/ -m great-wave -o painted/
+  %(prog)s tethered/ -o painted/ --watch
   %(prog)s clip.mp4 -o painted.mp4 -g 0"""
 _GROUPS = {"the style": ModelOptions, "the picture": StyleOptions, "the files": OutputOptions}
 
 
 def add_flags(parser: flags.Parser) -> None:
     add = parser.add_argument
-    add("input", nargs="+", type=flags.path, help="photos, folders or videos")
-    add("-o", "--out", help="the output file, or the folder for several (default: out.jpg, out.mp4 or out/)")
+    add("input", nargs="+", type=flags.typed(fields.name_or_path), help="photos, folders, clips, or - for a pipe")
+    add("-o", "--out", help="a file, a folder for several, or - for a pipe (default: out.jpg, out.mp4 or out/)")
     add("--json", action="store_true", help="print a JSON summary; messages go to standard error")
+    add("-q", "--quiet", action="store_true", help="print only errors")
     for title, group in _GROUPS.items():
         flags.add_options(parser, group, title=title)
 
 
 def run(args: argparse.Namespace) -> int:
-    say = console.warn if args.json else console.say
-    with console.Display(say) as display:
-        record = style.paint_files(args.input, args.out, progress=display, **flags.given(args, *_GROUPS.values()))
-    time = console.duration(record["seconds"])
-    if os.path.isdir(record["output"]):
-        counts = (
-            (record["already_finished"], "already finished"),
-            (len(record["failed"]), "failed"),
-            (record["skipped"], "skipped as not pictures"),
-        )
-        rest = "".join(f", {count} {what}" for count, what in counts if count)
-        say(f"Painted {record['painted']} into {record['output']} in {time}{rest}.")
-    else:
-        say(f"Wrote {record['output']} in {time}.")
+    if args.out == DASH and args.json:
+        raise flags.UsageError("--json and -o - would share standard output. Leave out one of them.")
+    if DASH in args.input and len(args.input) > 1:
+        raise flags.UsageError("- reads one file from standard input. Paint the others in a run of their own.")
+    say = console.warn if args.json or args.out == DASH else console.say
+    with Streams() as streams, console.Display(say, args.quiet) as display:
+        record = _paint(args, streams, display)
+    if not args.quiet:
+        say(_summary(record))
     if args.json:
         console.say(json.dumps(record))
     return 1 if record["failed"] else 0
+
+
+def _paint(args: argparse.Namespace, streams: Streams, display: console.Display) -> dict[str, Any]:
+    inputs, out = args.input, args.out
+    if inputs == [DASH]:
+        from style.images.formats import is_video
+
+        inputs = [streams.read_input(args.format in CLIP_FORMATS or is_video(Path(out or "")))]
+    if args.out == DASH:
+        out = streams.output_path(list(map(fields.path, inputs)), args.format, args.frames)
+
+    def progress(event: Progress) -> None:
+        display(replace(event, message=streams.shown(event.message)))
+
+    try:
+        record = style.paint_files(inputs, out, progress=progress, **flags.given(args, *_GROUPS.values()))
+    except StyleError as error:
+        error.args = (streams.shown(str(error)),)
+        raise
+    if args.out == DASH:
+        streams.write_output(out)
+    return record | {"output": streams.shown(record["output"])}
+
+
+def _summary(record: dict[str, Any]) -> str:
+    time = console.duration(record["seconds"])
+    if not os.path.isdir(long_path(Path(record["output"]))):
+        return f"Wrote {record['output']} in {time}."
+    counts = (
+        (record["already_finished"], "already finished"),
+        (len(record["failed"]), "failed"),
+        (record["skipped"], "skipped as not pictures"),
+    )
+    rest = "".join(f", {count} {what}" for count, what in counts if count)
+    return f"Painted {record['painted']} into {record['output']} in {time}{rest}."

@@ -1,59 +1,53 @@
 """Optional packages, and the exact line that installs a missing one."""
 
 import importlib.util
-import re
 import shutil
 import sys
 from pathlib import Path
 
 from style.errors import StyleError
+from style.system import files
+from style.system.shell import command_line
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Chainer's setup.py imports pkg_resources, which setuptools 82 dropped.
 _BUILD_CONSTRAINT = _PACKAGE / "build-constraint.txt"
-
-
-def _quoted(text: object) -> str:
-    return f'"{text}"'
+_WITH_CHAINER = ("train", "cuda12", "cuda13")
 
 
 def _requirements(extra: str) -> list[str]:
-    """What an extra holds. The line names these, since this project is not on PyPI under its own name."""
+    """What an extra holds on this system. The line names these, as this project is not on PyPI under its own name."""
     import importlib.metadata  # slow to import, and needed only for a message
+
+    from packaging.requirements import Requirement
 
     try:
         declared = importlib.metadata.requires("chainer-style") or []
     except importlib.metadata.PackageNotFoundError:
         return [f"{_PACKAGE.parent}[{extra}]"]
-    return [line.split(";")[0].strip() for line in declared if f'extra == "{extra}"' in line]
+    wanted = []
+    for requirement in map(Requirement, declared):
+        marker, requirement.marker = requirement.marker, None
+        if marker and marker.evaluate({"extra": extra}) and not marker.evaluate({"extra": ""}):
+            wanted.append(str(requirement))
+    return wanted
 
 
 def install_line(extra: str) -> str:
     """The command that adds `extra` to the running Python."""
-    packages = " ".join(map(_quoted, _requirements(extra)))
-    python = _quoted(sys.executable) if " " in sys.executable else sys.executable
-    constraint = f"--build-constraint {_quoted(_BUILD_CONSTRAINT)}"
+    constraint = ["--build-constraint", str(_BUILD_CONSTRAINT)] if extra in _WITH_CHAINER else []
     if importlib.util.find_spec("pip") is None and shutil.which("uv"):
-        return f"uv pip install --python {python} {constraint} {packages}"
-    if extra in ("video", "export"):
-        return f"{python} -m pip install {packages}"
-    line = f"{python} -m pip install {constraint} {packages}"
-    if _pip_version() >= (25, 3):  # the first with --build-constraint
-        return line
-    then = "   and then: " if sys.platform == "win32" else " && "  # cmd and PowerShell share no separator
-    return f"{python} -m pip install -U pip{then}{line}"
-
-
-def _pip_version() -> tuple[int, ...]:
-    import importlib.metadata
-
-    try:
-        return tuple(map(int, re.findall(r"\d+", importlib.metadata.version("pip"))))
-    except importlib.metadata.PackageNotFoundError:
-        return ()
+        return command_line("uv", "pip", "install", "--python", sys.executable, *constraint, *_requirements(extra))
+    pip = sys.executable, "-m", "pip", "install"
+    lines = [command_line(*pip, "pip>=25.3")] if constraint else []  # the first pip with --build-constraint
+    then = "   and then: " if files.WINDOWS else " && "  # cmd and PowerShell share no separator
+    return then.join([*lines, command_line(*pip, *constraint, *_requirements(extra))])
 
 
 def require(module: str, extra: str, purpose: str) -> None:
-    """Stop with the install line unless `module` can be imported."""
-    if not sys.modules.get(module) and importlib.util.find_spec(module) is None:
-        raise StyleError(f"{purpose} needs {module}, which is not installed. Run: {install_line(extra)}")
+    """Raises StyleError with the install line, unless `module` can be imported."""
+    if sys.modules.get(module) or importlib.util.find_spec(module):
+        return
+    if not _requirements(extra):
+        raise StyleError(f"{purpose} needs {module}, which has no build for this system and Python. Use Python 3.13.")
+    raise StyleError(f"{purpose} needs {module}, which is not installed. Run: {install_line(extra)}")

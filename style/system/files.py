@@ -58,6 +58,8 @@ def advice(error: OSError, path: Path | None = None, elsewhere: str | None = Non
         return "Use a shorter name."
     if code in (errno.EINVAL, errno.EILSEQ):
         return "Use a name without any of < > : \" | ? *, and not a device's name such as nul or con."
+    if code in (errno.ENOENT, errno.ENOTDIR):
+        return "Check the path, and that the disk is still connected."
     return f"Check that the disk is still connected, or {elsewhere}."
 
 
@@ -72,6 +74,11 @@ def long_path(path: Path) -> Path:
     if not WINDOWS or len(full := os.path.abspath(path)) < _LONG_PATH or full.startswith(_EXTENDED):
         return path
     return Path(f"{_EXTENDED}UNC{full[1:]}" if full.startswith("\\\\") else _EXTENDED + full)
+
+
+def short_paths(message: str) -> str:
+    """Undoes `long_path` in a message."""
+    return message.replace(f"{_EXTENDED}UNC", "\\").replace(_EXTENDED, "") if WINDOWS else message
 
 
 def retried(action: Callable[[], Result]) -> Result:

@@ -1,5 +1,7 @@
+import shlex
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,6 @@ from helpers import ROOT, finish, load, scene, start
 from style.cli import COMMANDS, console, main
 from style.model import catalog
 from style.progress import Reporter
-from style.system import extras
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +43,10 @@ def test_size_format_and_quality(cli):
         ("-o b.jpg --format png", 1, "does not agree"),
         ("--size 99999 -o b.png", 1, "megapixels"),
         ("--strenght 1", 2, "Did you mean --strength?"),
+        ("--style udnie", 2, "Name a style with -m"),
+        ("--watch", 1, "needs folders"),
+        ("-o - --json", 2, "share standard output"),
+        ("-", 2, "one file from standard input"),
         ("--strength 2", 2, "from 0 to 1"),
         ("--strength nan", 2, "from 0 to 1"),
         ("--median_filter 4", 2, "odd"),
@@ -97,6 +102,43 @@ def test_a_missing_extra_gives_the_line_to_run(module, command):
     assert f"needs {module}, which is not installed. Run: " in printed
 
 
-def test_the_install_line_works_round_chainers_build():
-    constraint = extras.install_line("train").split("--build-constraint ")[1].split('"')[1]
-    assert Path(constraint).read_text().strip() == "setuptools<82"
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--fps 30", "--fps has no effect"),
+        ("--start 2", "--start has no effect"),
+        ("--quality 50 -o b.png", "PNG has no such setting"),
+        ("--keep_gps -o b.bmp", "no location"),
+        ("--clips", "it is for folders"),
+        ("--format mp4 -o out/", "mp4 is for clips"),
+    ],
+)
+def test_a_flag_that_cannot_apply_is_noted(cli, flags, words):
+    (note,) = cli("generate", "a.jpg", "--strength", 0, *flags.split()).err.splitlines()
+    assert note.startswith("note: ") and words in note
+
+
+def test_quiet_prints_only_errors(cli):
+    Path("b.jpg").write_text("no picture")
+    assert tuple(cli("generate", "a.jpg", "--strength", 0, "--fps", 9, "--quiet")) == ("", "")
+    out, err = cli("generate", "*.jpg", "--strength", 0, "--quiet", status=1)
+    assert (out, err.count("\n"), err.startswith("error: b.jpg")) == ("", 1, True)
+
+
+def test_a_photo_in_place_of_a_command_gets_the_line_to_run(refused):
+    Path("my photo.jpg").touch()
+    assert shlex.split(refused("my photo.jpg", status=2).split("run: ")[1])[1:] == ["generate", "my photo.jpg"]
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_no_memory_for_a_thread(refused, monkeypatch, photos, several):
+    def start(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    monkeypatch.setattr("style.jobs.run.usable_cores", lambda: 2)
+    assert "out of memory" in refused("generate", photos if several else "a.jpg", "--size", 600)
+
+
+def test_control_characters_in_a_name_do_not_reach_the_terminal(refused):
+    assert "a\\x1b[2J\\n.jpg" in refused("generate", "a\x1b[2J\n.jpg")

@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 from helpers import FIXTURES, finish, largest_difference, load, scene, start, wait_for
 
+import style
 from style.images import encode
 from style.jobs import file as jobfile
 from style.jobs.names import output_names
 from style.options import OutputOptions
 from style.system import threads
-from style.system.files import file_lock
+from style.system.files import file_lock, long_path, temp_path_for
 
 
 @pytest.fixture
@@ -190,3 +191,40 @@ def test_a_huge_photo_is_painted_alone():
 def test_container_quota(tmp_path, text, expected):
     (tmp_path / "cpu.max").write_text(text)
     assert threads._container_quota(tmp_path) == expected
+
+
+def test_an_animation_counts_all_its_frames(photos, monkeypatch):
+    scene(20, 10).save(photos / "a.png", append_images=[scene(20, 10, seed) for seed in range(1, 50)])
+    asked, real = [], jobfile.MemoryLimiter.taken
+    monkeypatch.setattr(jobfile.MemoryLimiter, "taken", lambda self, pixels: asked.append(pixels) or real(self, pixels))
+    style.paint_files(photos, strength=0)
+    assert max(asked) >= 50 * 20 * 10
+
+
+def test_cancel_begins_no_more_photos_and_loses_none(photos, tiny_model, monkeypatch):
+    monkeypatch.setattr("style.jobs.batch.usable_cores", lambda: 2)
+    cancel, real = threading.Event(), jobfile.paint_picture
+    monkeypatch.setattr(jobfile, "paint_picture", lambda *arguments: cancel.set() or real(*arguments))
+    with pytest.raises(style.Cancelled):
+        style.paint_files(photos, "out", tiny_model, cancel=cancel)
+    kept = len(files())
+    assert kept in (1, 2)
+    assert style.paint_files(photos, "out", tiny_model)["already_finished"] == kept
+
+
+def test_a_rerun_clears_what_a_killed_run_left(paint):
+    paint()
+    temp_path_for(Path("out/3.jpg")).with_suffix(".0123abcd.part").write_bytes(b"half")
+    assert (paint()["painted"], len(files())) == (0, 6)
+
+
+def test_paths_longer_than_260_characters(cli):
+    deep = Path("in", *["long name " * 5 + "x"] * 6)
+    long_path(deep).mkdir(parents=True)
+    scene(9, 9).save(long_path(deep / "a.jpg"))
+    for _ in range(2):
+        summary = json.loads(cli("generate", "in", "--strength", 0, "--json").out)
+    assert (summary["already_finished"], load(long_path("out" / deep.relative_to("in") / "a.jpg")).size) == (1, (9, 9))
+    for source in (deep / "a.jpg", deep / "*.jpg"):
+        assert "?" not in cli("generate", source, "--strength", 0, "-o", deep / "new" / "b.png").out
+    assert "Painted 1 " in cli("generate", deep / "new", "--strength", 0, "-o", deep / "other").out

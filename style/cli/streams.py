@@ -1,0 +1,73 @@
+"""Lets `-` stand for standard input and standard output, by way of temporary files."""
+
+import contextlib
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from style.cli import console
+from style.cli.flags import UsageError
+from style.errors import StyleError, reason
+
+DASH = "-"
+
+
+class Streams(contextlib.ExitStack):
+    """Holds the temporary files until it is closed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._names: dict[str, str] = {}
+
+    def _temp_path(self, name: str, shown: str) -> Path:
+        path = Path(self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))) / name
+        self._names[str(path)] = shown
+        return path
+
+    def shown(self, message: str) -> str:
+        """`message` with the streams' names in place of their files'."""
+        for path, name in self._names.items():
+            message = message.replace(path, name)
+        return message
+
+    def read_input(self, as_clip: bool) -> Path:
+        """Copies standard input to a file. With `as_clip`, whatever is not a picture is taken for a clip."""
+        from style.images import formats
+
+        if sys.stdin.isatty():
+            raise UsageError("- reads standard input, and nothing is piped into it. Name a file instead.")
+        start = sys.stdin.buffer.read(32)
+        if not start:
+            raise StyleError("standard input is empty. Check the command before the pipe.")
+        path = self._temp_path("stdin.mp4" if as_clip and not formats.sniff(start) else "stdin", "standard input")
+        with open(path, "wb") as file:
+            file.write(start)
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        return path
+
+    def output_path(self, sources: list[Path], format: str | None, frames: bool) -> Path:
+        """The file that stands for standard output. Its format is `format`, or else the source's."""
+        from style.images import formats
+        from style.images.scan import expand
+
+        if sys.stdout.isatty():
+            raise UsageError("-o - would write a picture to the terminal. Pipe it to a program, or add > FILE.")
+        first, *rest = expand(sources)
+        if (rest or first.is_dir()) and not frames:
+            raise UsageError("-o - takes one picture or clip. Pass a folder to -o for several.")
+        known = formats.of_content(first)
+        if known and known.extensions[0] in formats.BY_EXTENSION:
+            ending = known.extensions[0]
+        else:
+            ending = ".mp4" if frames or formats.is_video(first) else ".jpg"
+        return self._temp_path(f"stdout.{format}" if format else f"stdout{ending}", "standard output")
+
+    def write_output(self, path: Path) -> None:
+        try:
+            with open(path, "rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            console.discard(sys.stdout)
+            raise StyleError(f"cannot write standard output: {reason(error)}. Check where it leads.") from error
