@@ -1,14 +1,16 @@
 """Checks the CPU and each GPU step by step, and measures those that work."""
 
 import functools
+import importlib.util
 import io
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from style.errors import StyleError, named, reason
 from style.images import decode, encode, formats
@@ -24,6 +26,7 @@ from style.system.threads import thread_pool, usable_cores
 SMALL_PHOTO, TIMED_PHOTO = 96, 1024
 TIMED_SECONDS = 2.0
 _LEAST_DECIBELS = 40
+_DRIVER_FIX = "Update the NVIDIA driver, and report this if it stays."
 
 Check = tuple[str, Callable[[], str]]  # its name, and a function that returns a finding or raises StyleError
 
@@ -72,10 +75,11 @@ class Doctor:
             for name, check in devices.DEVICE_CHECKS.items():
                 yield f"{device} {name}", functools.partial(check, device.index)
             yield f"{device} photo", functools.partial(self._paints, device)
+            yield f"{device} graph", functools.partial(self._replays, device)
 
     def _paints(self, device: Device) -> str:
         photo = decode.read_rgb(self._photo, SMALL_PHOTO)
-        fix = "Update the NVIDIA driver, and report this if it stays." if device.is_gpu else "Reinstall ncnn."
+        fix = _DRIVER_FIX if device.is_gpu else "Reinstall ncnn."
         try:
             stylizer = Stylizer(self._model, device=device)
             painted = stylizer(photo)
@@ -91,6 +95,25 @@ class Doctor:
             finding = f"matches the CPU to {agreement:.0f} dB"
         self._working[device] = stylizer
         return finding
+
+    def _replays(self, device: Device) -> str:
+        """Paints a new picture with a CUDA graph that was captured for the first one's size."""
+        from style.nn.graph import capture_failure
+
+        photo = ImageOps.invert(decode.read_rgb(self._photo, SMALL_PHOTO))
+        stylizer = self._working.pop(device)
+        try:
+            stylizer(ImageOps.mirror(photo))  # captures
+            agreement = psnr(stylizer(photo), self._working[CPU](photo))
+        except Exception as error:
+            raise StyleError(f"a CUDA graph fails ({reason(error)[:160]}). {_DRIVER_FIX}") from error
+        if agreement < _LEAST_DECIBELS:
+            raise StyleError(f"a CUDA graph paints another picture than the CPU ({agreement:.0f} dB). {_DRIVER_FIX}")
+        self._working[device] = stylizer
+        if cause := capture_failure():
+            fix = _DRIVER_FIX if importlib.util.find_spec("nvmath") else f"Run: {devices.cuda_install_line()}"
+            raise StyleError(f"CUDA graphs cannot be captured ({cause}), so {device} works, but slowly. {fix}")
+        return f"a replay matches the CPU to {agreement:.0f} dB"
 
     def _photos_a_minute(self, stylizer: Stylizer) -> float:
         """Times JPEG to JPEG in memory, one photo to a core, as in a folder run."""
@@ -114,4 +137,7 @@ class Doctor:
 def _blas() -> str:
     """Names the library behind NumPy's matrix products, which training on the CPU depends on."""
     blas = np.show_config("dicts")["Build Dependencies"]["blas"]
-    return f"{blas['name']} {blas.get('version', 'unknown')}".removesuffix(" unknown") + f", in NumPy {np.__version__}"
+    name = f"{blas['name']} {blas.get('version', 'unknown')}".removesuffix(" unknown")
+    if sys.platform == "win32" and "openblas 0.3.34" in name:
+        return f'{name}, which crashes on AMD Zen 4 and 5. On those, run: pip install "numpy<2.5"'
+    return f"{name}, in NumPy {np.__version__}"

@@ -4,6 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
+from style.engines.window import Window
 from style.errors import StyleError, named
 from style.model.file import Model
 from style.model.statistics import Region, Statistics
@@ -16,30 +17,32 @@ class Engine(Protocol):
     description: str
 
     def __call__(
-        self, pixels: np.ndarray, statistics: Statistics | None = None, region: Region | None = None
+        self, pixels: np.ndarray | Window, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
-        """Paint uint8 (height, width, architecture.channels), whose sides are multiples of architecture.multiple.
+        """Paints uint8 (height, width, architecture.channels), whose sides are multiples of architecture.multiple.
 
         Returns uint8 (height, width, 3) and the statistics measured on the way. Given `statistics` normalise in
-        their place, and a `region` limits what is measured.
+        their place, and a `region` limits what is measured. A Window stands for such pixels, and only the part that it
+        keeps is returned. Threads may share an engine.
         Raises MemoryError when the picture does not fit.
         """
         ...
 
 
 def create(model: Model, engine: str | None = None, device: Device = CPU) -> Engine:
-    """By default ncnn on the CPU, and Chainer on a GPU."""
-    if device.is_gpu:
-        if engine == "ncnn":
-            raise StyleError(f"the ncnn engine runs only on the CPU. Leave out {named('engine')} or {named('device')}.")
-        from style.system.devices import check_device
-
-        check_device(device.index)
-    elif engine != "chainer":
+    """Returns the engine of this name: by default ncnn on the CPU, and Chainer on a GPU."""
+    if not device.is_gpu and engine != "chainer":
         from style.engines.ncnn_engine import NcnnEngine
 
         return NcnnEngine(model)
+    if engine == "ncnn":
+        raise StyleError(f"the ncnn engine runs only on the CPU. Leave out {named('engine')} or {named('device')}.")
+    if device.is_gpu:
+        from style.system.devices import check_device
+
+        check_device(device.index)
     import style.nn  # noqa: F401
     from style.engines.chainer_engine import ChainerEngine
+    from style.engines.gpu_engine import GpuEngine
 
-    return ChainerEngine(model, device)
+    return GpuEngine(model, device) if device.is_gpu else ChainerEngine(model)

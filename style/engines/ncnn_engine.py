@@ -13,6 +13,7 @@ import numpy as np
 
 from style.engines.feature_maps import BufferPool, Features, Reader, add
 from style.engines.ncnn_band import BandConvolution, Workspace, pack_for, view
+from style.engines.window import Window, assembled
 from style.model.architecture import (
     ELU,
     EPSILON,
@@ -138,9 +139,9 @@ class NcnnEngine:
         }
 
     def __call__(
-        self, pixels: np.ndarray, statistics: Statistics | None = None, region: Region | None = None
+        self, pixels: np.ndarray | Window, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
-        architecture = self._model.architecture
+        architecture, (pixels, keep) = self._model.architecture, assembled(pixels, self._model.pattern)
         (height, width, _), channels = pixels.shape, architecture.inputs
         packed = pixels[..., :channels].reshape(height, width, -1, pack_for(channels)).transpose(2, 0, 1, 3)
         scale = np.full(channels, architecture.input_scale, np.float32)
@@ -162,7 +163,7 @@ class NcnnEngine:
 
         threads.parallel_map(finish, threads.parts(height, height * width >> 15))
         self._buffers.give(y)
-        return painted, measured
+        return painted[keep], measured
 
     def _run(
         self, layers: tuple[Layer, ...], x: Features, given: Statistics, region: Region | None, out: Statistics

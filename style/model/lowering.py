@@ -5,14 +5,15 @@ neither an enlarged input nor a transposed convolution is ever computed.
 """
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from style.model.architecture import Conv, Deconv
 
-Array = Any  # a NumPy or CuPy array
+Array = np.ndarray
+Product = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,22 +27,22 @@ class Lowering:
     shuffle: int
     taps: np.ndarray  # 0 or 1, (size, size, shuffle, shuffle) x the stored kernel's positions
 
-    def kernel(self, stored: Array, taps: Array) -> Array:
+    def kernel(self, stored: np.ndarray, taps: np.ndarray, matmul: Product = np.dot) -> np.ndarray:
         """The stored W as (size, size, inputs, shuffle² · outputs). `taps` is `self.taps` on W's device."""
         layer = self.layer
         moved = stored.transpose(self._axes).reshape(layer.size**2, -1)
         if self.shuffle > 1 or isinstance(layer, Deconv):
-            moved = taps @ moved
+            moved = matmul(taps, moved)
         moved = moved.reshape(self.size**2, self.shuffle**2, layer.inputs, layer.outputs).transpose(0, 2, 1, 3)
         return moved.reshape(self.size, self.size, layer.inputs, -1)
 
-    def stored_gradient(self, gradient: Array, taps: Array) -> Array:
+    def stored_gradient(self, gradient: np.ndarray, taps: np.ndarray, matmul: Product = np.dot) -> np.ndarray:
         """The adjoint of `kernel`."""
         layer = self.layer
         moved = gradient.reshape(self.size**2, layer.inputs, self.shuffle**2, layer.outputs).transpose(0, 2, 1, 3)
         moved = moved.reshape(-1, layer.inputs * layer.outputs)
         if self.shuffle > 1 or isinstance(layer, Deconv):
-            moved = taps.T @ moved
+            moved = matmul(taps.T, moved)
         moved = moved.reshape(layer.size, layer.size, layer.inputs, layer.outputs)
         return moved.transpose(*np.argsort(self._axes).tolist()).copy(order="C")
 
@@ -60,7 +61,10 @@ def _source(layer: Conv | Deconv, output: int, tap: int) -> int | None:
 
 @functools.cache
 def lower(layer: Conv | Deconv, block: int = 1) -> Lowering:
-    """With `block` above 1, each position computes a whole block of outputs, which suits layers with few channels."""
+    """Returns a layer's dense form.
+
+    With `block` above 1, each position computes a whole block of outputs, which suits layers with few channels.
+    """
     shuffle, stride = layer.upsample * block, layer.stride * block
     reads = [
         (source, phase, tap)

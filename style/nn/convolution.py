@@ -6,16 +6,18 @@ from typing import Any
 import chainer
 
 from style.model.architecture import Conv, Deconv
-from style.model.lowering import Array, Lowering, lower
+from style.model.lowering import Lowering, lower
+from style.nn.arrays import Array, on_cpu
+from style.nn.blas import matmul
 from style.nn.filters import Filter
 from style.nn.kernels import kernel
 from style.nn.node import Node
-from style.nn.windows import depth_to_space, on_cpu, space_to_depth
+from style.nn.windows import depth_to_space, space_to_depth
 
 
 @functools.cache
 def _taps(lowering: Lowering, device: int | None) -> Array:
-    """Kept on each GPU, since an upload would make the host wait for the device."""
+    """A lowering's taps on a device. They are kept, since a graph cannot hold an upload."""
     return lowering.taps if device is None else chainer.cuda.to_gpu(lowering.taps, device)
 
 
@@ -25,22 +27,25 @@ class LoweredLayer:
     def __init__(self, layer: Conv | Deconv, weights: Array, bias: Array, dtype: Any) -> None:
         # A wide kernel with three outputs would spend all its time copying patches.
         self.lowering = lower(layer, 4 if layer.outputs < 8 and layer.upsample == 1 and layer.size > 7 else 1)
-        self.taps = _taps(self.lowering, None if on_cpu(weights) else weights.device.id)
-        dense = self.lowering.kernel(weights, self.taps).astype(dtype, copy=False)
+        self.taps = _taps(self.lowering, None if on_cpu(weights) else chainer.cuda.get_device_from_array(weights).id)
+        dense = self.lowering.kernel(weights, self.taps, matmul).astype(dtype, copy=False)
         self.filter = Filter(dense, self.lowering.stride, self.lowering.pad, layer.border == "edge")
         phases = self.lowering.shuffle**2
         self.bias = (self.filter.xp.tile(bias, phases) if phases > 1 else bias).astype(dtype, copy=False)
 
 
 class Convolution(Node):
-    """A Conv or Deconv layer on x, with W and b in the shapes of Chainer's links."""
+    """A Conv or Deconv layer on x, with W and b in the shapes of Chainer's links.
 
-    def __init__(self, lowered: LoweredLayer) -> None:
-        self.lowered = lowered
+    Without `add_bias`, the norm that follows must add b. Its gradient still comes from here.
+    """
+
+    def __init__(self, lowered: LoweredLayer, add_bias: bool = True) -> None:
+        self.lowered, self.bias = lowered, lowered.bias if add_bias else None
 
     def compute(self, *inputs: Array) -> Array:
         self.x = inputs[0]
-        return depth_to_space(self.lowered.filter(self.x, self.lowered.bias), self.lowered.lowering.shuffle)
+        return depth_to_space(self.lowered.filter(self.x, self.bias), self.lowered.lowering.shuffle)
 
     def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array | None, Array, Array]:
         lowering, dense = self.lowered.lowering, self.lowered.filter
@@ -48,8 +53,8 @@ class Convolution(Node):
         gy = space_to_depth(gy, lowering.shuffle)
         return (
             dense.input_gradient(gy, *self.x.shape[1:3]) if 0 in wanted else None,
-            lowering.stored_gradient(dense.weight_gradient(self.x, gy), self.lowered.taps),
-            self.xp.ones(len(flat), flat.dtype).dot(flat),
+            lowering.stored_gradient(dense.weight_gradient(self.x, gy), self.lowered.taps, matmul),
+            matmul(self.xp.ones((1, len(flat)), flat.dtype), flat)[0],
         )
 
 

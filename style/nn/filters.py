@@ -6,10 +6,11 @@ import math
 import chainer
 import numpy as np
 
-from style.model.lowering import Array
 from style.nn import winograd
+from style.nn.arrays import Array, on_cpu
+from style.nn.blas import matmul
 from style.nn.kernels import ACTIVATIONS, kernel
-from style.nn.windows import depth_to_space, on_cpu, patches, unpad
+from style.nn.windows import depth_to_space, patches, unpad
 from style.system import threads
 
 # Elements in one band's workspace: near the cache's size on a CPU, and far below 2³¹ on a GPU.
@@ -40,7 +41,7 @@ class Filter:
             if self._use_winograd:
                 winograd.correlate(x[band[0]], matrix, band[1].start - self.pad, -self.pad, self.edge, out)
             else:
-                self.xp.dot(self._patches(x, band, out), matrix, out=out.reshape(-1, self.outputs))
+                matmul(self._patches(x, band, out), matrix, out=out.reshape(-1, self.outputs))
             if bias is None:
                 return
             if on_cpu(out):
@@ -64,7 +65,7 @@ class Filter:
         def part(band: Band) -> Array:
             if self._use_winograd:
                 return winograd.kernel_gradient(x[band[0]], gy[band], band[1].start - self.pad, -self.pad, self.edge)
-            return self._patches(x, band, gy[band]).T.dot(gy[band].reshape(-1, self.outputs))
+            return matmul(self._patches(x, band, gy[band]).T, gy[band].reshape(-1, self.outputs))
 
         bands = self._bands(gy)
         shares = threads.parts(len(bands), threads.cores())

@@ -1,6 +1,7 @@
 """The Gate layer as a Chainer function."""
 
-from style.model.lowering import Array
+from style.nn.arrays import Array, on_cpu
+from style.nn.kernels import kernel
 from style.nn.node import Node
 
 
@@ -12,7 +13,9 @@ class QuiltGate(Node):
 
     def compute(self, *inputs: Array) -> Array:
         x = inputs[0]
-        return x[..., :3] + x[..., 3:6] * self.light + x[..., 6:] * self.colour
+        if on_cpu(x):
+            return x[..., :3] + x[..., 3:6] * self.light + x[..., 6:] * self.colour
+        return kernel("gate")(x[..., :3], x[..., 3:6], self.light, x[..., 6:], self.colour)
 
     def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array]:
         gx = self.xp.empty((*gy.shape[:3], 7), gy.dtype)

@@ -27,12 +27,12 @@ _LOCATE = """
 # Output i sums every chunks-th pixel of one channel, so neighbouring threads read neighbouring addresses.
 _CHUNK = """
     int c = (int)i % channels, chunk = (int)i / channels % chunks, n = (int)i / channels / chunks;
-    long long first = n * pixels * channels + c, end = first + pixels * channels;
-    long long start = first + (long long)chunk * channels, step = (long long)chunks * channels;
+    long long start = (long long)chunk * channels + c, step = (long long)chunks * channels, end = pixels * channels;
+    float shift = biased ? bias[c] : 0;
 """
 
-_NORM = "raw float32 mean, raw float32 inverse, raw float32 gamma, raw float32 beta"
-_SHAPE = "int64 pixels, int32 channels, int32 before, int32 after"
+_INPUT = "raw float32 bias, bool biased, int64 pixels, int32 channels, int32 before"  # how a norm reads its input
+_NORM = f"{_INPUT}, raw float32 mean, raw float32 inverse, raw float32 gamma, raw float32 beta, int32 after"
 
 SOURCES = {
     # im2col with the border folded in. V is as wide a type as divides a pixel, and `depth` counts it.
@@ -72,40 +72,65 @@ SOURCES = {
     "bias": ("T x, T bias, int32 kind", "T out", "out = activate((float)x + (float)bias, kind);"),
     "relu_gradient": ("T y, T gy", "T out", "out = (float)y > 0 ? (float)gy : 0.0f;"),
     # Chunks are summed about their own first value and returned in float64, so a large mean costs no precision.
+    # With a `cell` size there is one photo, and n = 1 stands for the part of it that lies in `cells`.
     "norm_sums": (
-        "raw T x, int64 pixels, int32 channels, int32 chunks, int32 before",
-        "float64 total, float64 squares",
+        f"raw T x, {_INPUT}, int32 chunks, raw bool cells, int32 cell, int32 width",
+        "float64 total, float64 squares, float64 counted",
         _CHUNK
         + """
-        const T* p = &x[0];
-        float origin = activate((float)p[start], before), a = 0, b = 0;
+        const T* p = &x[0] + (cell ? 0 : n * end);
+        float origin = activate((float)p[start] + shift, before), a = 0, b = 0;
         int count = 0;
-        for (long long j = start; j < end; j += step, count++) {
-            float v = activate((float)p[j], before) - origin;
-            a += v; b += v * v;
+        unsigned pixel = chunk;
+        for (long long j = start; j < end; j += step, pixel += chunks) {
+            if (cell && n && !(&cells[0])[pixel / width / cell * (width / cell) + pixel % width / cell]) continue;
+            float v = activate((float)p[j] + shift, before) - origin;
+            a += v; b += v * v; count++;
         }
         total = a + (double)origin * count;
         squares = b + (double)origin * (total + a);
+        counted = count;
         """,
     ),
+    # `sums` is (3, photos or 2, channels). See Region for `floor` and `shift`.
     "norm_moments": (
-        "float64 total, float64 squares, int64 pixels",
-        "float32 mean, float32 variance",
-        "double m = total / pixels, v = squares / pixels - m * m; mean = m; variance = v > 0 ? v : 0;",
+        "raw float64 sums, int32 size, bool masked, float32 floor, raw float32 shift, bool shifted,"
+        " raw float32 given, bool use_given, float32 epsilon",
+        "float32 mean, float32 variance, float32 centre, float32 inverse",
+        """
+        const double* p = &sums[0] + i;
+        int plane = masked ? 2 * size : size;
+        double m = p[0] / p[2 * plane], v = p[plane] / p[2 * plane] - m * m;
+        if (masked) {
+            double whole = m, spread = v;
+            p += size;
+            m = p[0] / p[2 * plane]; v = p[plane] / p[2 * plane] - m * m;
+            if (shifted) { m += (&shift[0])[i]; v += (&shift[0])[size + i]; }
+            double least = floor * (spread + (whole - m) * (whole - m));
+            v = v < least ? least : v;
+        }
+        mean = m; variance = v < 0 ? 0 : v;
+        centre = use_given ? (&given[0])[i] : mean;
+        inverse = rsqrtf((use_given ? (&given[0])[size + i] : variance) + epsilon);
+        """,
     ),
     "norm_apply": (
-        f"T x, {_NORM}, {_SHAPE}",
+        f"T x, {_NORM}, raw T skip, bool add_skip",
         "T out",
-        _LOCATE + "out = activate((activate((float)x, before) - mean[s]) * inverse[s] * gamma[c] + beta[c], after);",
+        _LOCATE
+        + """
+        float unit = (activate((float)x + (biased ? bias[c] : 0), before) - mean[s]) * inverse[s];
+        out = activate(unit * gamma[c] + beta[c], after) + (add_skip ? (float)(&skip[0])[i] : 0);
+        """,
     ),
     "norm_gradient_sums": (
-        f"raw T x, raw T gy, {_NORM}, {_SHAPE}, int32 chunks",
+        f"raw T x, raw T gy, {_NORM}, int32 chunks",
         "float32 total, float32 weighted",
         _CHUNK
         + """
         float m = mean[n * channels + c], r = inverse[n * channels + c], g = gamma[c], h = beta[c], a = 0, b = 0;
-        for (long long j = start; j < end; j += step) {
-            float unit = (activate((float)(&x[0])[j], before) - m) * r;
+        for (long long j = n * end + start; j < (n + 1) * end; j += step) {
+            float unit = (activate((float)(&x[0])[j] + shift, before) - m) * r;
             float v = (float)(&gy[0])[j] * slope(unit * g + h, after);
             a += v; b += v * unit;
         }
@@ -113,13 +138,31 @@ SOURCES = {
         """,
     ),
     "norm_gradient": (
-        f"T x, T gy, raw float32 total, raw float32 weighted, {_NORM}, {_SHAPE}",
+        f"T x, T gy, raw float32 total, raw float32 weighted, {_NORM}",
         "T out",
         _LOCATE
         + """
-        float unit = (activate((float)x, before) - mean[s]) * inverse[s];
+        float input = (float)x + (biased ? bias[c] : 0), unit = (activate(input, before) - mean[s]) * inverse[s];
         float v = (float)gy * slope(unit * gamma[c] + beta[c], after);
-        out = (v - (total[s] + unit * weighted[s]) / pixels) * gamma[c] * inverse[s] * slope((float)x, before);
+        out = (v - (total[s] + unit * weighted[s]) / pixels) * gamma[c] * inverse[s] * slope(input, before);
+        """,
+    ),
+    "gate": (
+        "T base, T gain, T light, T tint, T colour",
+        "T out",
+        "out = (float)base + (float)gain * (float)light + (float)tint * (float)colour;",
+    ),
+    # Padding, the pattern and from_pixels in one pass.
+    "from_window": (
+        "raw uint8 photo, int32 photo_width, raw int32 rows, raw int32 columns, int32 width, raw int32 origin,"
+        " raw uint8 pattern, int32 side, int32 channels, float32 offset, float32 scale",
+        "T out",
+        """
+        long long pixel = i / channels;
+        int c = i - pixel * channels, y = pixel / width, z = pixel - (long long)y * width;
+        float v = c < 3 ? (&photo[0])[((long long)rows[y] * photo_width + columns[z]) * 3 + c]
+            : (&pattern[0])[((origin[0] + y) % side * side + (origin[1] + z) % side) * (channels - 3) + c - 3];
+        out = (v - offset) * scale;
         """,
     ),
     "from_pixels": ("uint8 x, float32 offset, float32 scale", "T out", "out = ((float)x - offset) * scale;"),
@@ -129,6 +172,7 @@ SOURCES = {
 
 @functools.cache
 def kernel(name: str) -> Any:
+    """Returns the kernel of this name in SOURCES."""
     import cupy
 
     inputs, outputs, body = SOURCES[name]

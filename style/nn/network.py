@@ -8,13 +8,12 @@ import chainer.links as L
 import numpy as np
 
 from style.model.architecture import EPSILON, Activation, Architecture, Conv, Deconv, Layer, Norm, Residual
-from style.model.lowering import Array
 from style.model.statistics import Region
+from style.nn.arrays import Array, on_cpu
 from style.nn.convolution import Convolution, LoweredLayer
 from style.nn.gate import QuiltGate
 from style.nn.kernels import kernel
 from style.nn.normalization import Moments, normalize
-from style.nn.windows import on_cpu
 
 
 class Network(chainer.Chain):
@@ -36,7 +35,7 @@ class Network(chainer.Chain):
         return {name[1:]: chainer.cuda.to_cpu(parameter.array).copy() for name, parameter in self.namedparams()}
 
     def freeze(self, dtype: Any) -> None:
-        """Lower the weights once, for generating in `dtype`."""
+        """Lowers the weights once, for generating in `dtype`."""
         self._frozen = {layer.name: self._lower(layer, dtype) for layer, _ in self.architecture.convolutions()}
 
     def from_pixels(self, pixels: Array, dtype: Any = np.float32) -> Array:
@@ -46,12 +45,21 @@ class Network(chainer.Chain):
             return (pixels.astype(dtype) - offset) * scale
         return kernel("from_pixels")(pixels, offset, scale, self.xp.empty(pixels.shape, dtype))
 
+    def from_window(
+        self, photo: Array, rows: Array, columns: Array, origin: Array, pattern: Array, dtype: Any = np.float32
+    ) -> Array:
+        """The network's input for `photo[rows][:, columns]`, with `pattern` from `origin` on. Only for GPUs."""
+        architecture = self.architecture
+        x = self.xp.empty((1, len(rows), len(columns), architecture.channels), dtype)
+        window = photo, photo.shape[1], rows, columns, len(columns), origin, pattern, len(pattern)
+        return kernel("from_window")(*window, x.shape[3], architecture.input_offset, architecture.input_scale, x)
+
     def forward(
         self,
         x: Array,
         given: dict[str, Moments] | None = None,
         region: Region | None = None,
-        watch: Callable[[chainer.Variable, chainer.Variable], None] = lambda *_: None,
+        watch: Callable[[chainer.Variable, chainer.Variable], None] | None = None,
     ) -> tuple[chainer.Variable, dict[str, Moments]]:
         """The output before its tanh, and the moments measured at each norm.
 
@@ -60,33 +68,50 @@ class Network(chainer.Chain):
         """
         measured: dict[str, Moments] = {}
 
-        def norm(name: str, x: chainer.Variable, before: str | None, after: str | None) -> chainer.Variable:
+        def norm(
+            name: str, x: chainer.Variable, before: str | None, after: str | None, **fused: Any
+        ) -> chainer.Variable:
             link = self._link(name)
             y, measured[name] = normalize(
-                x, link.gamma, link.beta, before, after, (given or {}).get(name), region, name
+                x, link.gamma, link.beta, before, after, (given or {}).get(name), region, name, **fused
             )
-            watch(x, y)
+            if watch:
+                watch(x, y)
             return y
 
         architecture = self.architecture
         read = self.xp.ascontiguousarray(x[..., : architecture.inputs])
-        y = self._run(architecture.layers, chainer.Variable(read, requires_grad=False), norm)
+        fuse = not on_cpu(x) and watch is None
+        y = self._run(architecture.layers, chainer.Variable(read, requires_grad=False), norm, fuse)
         return QuiltGate(x[..., 3:])(y) if architecture.gated else y, measured
 
-    def _run(self, layers: tuple[Layer, ...], x: chainer.Variable, norm: Callable) -> chainer.Variable:
+    def _run(
+        self, layers: tuple[Layer, ...], x: chainer.Variable, norm: Callable, fuse: bool, residual: bool = False
+    ) -> chainer.Variable:
+        """With `fuse`, a norm also adds the bias before it and the residual sum after it, which saves two passes."""
+
         def activation(index: int) -> str | None:
             layer = layers[index] if 0 <= index < len(layers) else None
             return layer.kind if isinstance(layer, Activation) else None
 
+        def following(index: int) -> Layer | None:
+            return next((layer for layer in layers[index + 1 :] if not isinstance(layer, Activation)), None)
+
+        skip, bias = x if residual else None, None
         for index, layer in enumerate(layers):  # every activation stands beside one norm, which applies it
             if isinstance(layer, Residual):
-                x = x + self._run(layer.body, x, norm)
+                x = self._run(layer.body, x, norm, fuse, residual=True)
             elif isinstance(layer, Norm):
-                x = norm(layer.name, x, activation(index - 1), activation(index + 1))
+                around = activation(index - 1), activation(index + 1)
+                if fuse and following(index) is None:
+                    return norm(layer.name, x, *around, bias=bias, skip=skip)
+                x = norm(layer.name, x, *around, bias=bias)
             elif isinstance(layer, Conv | Deconv):
                 link = self._link(layer.name)
-                x = Convolution(self._frozen.get(layer.name) or self._lower(layer, x.dtype))(x, link.W, link.b)
-        return x
+                bias = link.b.array if fuse and isinstance(following(index), Norm) else None
+                lowered = self._frozen.get(layer.name) or self._lower(layer, x.dtype)
+                x = Convolution(lowered, add_bias=bias is None)(x, link.W, link.b)
+        return x if skip is None else skip + x
 
     def _lower(self, layer: Conv | Deconv, dtype: Any) -> LoweredLayer:
         link = self._link(layer.name)

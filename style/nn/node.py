@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import chainer
 
-from style.model.lowering import Array
+from style.nn.arrays import Array
 
 
 class Node(chainer.FunctionNode):

@@ -4,14 +4,13 @@ import chainer
 import numpy as np
 
 from style.model.architecture import EPSILON
-from style.model.lowering import Array
 from style.model.statistics import Region
+from style.nn.arrays import Array, on_cpu
 from style.nn.kernels import ACTIVATIONS, kernel
 from style.nn.node import Node
-from style.nn.windows import on_cpu
 from style.system import threads
 
-Moments = tuple[Array, Array]  # mean and variance, each (photos, channels)
+Moments = Array  # (2, photos, channels): the mean and the variance
 
 
 def normalize(
@@ -23,38 +22,36 @@ def normalize(
     given: Moments | None = None,
     region: Region | None = None,
     name: str = "",
+    bias: Array | None = None,
+    skip: chainer.Variable | None = None,
 ) -> tuple[chainer.Variable, Moments]:
-    """after(norm(before(x))), and the moments measured in before(x).
+    """Returns after(norm(before(x + bias))) + skip, and the moments that the norm measured.
 
-    The options are for generating only. `given` moments normalise in place of the measured ones. `region` is laid
-    over one photo and limits the measurement; `name` is this norm's key in its bias.
+    `bias` is a constant, one for each channel. `given` and `region` are for generating only. `given` moments normalise
+    in place of the measured ones. `region` is laid over one photo and limits the measurement; `name` is this norm's
+    key in its bias.
     """
-    kind = _OnCpu if on_cpu(x.array) else _OnGpu
-    if region is None:
-        node = kind(before, after, given)
-        return node(x, gamma, beta), node.moments
+    if not on_cpu(x.array):
+        fused = _OnGpu(before, after, given, region, name, bias)
+        return fused(x, gamma, beta, *([] if skip is None else [skip])), fused.moments
+    x = x if bias is None else x + bias
+    measured = None if region is None else _region_moments(x, gamma, beta, before, region, name)
+    node = _OnCpu(before, after, measured if given is None else given)
+    y = node(x, gamma, beta)
+    return y if skip is None else skip + y, node.moments if measured is None else measured
+
+
+def _region_moments(
+    x: chainer.Variable, gamma: Array, beta: Array, before: str | None, region: Region, name: str
+) -> Moments:
     (rows, columns), (_, height, width, channels) = region.cells.shape, x.shape
     cells = x.array.reshape(rows, height // rows, columns, width // columns, channels).swapaxes(1, 2)
-    xp = chainer.backend.get_array_module(cells)
-    cells = cells.reshape(rows * columns, -1).take(xp.asarray(np.flatnonzero(region.cells)), 0)
+    cells = cells.reshape(rows * columns, -1).take(np.flatnonzero(region.cells), 0)
     mean, variance = normalize(chainer.Variable(cells.reshape(1, len(cells), -1, channels)), gamma, beta, before)[1]
     if name in region.bias:
-        shift = xp.asarray(region.bias[name])
-        mean, variance = mean + shift[0], variance + shift[1]
+        mean, variance = mean + region.bias[name][0], variance + region.bias[name][1]
     whole_mean, whole_variance = normalize(x, gamma, beta, before)[1]
-    moments = mean, xp.maximum(variance, region.floor * (whole_variance + (whole_mean - mean) ** 2))
-    return kind(before, after, given or moments)(x, gamma, beta), moments
-
-
-class _Normalize(Node):
-    moments: Moments
-
-    def __init__(self, before: str | None, after: str | None, given: Moments | None) -> None:
-        self.before, self.after, self.given = before, after, given
-
-    def _mean_and_inverse(self) -> Moments:
-        mean, variance = self.given or self.moments
-        return mean, (variance + EPSILON) ** -0.5
+    return np.array([mean, np.maximum(variance, region.floor * (whole_variance + (whole_mean - mean) ** 2))])
 
 
 def _activate(x: np.ndarray, kind: str | None) -> np.ndarray:
@@ -73,8 +70,11 @@ def _through(gradient: np.ndarray, activated: np.ndarray, kind: str | None) -> n
     return gradient * (activated > 0 if kind == "relu" else activated * (activated < 0) + 1)
 
 
-class _OnCpu(_Normalize):
-    """Works on bands of pixels that fit the cache, shared among the cores."""
+class _OnCpu(Node):
+    """Normalises bands of pixels that fit the cache, shared among the cores."""
+
+    def __init__(self, before: str | None, after: str | None, given: Moments | None) -> None:
+        self.before, self.after, self.given = before, after, given
 
     def compute(self, *inputs: Array) -> Array:
         x, self.gamma, beta = inputs
@@ -93,8 +93,9 @@ class _OnCpu(_Normalize):
             return np.array([mean * part.shape[1], _sums(centred * centred) + mean**2 * part.shape[1]])
 
         mean, square = np.sum(threads.parallel_map(measure, self.bands), 0) / flat.shape[1]
-        self.moments = mean.astype(x.dtype), np.maximum(square - mean**2, 0).astype(x.dtype)
-        self.mean, self.inverse = (each[:, None] for each in self._mean_and_inverse())
+        self.moments = np.array([mean, np.maximum(square - mean**2, 0)], x.dtype)
+        mean, variance = self.moments if self.given is None else self.given
+        self.mean, self.inverse = mean[:, None], (variance[:, None] + EPSILON) ** -0.5
 
         def apply(band: slice) -> None:
             part = self.x[:, band] - self.mean
@@ -133,26 +134,47 @@ def _sums(x: np.ndarray) -> np.ndarray:
     return np.ones(x.shape[1], x.dtype) @ x
 
 
-class _OnGpu(_Normalize):
-    """Sums without atomics, so that a seed repeats a run."""
+class _OnGpu(Node):
+    """Normalises in two passes over the input. It sums without atomics, so that a seed repeats a run."""
+
+    def __init__(
+        self,
+        before: str | None,
+        after: str | None,
+        given: Moments | None,
+        region: Region | None,
+        name: str,
+        bias: Array | None,
+    ) -> None:
+        self.before, self.after, self.given, self.region, self.bias = before, after, given, region, bias
+        self.shift = region.bias.get(name) if region else None
 
     def compute(self, *inputs: Array) -> Array:
-        x, gamma, beta = inputs
-        self.x = self.xp.ascontiguousarray(x)
+        xp, (x, gamma, beta, *skip) = self.xp, inputs
+        self.x = xp.ascontiguousarray(x)
         photos, height, width, channels = x.shape
-        pixels, before = height * width, ACTIVATIONS[self.before]
-        self.chunks = max(1, min(pixels // 16, (1 << 17) // (photos * channels)))
-        sums = self.xp.empty((2, photos, self.chunks, channels), np.float64)
-        kernel("norm_sums")(self.x, pixels, channels, self.chunks, before, sums[0], sums[1])
-        sums = sums.sum(2)
-        self.moments = kernel("norm_moments")(sums[0], sums[1], pixels)
-        self.arguments = (*self._mean_and_inverse(), gamma, beta, pixels, channels, before, ACTIVATIONS[self.after])
-        return kernel("norm_apply")(self.x, *self.arguments)
 
-    def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array, Array, Array]:
+        def optional(array: Array | None) -> tuple[Array, bool]:
+            """A kernel's argument, and whether to read it."""
+            return (gamma, False) if array is None else (xp.ascontiguousarray(xp.asarray(array, np.float32)), True)
+
+        reading = *optional(self.bias), height * width, channels, ACTIVATIONS[self.before]
+        self.chunks = max(1, min(height * width // 16, (1 << 17) // (photos * channels)))
+        cells = xp.asarray(self.region.cells) if self.region else xp.empty((1, 1), bool)
+        cell, floor = (height // len(cells), self.region.floor) if self.region else (0, 0)
+        sums = xp.empty((3, 2 if cell else photos, self.chunks, channels), np.float64)
+        kernel("norm_sums")(self.x, *reading, self.chunks, cells, cell, width, *sums)
+        found = xp.empty((4, photos, channels), np.float32)  # the measured moments, then the mean and scale to apply
+        options = bool(cell), floor, *optional(self.shift), *optional(self.given), EPSILON
+        kernel("norm_moments")(sums.sum(2), photos * channels, *options, *found)
+        self.moments = found[:2]
+        self.arguments = *reading, *found[2:], gamma, beta, ACTIVATIONS[self.after]
+        return kernel("norm_apply")(self.x, *self.arguments, xp.ascontiguousarray(*skip or [self.x]), bool(skip))
+
+    def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array, ...]:
         sums = self.xp.empty((2, len(gy), self.chunks, gy.shape[3]), np.float32)
         kernel("norm_gradient_sums")(self.x, gy, *self.arguments, self.chunks, sums[0], sums[1])
         sums = sums.sum(2)
         gx = kernel("norm_gradient")(self.x, gy, sums[0], sums[1], *self.arguments)
         sums = sums.sum(1)
-        return gx, sums[1], sums[0]
+        return gx, sums[1], sums[0], gy

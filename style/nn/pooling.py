@@ -2,7 +2,7 @@
 
 import functools
 
-from style.model.lowering import Array
+from style.nn.arrays import Array
 from style.nn.node import Node
 from style.nn.windows import patches, unpad
 

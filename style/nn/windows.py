@@ -3,12 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from style.model.lowering import Array
+from style.nn.arrays import Array, joined, on_cpu, widened  # noqa: F401
 from style.nn.kernels import kernel
-
-
-def on_cpu(x: Array) -> bool:
-    return isinstance(x, np.ndarray)
 
 
 def window(x: np.ndarray, top: int, left: int, height: int, width: int, edge: bool) -> np.ndarray:
@@ -43,11 +39,9 @@ def patches(x: Array, top: int, left: int, rows: int, columns: int, size: int, s
         return x[:, top : top + rows].reshape(-1, channels)
     if on_cpu(x):
         return patch_view(x, top, left, rows, columns, size, stride, edge).reshape(-1, size * size * channels)
-    # Moving 16 bytes a thread instead of 2 is what lets the copy run at memory speed.
-    unit = next(t for t in ("c16", "u8", "u4", "u2") if channels * x.itemsize % np.dtype(t).itemsize == 0)
-    wide = x.view(unit)
+    wide = widened(x)
     depth = wide.shape[3]
-    result = type(x)((photos * rows * columns, size * size * depth), unit)
+    result = type(x)((photos * rows * columns, size * size * depth), wide.dtype)
     kernel("patches")(wide, height, width, depth, top, left, rows, columns, size, stride, edge, result)
     return result.view(x.dtype)
 
@@ -69,21 +63,17 @@ def unpad(padded: Array, height: int, width: int, pad: int, edge: bool) -> Array
 
 
 def depth_to_space(x: Array, factor: int) -> Array:
+    """Spreads the channels of contiguous `x`, as (row, column, channel), over blocks of `factor` pixels a side."""
+    if factor == 1:
+        return x
     photos, height, width, _ = x.shape
-    blocks = x.reshape(photos, height, width, factor, -1).swapaxes(2, 3)
-    return blocks.reshape(photos, height * factor, width * factor, -1)
+    rows = x.reshape(photos, height, width, factor, -1)
+    blocks = (rows if on_cpu(x) else widened(rows)).swapaxes(2, 3).copy(order="C")
+    return blocks.view(x.dtype).reshape(photos, height * factor, width * factor, -1)
 
 
 def space_to_depth(x: Array, factor: int) -> Array:
+    """The inverse of `depth_to_space`."""
     photos, height, width, _ = x.shape
     blocks = x.reshape(photos, height // factor, factor, width // factor, -1).swapaxes(2, 3)
     return blocks.reshape(photos, height // factor, width // factor, -1)
-
-
-def joined(arrays: list[Array]) -> Array:
-    """All elements in one vector. CuPy's concatenate uploads a table of pointers, which makes the host wait."""
-    result, start = type(arrays[0])((sum(array.size for array in arrays),), arrays[0].dtype), 0
-    for array in arrays:
-        result[start : start + array.size] = array.ravel()
-        start += array.size
-    return result

@@ -35,12 +35,12 @@ def installed_cupys() -> dict[str, str]:
     return found
 
 
-def _install() -> str:
+def cuda_install_line() -> str:
     return install_line("cuda12" if 0 < driver_version() < 13000 else "cuda13")
 
 
 def _reinstall() -> str:
-    return f"Uninstall {' and '.join(installed_cupys())}, then run: {_install()}"
+    return f"Uninstall {' and '.join(installed_cupys())}, then run: {cuda_install_line()}"
 
 
 def _use_cpu() -> str:
@@ -52,7 +52,7 @@ def check_packages() -> str:
         raise StyleError(f"macOS has no CUDA. Leave out {_use_cpu()}")
     missing = [name for name in ("chainer", "cupy") if importlib.util.find_spec(name) is None]
     if missing:
-        raise StyleError(f"the GPU needs {' and '.join(missing)}, not installed here. Run: {_install()}")
+        raise StyleError(f"the GPU needs {' and '.join(missing)}, not installed here. Run: {cuda_install_line()}")
     return "Chainer and CuPy are installed"
 
 
@@ -125,7 +125,7 @@ def check_kernel(index: int) -> str:
     def fix() -> str:
         if int(cupy.cuda.Device(index).compute_capability) < 75 and "cupy-cuda13x" in installed_cupys():
             return f"CUDA 13 dropped this card. Uninstall cupy-cuda13x, then run: {install_line('cuda12')}"
-        return f"CuPy's compiler wheels are missing or do not fit. Run: {_install()}"
+        return f"CuPy's compiler wheels are missing or do not fit. Run: {cuda_install_line()}"
 
     with _failing_as(f"GPU {index} cannot compile and run a kernel", fix), cupy.cuda.Device(index):
         if (cupy.arange(4, dtype="f") * 2).get().tolist() != [0, 2, 4, 6]:
@@ -136,7 +136,7 @@ def check_kernel(index: int) -> str:
 def check_product(index: int) -> str:
     import cupy
 
-    with _failing_as(f"cuBLAS fails on GPU {index}", lambda: f"Run: {_install()}"), cupy.cuda.Device(index):
+    with _failing_as(f"cuBLAS fails on GPU {index}", lambda: f"Run: {cuda_install_line()}"), cupy.cuda.Device(index):
         ones = cupy.ones((8, 8), "f")
         if (ones.dot(ones).get() != 8).any():
             raise RuntimeError("wrong result")

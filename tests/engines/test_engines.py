@@ -5,8 +5,10 @@ from stock_network import StockNetwork
 
 from style import engines
 from style.engines import ncnn_band, ncnn_engine
+from style.engines.window import Window
 from style.images.metrics import psnr
 from style.model import architecture
+from style.model.noise import with_noise
 from style.model.statistics import Region
 from style.system.threads import thread_pool
 
@@ -31,17 +33,17 @@ def test_upstream_networks_match_stock_links(engine, generation):
 
 @pytest.mark.parametrize("name", architecture.NAMES)
 @pytest.mark.parametrize("seed", range(3))
-def test_tuned_engine_matches_chainer(name, seed, monkeypatch):
+def test_ncnn_engine_matches_chainer(name, seed, monkeypatch):
     random, model = np.random.default_rng(seed), random_model(name, seed)
     monkeypatch.setattr(ncnn_engine, "BAND_ELEMENTS", int(10 ** random.uniform(3, 6)))
     rows, columns = random.integers(4, 30), random.integers(4, 9)
     pixels, counted = pixels_for(model, rows, columns, seed), random.random((rows, columns)) < 0.7
-    reference, tuned = engines.create(model, "chainer"), engines.create(model, "ncnn")
+    reference, ncnn = engines.create(model, "chainer"), engines.create(model, "ncnn")
     other = reference(pixels_for(model, 8, 8, 99))[1]
     bias = {key: random.uniform(-0.02, 0.1, each.shape).astype("f") for key, each in other.items()}
     for options in ((None, None), (other, None), (None, Region(counted)), (None, Region(counted, 0.9, bias))):
         with thread_pool(1 + seed):
-            (expected, expected_statistics), (found, statistics) = reference(pixels, *options), tuned(pixels, *options)
+            (expected, expected_statistics), (found, statistics) = reference(pixels, *options), ncnn(pixels, *options)
         assert largest_difference(found, expected) <= 1
         assert statistics.keys() == expected_statistics.keys()
         for key, moments in statistics.items():
@@ -55,6 +57,15 @@ def test_narrower_simd_layouts_give_the_same_picture(pack, monkeypatch):
     expected = engines.create(model)(pixels)[0]
     monkeypatch.setattr(ncnn_band, "_widest_pack", lambda: pack)
     assert largest_difference(engines.create(model)(pixels)[0], expected) <= 1
+
+
+@pytest.mark.parametrize("engine", engines.NAMES)
+def test_a_window_stands_for_its_pixels(engine):
+    model, random = random_model("brush-quilt"), np.random.default_rng(0)
+    photo, rows, columns = random.integers(0, 256, (9, 14, 3), np.uint8), random.integers(0, 9, 16), np.arange(24) % 14
+    run, pixels = engines.create(model, engine), with_noise(photo[rows][:, columns], model.pattern, -5, 77)
+    found = run(Window(photo, rows, columns, (-5, 77), np.s_[3:12, 4:]))[0]
+    assert largest_difference(found, run(pixels)[0][3:12, 4:]) == 0
 
 
 def test_flat_input_gives_no_checkerboard_or_border():

@@ -2,13 +2,14 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from helpers import random_model, scene, stylizer
 
 from style.images.metrics import psnr
 from style.model import architecture, catalog
 from style.model import file as modelfile
+
+onnxruntime = pytest.importorskip("onnxruntime")
 
 
 @pytest.mark.parametrize("name", [*architecture.NAMES, catalog.DEFAULT])

@@ -1,7 +1,10 @@
 """Runs on a real GPU, or on a simulated one, so tensors stay tiny. Tests that need more skip with a reason."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import chainer
 import numpy as np
@@ -9,12 +12,15 @@ import pytest
 from helpers import largest_difference, load, narrow_weights, random_model, sample, scene
 
 from style import doctor, engines
+from style.api.devices import check_devices
+from style.engines.gpu_engine import borrowed_stream
+from style.engines.window import Window
 from style.images.metrics import psnr
 from style.model import architecture, pretrained
 from style.model import file as modelfile
 from style.model.statistics import Region
-from style.nn import filters, kernels, windows
-from style.nn.network import Network
+from style.nn import filters, graph, kernels, windows
+from style.nn.network import Network, random_weights
 from style.options import Device
 from style.system import devices
 from style.training.losses.objective import LossScales, Objective
@@ -42,19 +48,79 @@ def two_gpus():
         pytest.skip("needs two GPUs")
 
 
-@pytest.mark.parametrize("name", ["brush", "brush-quilt", "upstream"])
+def narrow_model(name):
+    tiny = architecture.build(name, {"width": 8, "coarse_blocks": 1, "fine_blocks": 1})
+    random = np.random.default_rng(0)
+    weights = {
+        key: each + random.normal(0, 0.02, each.shape).astype("f") for key, each in random_weights(tiny, 0).items()
+    }
+    return modelfile.Model(tiny, weights, quilt=random.integers(0, 256, (10, 10, 4), np.uint8) if tiny.gated else None)
+
+
+@pytest.mark.parametrize("name", ["brush", "upstream"])
 def test_engine_matches_the_cpu(name, monkeypatch):
     monkeypatch.setattr(filters, "GPU_WORKSPACE", 20_000)
-    model = random_model(name)
-    shape = 24, 32, model.architecture.channels
+    model = narrow_model(name) if name == "brush" else random_model(name)
+    shape = 16, 16, model.architecture.channels
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     counted = np.ones(np.array(shape[:2]) // model.architecture.multiple, bool)
     counted[0] = False
     on_cpu, on_gpu = engines.create(model, "chainer"), engines.create(model, device=Device(0))
     other = on_cpu(pixels[::-1].copy())[1]
     bias = {key: np.full_like(moments, 0.1) for key, moments in other.items()}
-    for options in ((None, None), (other, Region(counted)), (None, Region(counted, bias=bias))):
+    for options in ((None, None), (None, Region(counted, bias=bias)))[: 1 + (name == "brush")]:
         assert psnr(on_gpu(pixels, *options)[0], on_cpu(pixels, *options)[0]) > 40
+
+
+@pytest.mark.parametrize(("name", "index"), [("brush-quilt", 1), ("brush", 0)])
+def test_replays_equal_the_plain_run(name, index, request):
+    if index:
+        request.getfixturevalue("two_gpus")
+    model, random = narrow_model(name), np.random.default_rng(0)
+    reference, engine = engines.create(model, "chainer"), engines.create(model, device=Device(index))
+
+    def arguments():
+        """The same shapes each time, and other values in every array."""
+        photo, origin = random.integers(0, 256, (9, 14, 3), np.uint8), tuple(random.integers(-999, 999, 2).tolist())
+        window = Window(photo, random.integers(0, 9, 16), random.integers(0, 14, 24), origin, np.s_[3:12, 4:])
+        given = reference(replace(window, photo=255 - photo))[1]
+        bias = {key: random.random(moments.shape) / 9 for key, moments in given.items()}
+        return window, given, Region(random.permutation(6).reshape(2, 3) < random.integers(3, 6), bias=bias)
+
+    with borrowed_stream(index) as stream:
+        before = stream.replays
+    first = arguments()
+    plain = engine(*first)
+    for each in (arguments(), arguments()):
+        (painted, measured), (expected, statistics) = engine(*each), reference(*each)
+        assert psnr(painted, expected) > 40
+        for key, moments in statistics.items():
+            np.testing.assert_allclose(measured[key], moments, 0.03, 0.03)
+    np.testing.assert_equal(engine(*first), plain)
+    assert stream.replays == before + 3
+
+
+def test_threads_share_an_engine():
+    engine = engines.create(narrow_model("brush"), device=Device(0))
+    pictures = list(np.random.default_rng(0).integers(0, 256, (3, 16, 16, 4), np.uint8))
+    expected = [engine(pixels)[0] for pixels in pictures]
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_equal([painted for painted, _ in pool.map(engine, pictures * 4)], expected * 4)
+
+
+def test_commands_paint_on_the_second_device(two_gpus, cli, photos, tiny_model):
+    flags = "-m", tiny_model, "--size", 16, "--padding", 4
+    frames = [scene(16, 16, seed) for seed in range(3)]
+    frames[0].save("clip.png", save_all=True, append_images=frames[1:])
+    with borrowed_stream(1) as stream:
+        before = stream.replays
+    for device, name in ((1, "gpu"), (-1, "cpu")):
+        cli("generate", photos / "0.jpg", "-o", f"{name}.png", "-g", device, *flags)
+        cli("generate", "clip.png", "-o", f"{name}-clip.png", "-g", device, *flags)
+        cli("generate", photos, "-o", name, "-g", device, *flags)
+    for output in (".png", "-clip.png", "/5.jpg"):
+        assert psnr(load(f"gpu{output}").convert("RGB"), load(f"cpu{output}").convert("RGB")) > 35
+    assert stream.replays > before
 
 
 def test_features_too_large_for_float16_still_paint(tiny_model):
@@ -93,10 +159,10 @@ def test_two_devices_equal_one_with_the_doubled_batch_and_resume(two_gpus, cli, 
 
 
 def test_a_folder_is_shared_between_devices(two_gpus, cli, photos, tiny_model):
-    first_line = cli("generate", photos, "-g", "0,1", "-m", tiny_model, "--size", 24, "-o", "gpu").out.splitlines()[0]
+    first_line = cli("generate", photos, "-g", "0,1", "-m", tiny_model, "--size", 16, "--padding", 4, "-o", "gpu").out.splitlines()[0]
     assert "GPU 0" in first_line
     assert "GPU 1" in first_line
-    cli("generate", photos, "-m", tiny_model, "--size", 24, "-o", "cpu", "--engine", "chainer")
+    cli("generate", photos, "-m", tiny_model, "--size", 16, "--padding", 4, "-o", "cpu", "--engine", "chainer")
     assert all(psnr(load(f"gpu/{path.name}"), load(f"cpu/{path.name}")) > 35 for path in photos.iterdir())
 
 
@@ -105,14 +171,32 @@ def test_a_missing_device_is_no_fallback(refused, photos):
     assert not Path("out").exists()
 
 
-def test_doctor(cli, monkeypatch, tiny_model):
+@pytest.fixture
+def quick_doctor(monkeypatch, tiny_model):
     pytest.importorskip("ncnn")
-    monkeypatch.setattr(doctor, "SMALL_PHOTO", 24)
-    monkeypatch.setattr(doctor, "TIMED_PHOTO", 24)
+    for name, value in {"SMALL_PHOTO": 8, "TIMED_PHOTO": 8, "TIMED_SECONDS": 0}.items():
+        monkeypatch.setattr(doctor, name, value)
     monkeypatch.setattr("style.model.catalog.find", lambda _: tiny_model)
-    report = json.loads(cli("doctor", "--json", "-g", 0).out)
-    assert [check["check"] for check in report["checks"]][-1] == "GPU 0 photo"
-    assert list(report["photos_per_minute"]) == ["CPU", "GPU 0"]
+    monkeypatch.setattr(graph, "_failures", [])
+
+
+def test_doctor(quick_doctor, cli):
+    index = devices.device_count() - 1
+    report = json.loads(cli("doctor", "--json", "-g", index).out)
+    assert [check["check"] for check in report["checks"]][-2:] == [f"GPU {index} photo", f"GPU {index} graph"]
+    assert list(report["photos_per_minute"]) == ["CPU", f"GPU {index}"]
+
+
+@pytest.mark.parametrize(
+    ("captured", "finding", "working"), [(True, "another picture", [-1]), (False, "slowly", [-1, 0])]
+)
+def test_doctor_notices_a_graph_that_fails(quick_doctor, monkeypatch, captured, finding, working):
+    idle = SimpleNamespace(launch=lambda stream: None)
+    monkeypatch.setattr(graph.Stream, "_capture", lambda *_: idle if captured else graph._give_up(OSError("no")))
+    report = check_devices(0, measure=False)
+    assert not report["ok"]
+    assert finding in report["checks"][-1]["detail"]
+    assert [device["index"] for device in report["devices"]] == working
 
 
 def test_patches_are_read_past_two_to_the_31(cupy):

@@ -1,0 +1,25 @@
+"""Helpers for arrays that may be NumPy's or CuPy's."""
+
+import numpy as np
+
+Array = np.ndarray  # or CuPy's, which has the same methods
+
+
+def on_cpu(x: object) -> bool:
+    return isinstance(x, np.ndarray)
+
+
+def joined(arrays: list[Array]) -> Array:
+    """Returns all elements in one vector. CuPy's concatenate uploads a table of pointers, which no graph can hold."""
+    result, start = type(arrays[0])((sum(array.size for array in arrays),), arrays[0].dtype), 0
+    for array in arrays:
+        result[start : start + array.size].reshape(array.shape)[...] = array
+        start += array.size
+    return result
+
+
+def widened(x: Array) -> Array:
+    """Views a contiguous array with its last axis in items of up to 16 bytes, which a GPU copies at memory speed."""
+    return x.view(
+        next(t for t in ("c16", "u8", "u4", "u2", "u1") if x.shape[-1] * x.itemsize % np.dtype(t).itemsize == 0)
+    )
