@@ -40,7 +40,6 @@ def test_markers_leave_no_machine_out_and_hold_back_only_where_needed(machine):
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="the crash is seen only on Windows")
-def test_windows_has_no_openblas_that_crashes_on_zen_4():
-    blas = np.show_config("dicts")["Build Dependencies"]["blas"]
-    assert not blas["version"].startswith("0.3.34"), 'Run: pip install "numpy<2.5"'
+def test_windows_has_a_numpy_whose_float64_products_survive_zen_4():
+    assert np.__version__ in ranges("windows")["numpy"], 'Run: pip install "numpy<2.5"'
     assert (np.ones((55, 600)) @ np.ones((600, 55)) == 600).all()
