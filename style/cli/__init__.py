@@ -15,6 +15,7 @@ from style.system.shell import command_line
 from style.version import __version__
 
 COMMANDS = {
+    "studio": "do everything in a browser page",
     "generate": "paint photos, folders or videos",
     "train": "learn a new style from one painting",
     "styles": "list the styles, or try them all on a photo",

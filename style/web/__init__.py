@@ -1,0 +1,1 @@
+"""The studio: a local page and its HTTP routes, built on the public API alone."""

@@ -1,0 +1,82 @@
+"""Lists this computer's folders, for choosing one without typing its path."""
+
+import itertools
+import os
+import stat
+import string
+import sys
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from style.errors import StyleError
+
+PHOTO_ENDINGS = frozenset(
+    ".jpg .jpeg .jpe .jfif .png .apng .webp .tif .tiff .bmp .gif .avif .heic .heif .hif .jxl .psd "
+    ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .mrw .nef .nrw .orf .pef .raf .raw .rw2 .rwl .sr2 .srw .x3f".split()
+)
+CLIP_ENDINGS = frozenset(".mp4 .m4v .mov .mkv .webm .avi .mts .m2ts .ts .mpg .mpeg .wmv .3gp .flv .vob".split())
+_MOST_FOLDERS_SEARCHED = 200
+
+
+def is_clip(name: str | Path) -> bool:
+    return Path(name).suffix.lower() in CLIP_ENDINGS
+
+
+def listing(folder: Path) -> dict[str, Any]:
+    """The subfolders and clips in `folder`, its number of photos, the path to it, and the usual places."""
+    folder = Path(os.path.abspath(folder))
+    folders, files = _entries(folder)
+    return {
+        "path": str(folder),
+        "trail": [_link(each) for each in (*reversed(folder.parents), folder)],
+        "places": [_link(each) for each in _places()],
+        "folders": [_link(each) for each in folders],
+        "clips": [_link(each) for each in files if is_clip(each)],
+        "photos": sum(each.suffix.lower() in PHOTO_ENDINGS for each in files),
+    }
+
+
+def some_photos(folder: Path, most: int) -> list[Path]:
+    """Up to `most` photos, spread evenly over `folder` and its nearest subfolders."""
+    queue, found = [folder], []
+    for each in itertools.islice(queue, _MOST_FOLDERS_SEARCHED):  # the list grows as it is read
+        try:
+            folders, files = _entries(each)
+        except StyleError:
+            if each == folder:
+                raise
+            continue
+        found += [file for file in files if file.suffix.lower() in PHOTO_ENDINGS]
+        queue += folders
+    count = min(most, len(found))
+    return [found[index * len(found) // count] for index in range(count)]
+
+
+def _entries(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The visible folders and files, by name."""
+    try:
+        with os.scandir(folder) as scan:
+            entries = sorted((entry for entry in scan if not _hidden(entry)), key=lambda entry: entry.name.casefold())
+    except OSError as error:
+        raise StyleError(f"cannot open {folder}: {error.strerror}. Choose another folder.", "path") from None
+    kinds = [(Path(entry), os.path.isdir(entry)) for entry in entries]
+    return [path for path, is_folder in kinds if is_folder], [path for path, is_folder in kinds if not is_folder]
+
+
+def _hidden(entry: os.DirEntry) -> bool:
+    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN:
+        return True
+    return entry.name.startswith(".")
+
+
+def _places() -> list[Path]:
+    own = [Path.home(), platformdirs.user_pictures_path(), platformdirs.user_videos_path()]
+    own += [platformdirs.user_desktop_path(), platformdirs.user_downloads_path()]
+    drives = [f"{letter}:\\" for letter in string.ascii_uppercase[2:]] if sys.platform == "win32" else []
+    return [path for path in dict.fromkeys([*own, *map(Path, [*drives, "/Volumes", "/media"])]) if os.path.isdir(path)]
+
+
+def _link(path: Path) -> dict[str, str]:
+    return {"name": path.name or str(path), "path": str(path)}

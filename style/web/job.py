@@ -1,0 +1,186 @@
+"""Runs the one long job: a folder, a clip or a training. Its record lets a killed program carry on."""
+
+import contextlib
+import dataclasses
+import logging
+import shutil
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+import style
+from style.errors import Cancelled, StyleError, reason
+from style.progress import Progress
+from style.web import store
+from style.web.sources import NotFound
+
+_MOST_MESSAGES = 1000
+_RECORD_SECONDS = 2
+
+
+@dataclass
+class Job:
+    kind: str  # folder, clip or refine
+    name: str  # of the folder or the clip, or of the style that training makes
+    arguments: dict[str, Any]  # for `style.paint_files` or `style.train`
+    state: str = "running"  # or pausing, paused, interrupted, failed, finished
+    done: int = 0
+    total: int | None = None
+    unit: str = ""
+    share: float = 0.0
+    seconds_left: float | None = None
+    picture: str | None = None  # the latest output or training preview
+    pictures: int = 0  # how often it has changed
+    failures: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+class Jobs:
+    """Holds at most one job. Its files are in `folder`, which one studio at a time may use."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder / "job"
+        folder.mkdir(parents=True, exist_ok=True)
+        self._file_lock = filelock.FileLock(folder / "job.lock", blocking=False, thread_local=False)
+        self._lock, self._cancel = threading.RLock(), threading.Event()
+        self._thread: threading.Thread | None = None
+        self._job: Job | None = None
+        self._first: tuple[float, float] | None = None  # time and share, for the time left
+        self._recorded = 0.0
+        with contextlib.suppress(StyleError):
+            self._adopt()
+
+    @property
+    def current(self) -> Job:
+        if self._job is None:
+            raise NotFound("there is no job. Start one first.")
+        return self._job
+
+    def described(self) -> dict[str, Any] | None:
+        with self._lock:
+            if self._job is None:
+                return None
+            record = dataclasses.asdict(self._job)
+        del record["picture"]
+        return {"output": record.pop("arguments")["output"], **record}
+
+    def start(self, job: Job, copied: tuple[str, ...] = ()) -> None:
+        """Starts `job`. The files that the arguments in `copied` name are copied, so that they may be closed."""
+        with self._lock:
+            self._adopt()
+            if self._job and self._job.state != "finished":
+                raise StyleError(f"{self._job.name} is not finished. Carry on with it, or discard it first.")
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder.mkdir(exist_ok=True)
+            for name in copied:
+                if path := job.arguments.get(name):
+                    job.arguments[name] = str(shutil.copy(path, self.folder / f"{name}{Path(path).suffix}"))
+            self._job = job
+            self._launch(job)
+
+    def pause(self) -> None:
+        with self._lock:
+            if self.current.state == "running":
+                self.current.state = "pausing"
+                self._cancel.set()
+
+    def resume(self, device: Any = None) -> None:
+        """Carries on, on `device` if one is given."""
+        with self._lock:
+            job = self.current
+            if job.state not in ("running", "pausing") and (job.state != "finished" or job.failures):
+                job.arguments.update({} if device is None else {"device": device})
+                self._launch(job)
+
+    def discard(self) -> None:
+        """Stops and forgets the job. What it wrote for the user stays."""
+        self.stop()
+        with self._lock:
+            if self._job and self._job.state not in ("running", "pausing"):
+                shutil.rmtree(self.folder, ignore_errors=True)
+                self._job = None
+                self._file_lock.release()
+
+    def stop(self) -> None:
+        """Pauses the job, and waits until it has stopped."""
+        self._cancel.set()
+        if self._thread:
+            self._thread.join()
+
+    def _adopt(self) -> None:
+        """Takes the job folder, and with it any job that an earlier program left."""
+        if self._file_lock.is_locked:
+            return
+        try:
+            self._file_lock.acquire()
+        except filelock.Timeout:
+            raise StyleError("another studio on this computer has a job. Use that studio, or quit it.") from None
+        with contextlib.suppress(TypeError):
+            self._job = Job(**store.read_record(self.folder / "job.json") or {})
+        if self._job is None:
+            self._file_lock.release()
+        elif self._job.state in ("running", "pausing"):
+            self._job.state, self._job.seconds_left = "interrupted", None
+
+    def _launch(self, job: Job) -> None:
+        if not self._file_lock.is_locked:
+            self._file_lock.acquire()
+        job.state, job.error, job.failures, job.notes, self._first = "running", None, [], [], None
+        self._record(job)
+        self._cancel = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(job, self._cancel), name="job", daemon=True)
+        self._thread.start()
+
+    def _run(self, job: Job, cancel: threading.Event) -> None:
+        state, message = "finished", None
+        try:
+            if job.kind == "refine":
+                trained = style.train(**job.arguments, progress=self._report, cancel=cancel)
+                job.name = _keep_refined(trained["model"], job.name, job.arguments["painting"])
+            else:
+                style.paint_files(**job.arguments, progress=self._report, cancel=cancel)
+        except Cancelled:
+            state = "paused"
+        except Exception as error:  # whatever it is, the page must learn that the job has ended
+            if not isinstance(error, StyleError | OSError):
+                logging.getLogger(__name__).exception("the job failed")
+            state, message = "failed", reason(error)
+        with self._lock:
+            job.state, job.error, job.seconds_left = state, message, None
+            job.share = 1.0 if state == "finished" else job.share
+            self._record(job)
+
+    def _report(self, event: Progress) -> None:
+        with self._lock:
+            job, now = self.current, time.monotonic()
+            if event.picture:
+                job.picture, job.pictures = str(event.picture), job.pictures + 1
+            if event.kind in ("error", "note"):
+                messages = job.failures if event.kind == "error" else job.notes
+                messages += [event.message][: _MOST_MESSAGES - len(messages)]
+            elif event.kind == "advance":
+                if self._first is None or event.unit != job.unit:
+                    self._first = now, event.share
+                job.done, job.total, job.unit, job.share = event.done, event.total, event.unit, event.share
+                gained = event.share - self._first[1]
+                job.seconds_left = (now - self._first[0]) * (1 - event.share) / gained if gained > 0 else None
+            if now > self._recorded + _RECORD_SECONDS:
+                self._record(job)
+
+    def _record(self, job: Job) -> None:
+        self._recorded = time.monotonic()
+        store.write_record(self.folder / "job.json", dataclasses.asdict(job))
+
+
+def _keep_refined(model: str, name: str, painting: str) -> str:
+    """Puts a trained model in the library under `name` or the next free one, and returns that."""
+    taken = {info.name.casefold() for info in style.styles()}
+    free = next(
+        each for each in (name, *(f"{name}-{n}" for n in range(2, len(taken) + 3))) if each.casefold() not in taken
+    )
+    return str(style.save_style(model, free, painting=painting).name)

@@ -1,0 +1,59 @@
+/** The open photos, and the slider that moves through a clip or a folder. */
+
+import { call } from "./api.js";
+import { element, fillTrack, icon, input, make, makeButton, setText } from "./dom.js";
+import { attempt, toast } from "./notices.js";
+import { showSource } from "./open.js";
+import { currentSource, onChange, photos, setSettings, setState, settings, state } from "./state.js";
+import { iconAddress } from "./tiles.js";
+
+const [strip, at] = [element("filmstrip"), input("at")];
+/** @type {Map<string, HTMLElement>} */
+const items = new Map();
+
+/** @param {import("./state.js").Source} source */
+async function close(source) {
+  await call("DELETE", `/sources/${source.id}`);
+  setState({ sources: state.sources.filter((each) => each !== source), protecting: false });
+  const restore = async () => showSource(await call("POST", `/sources/${source.id}/restore`));
+  toast(`Closed ${source.name}.`, () => attempt("open-error", restore));
+}
+
+/** @param {import("./state.js").Source} source */
+function makeItem(source) {
+  const { name, kind } = source;
+  const picture = make("img", { src: iconAddress(source), alt: "", loading: "lazy" });
+  const show = makeButton(() => showSource(source), { class: "show", title: name, "aria-label": name }, picture);
+  if (kind !== "photo") show.append(icon(kind));
+  const remove = () => attempt("open-error", () => close(source));
+  return make("li", {}, show, makeButton(remove, { class: "remove", "aria-label": `Close ${name}` }, icon("close")));
+}
+
+/** @param {number} seconds */
+const clock = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
+
+at.oninput = () => setSettings({ at: at.valueAsNumber });
+strip.addEventListener("click", () => setText("open-error", ""), true);
+
+onChange(() => {
+  const [current, open] = [currentSource(), photos()];
+  for (const [id, item] of items) {
+    if (open.some((source) => source.id === id)) continue;
+    item.remove();
+    items.delete(id);
+  }
+  for (const source of open) {
+    if (!items.has(source.id)) items.set(source.id, strip.appendChild(makeItem(source)));
+    items.get(source.id)?.firstElementChild?.setAttribute("aria-current", String(source === current));
+  }
+  element("scrub").hidden = !current?.last;
+  if (!current?.last) return;
+  const isClip = current.kind === "clip";
+  Object.assign(at, { max: current.last, step: isClip ? 0.1 : 1, value: settings.at });
+  const text = isClip ? clock(at.valueAsNumber) : "";
+  setText("scrub-name", isClip ? "Frame" : "Other photos");
+  setText("at-text", text);
+  if (isClip) at.setAttribute("aria-valuetext", text);
+  else at.removeAttribute("aria-valuetext");
+  fillTrack(at);
+});

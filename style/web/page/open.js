@@ -1,0 +1,161 @@
+/** Opens what is dropped, pasted or picked: photos, paintings, style files, folders and clips. */
+
+import { address, call, fetchBlob, upload } from "./api.js";
+import { button, element, input, make, makeButton, setText, showBlob } from "./dom.js";
+import { importStyle } from "./library.js";
+import { attempt, sentence } from "./notices.js";
+import { pick } from "./picker.js";
+import { currentSource, onChange, setSettings, setState, state } from "./state.js";
+
+/** The style that each sample is shown in. @type {Record<string, string | undefined>} */
+const SAMPLE_STYLES = {
+  mountains: "starry-night",
+  dogs: "udnie",
+  stream: "great-wave",
+  room: "scream",
+  dandelions: "seurat",
+};
+const drop = element("drop");
+
+/** @param {string} slot where errors go once a photo is open */
+const errorSlot = (slot = "open-error") => (currentSource() ? slot : "welcome-error");
+
+/** @param {import("./state.js").Source} source */
+export function showSource(source) {
+  if (!state.sources.includes(source)) state.sources = [...state.sources, source];
+  state.protecting = state.zoomed = false;
+  setSettings({ source: source.id, at: 0 });
+}
+
+/**
+ * @param {File} file
+ * @param {"photo" | "painting"} kind
+ * @returns {Promise<import("./state.js").Source>}
+ */
+async function send(file, kind) {
+  if (file.size > state.max_upload_bytes) {
+    const limit = `${state.max_upload_bytes / 1e9} GB`;
+    throw new Error(`${file.name} is larger than ${limit}. Open it with “Folder or clip” instead.`);
+  }
+  setState({ opening: `Opening ${file.name}…` });
+  try {
+    return await upload("/uploads", file, { name: file.name, kind });
+  } finally {
+    setState({ opening: "" });
+  }
+}
+
+/**
+ * Opens each file that can be opened, shows the first of them, and names the rest.
+ * @param {File[]} files
+ */
+async function openPhotos(files) {
+  const failures = [];
+  let first = true;
+  setText(errorSlot(), "");
+  for (const file of files) {
+    try {
+      if (file.name.endsWith(".model")) {
+        await importStyle(file);
+        continue;
+      }
+      const source = await send(file, "photo");
+      if (first) showSource(source);
+      else setState({ sources: [...state.sources, source] });
+      first = false;
+    } catch (error) {
+      failures.push(sentence(error));
+    }
+  }
+  const more = failures.length > 3 ? [`${failures.length - 3} more could not be opened.`] : [];
+  if (failures.length) setText(errorSlot(), [...failures.slice(0, 3), ...more].join("\n"));
+}
+
+/** @param {File} file */
+function openPainting(file) {
+  if (file.name.endsWith(".model")) return importStyle(file);
+  return attempt(errorSlot("styles-error"), async () => {
+    const painting = await send(file, "painting");
+    const earlier = state.sources.filter((source) => source.kind === "painting");
+    state.sources = [...state.sources.filter((source) => !earlier.includes(source)), painting];
+    setSettings({ painting: painting.id, style_size: 0, amount: 0 });
+    for (const { id } of earlier) await call("DELETE", `/sources/${id}`);
+    if (!currentSource()) showSource(await call("POST", "/sources", { sample: "mountains" }));
+  });
+}
+
+/** @param {string[]} names */
+export function showSamples(names) {
+  for (const sample of names) {
+    const model = SAMPLE_STYLES[sample] ?? "";
+    const picture = make("img", { alt: sample });
+    const open = async () => {
+      const source = await call("POST", "/sources", { sample });
+      setSettings({ model, painting: "" });
+      showSource(source);
+    };
+    element("samples").append(
+      makeButton(() => attempt("welcome-error", open), { "aria-label": `Sample: ${sample}` }, picture),
+    );
+    let asked = false;
+    onChange(async () => {
+      if (asked || currentSource()) return;
+      asked = true;
+      await attempt("welcome-error", async () =>
+        showBlob(picture, await fetchBlob(address(`/samples/${sample}`, { model: model || null }))),
+      );
+    });
+  }
+}
+
+/**
+ * @param {string} id of a file input
+ * @param {(files: File[]) => unknown} open
+ */
+function onFiles(id, open) {
+  input(id).onchange = () => {
+    const files = [...(input(id).files ?? [])];
+    input(id).value = ""; // so that the same file can be picked again
+    if (files.length) open(files);
+  };
+}
+
+onFiles("photo-file", openPhotos);
+onFiles("painting-file", ([file]) => openPainting(file));
+onFiles("style-file", ([file]) => importStyle(file));
+button("photo-open").onclick = button("welcome-open").onclick = () => input("photo-file").click();
+button("painting-open").onclick = () => input("painting-file").click();
+button("folder-open").onclick = () =>
+  pick("Choose a folder or a clip", { clips: true }, async (path) =>
+    showSource(await call("POST", "/sources", { path })),
+  );
+
+document.addEventListener("paste", ({ clipboardData }) => {
+  if (clipboardData?.files.length) openPhotos([...clipboardData.files]);
+});
+document.ondragover = (event) => {
+  if (!event.dataTransfer?.types.includes("Files")) return;
+  event.preventDefault();
+  drop.hidden = false;
+  for (const zone of drop.children) zone.classList.toggle("over", zone === event.target);
+};
+document.ondragleave = (event) => {
+  if (!event.relatedTarget) drop.hidden = true;
+};
+document.ondrop = (event) => {
+  drop.hidden = true;
+  const files = [...(event.dataTransfer?.files ?? [])];
+  if (!files.length) return;
+  event.preventDefault();
+  if ([...(event.dataTransfer?.items ?? [])].some((item) => item.webkitGetAsEntry()?.isDirectory)) {
+    setText(errorSlot(), "A browser does not say where a dropped folder is. Choose it with “Folder or clip”.");
+  } else if (event.target === element("drop-painting")) openPainting(files[0]);
+  else openPhotos(files);
+};
+
+onChange(() => {
+  const source = currentSource();
+  element("welcome").hidden = Boolean(source);
+  element("workspace").hidden = !source;
+  setText("welcome-open", state.opening ? "Opening…" : "Choose a photo");
+});

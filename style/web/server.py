@@ -1,0 +1,103 @@
+"""Serves the page and its routes on a loopback port."""
+
+import contextlib
+import errno
+import mimetypes
+import secrets
+import socket
+import threading
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from style.errors import StyleError, named, reason, spelling
+from style.web import store
+from style.web.guard import Guard
+from style.web.routes import ROUTES
+from style.web.routes.requests import TooLarge, json_reply
+from style.web.sources import NotFound
+from style.web.studio import Studio
+
+DEFAULT_PORT = 8741
+_PORTS_TRIED = 100
+_PAGE = Path(__file__).parent / "page"
+_LABELS = {"stroke": "stroke size", "stroke_scale": "stroke size", "device": "the device", "output": "the destination"}
+_LABELS |= {"style_image": "your painting", "model": "the style", "seed": "Shuffle", "style_size": "pattern size"}
+
+
+class Server:
+    """Listens from the moment it is made. Without a `port`, it takes the first free one from DEFAULT_PORT."""
+
+    def __init__(self, port: int | None = None) -> None:
+        self._studio, self.token = Studio(store.studio_folder()), secrets.token_urlsafe(24)
+        self._socket = _listen(port)
+        self.port: int = self._socket.getsockname()[1]
+        self.address = f"http://127.0.0.1:{self.port}/?token={self.token}"
+        mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say text/plain, which browsers refuse
+        faults = StyleError, OSError, MemoryError, HTTPException, ClientDisconnect, Exception
+        app = Starlette(
+            routes=[*ROUTES, Mount("/", StaticFiles(directory=_PAGE, html=True))],
+            exception_handlers=dict.fromkeys(faults, _error_reply),
+        )
+        app.state.studio = self._studio
+        config = uvicorn.Config(
+            Guard(app, self.port, self.token),
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=2,
+        )
+        self._server = uvicorn.Server(config)
+
+    def run(self) -> None:
+        """Serves until Ctrl-C or `stop`, and then pauses the job."""
+        threading.Thread(target=self._warm_up, daemon=True).start()
+        with spelling(lambda option: _LABELS.get(option, option.replace("_", " "))):
+            try:
+                self._server.run([self._socket])
+            finally:
+                self._studio.jobs.stop()
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+    def _warm_up(self) -> None:
+        with contextlib.suppress(StyleError):  # the first preview will say it, in the page
+            self._studio.previews.warm_up()
+
+
+def _listen(port: int | None) -> socket.socket:
+    for each in range(DEFAULT_PORT, DEFAULT_PORT + _PORTS_TRIED) if port is None else [port]:
+        try:
+            listener = socket.create_server(("127.0.0.1", each))
+        except OSError as error:
+            why = "is in use" if error.errno == errno.EADDRINUSE else "is not open to this user"
+        else:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or small replies wait 40 ms for an ACK
+            return listener
+    raise StyleError(f"port {each} {why}. Give {named('port')} another number.", "port")
+
+
+async def _error_reply(request: Request, error: Exception) -> Response:
+    option, status = getattr(error, "option", None), 400
+    if isinstance(error, StyleError):
+        message, status = (
+            str(error),
+            404 if isinstance(error, NotFound) else 413 if isinstance(error, TooLarge) else 400,
+        )
+    elif isinstance(error, HTTPException):
+        message, status = f"{error.detail.lower()}. See docs/studio.md for the routes.", error.status_code
+    elif isinstance(error, OSError):
+        message = f"{error.filename or 'a file'}: {reason(error)}. Check the path and the disk."
+    elif isinstance(error, MemoryError):
+        message = "out of memory. Close other programs, or use a smaller photo."
+    else:
+        message, status = f"that failed unexpectedly ({reason(error)[:200]}). The studio's terminal has more.", 500
+    return json_reply({"error": message, "option": option}, status)
