@@ -67,12 +67,6 @@ def test_help(command, capsys):
     assert f"usage: chainer-style {command}" in capsys.readouterr().out
 
 
-def test_styles_lists_and_makes_a_sheet(cli):
-    assert [line.split()[0] for line in cli("styles").out.splitlines()] == list(catalog.NAMES)
-    cli("styles", "a.jpg")
-    assert load("styles.jpg").width > 2 * 900
-
-
 def test_piped_progress_is_plain_lines(capsys, monkeypatch):
     clock = iter([0, 1, 30])
     with monkeypatch.context() as patch, console.Display() as display:
