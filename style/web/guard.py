@@ -46,6 +46,6 @@ class Guard:
         given = request.headers.get("authorization", "").removeprefix("Bearer ") or request.query_params.get(
             "token", ""
         )
-        if request.scope["path"].startswith("/api") and not secrets.compare_digest(given.encode(), self._token):
+        if request.scope["path"].startswith("/api/") and not secrets.compare_digest(given.encode(), self._token):
             return JSONResponse({"error": "this address is out of date. Open the one that the studio printed."}, 401)
         return None
