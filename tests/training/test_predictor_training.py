@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from helpers import scene
+
+from style.model import catalog, pretrained
+from style.predictor import network
+from style.training.data import Photos
+from style.training.painting_variations import vary
+from style.training.predictor import PredictorTrainer, Settings
+
+
+@pytest.fixture
+def trainer(resnet, photos):
+    def make(**settings):
+        small = Settings(paintings=1, crops=1, crop=32, side=64, kept=1, **settings)
+        start, paintings = network.read(catalog.predictor_path()), [photos / "0.jpg"]
+        return PredictorTrainer(
+            start, paintings, Photos(photos, print, lambda _: False), pretrained.from_hub("resnet50"), small
+        )
+
+    return make
+
+
+def test_steps_lower_the_loss_and_the_result_is_a_predictor(trainer, tmp_path):
+    run = trainer(steps=3, rate=0.01)
+    example = run._read(0)
+    before = run.held_out_loss(example)
+    assert list(run.run()) == [1, 2, 3]
+    assert run.held_out_loss(example) < 0.95 * before
+
+    run.predictor.write(tmp_path / "predictor.npz")
+    written, bundled = network.read(tmp_path / "predictor.npz"), network.read(catalog.predictor_path())
+    assert {key for key in bundled if np.array_equal(written[key], bundled[key])} <= {*network.FIXED}
+    weights = network.predicted_weights(written, example.description, example.amount)
+    assert run.held_out_loss(example, weights) == pytest.approx(run.held_out_loss(example), rel=0.01)
+
+
+def test_a_snapshot_carries_on_exactly(trainer, tmp_path):
+    whole, rest = trainer(steps=2, renew_steps=1), trainer(steps=2, renew_steps=1)
+    for step in whole.run():
+        if step == 1:
+            whole.save(tmp_path / "snapshot.npz")
+    rest.load(tmp_path / "snapshot.npz")
+    assert list(rest.run()) == [2]
+    for key, array in whole.predictor.arrays().items():
+        np.testing.assert_array_equal(array, rest.predictor.arrays()[key])
+
+
+def test_any_painting_varies_into_a_square():
+    random = np.random.default_rng(0)
+    for _ in range(80):
+        varied = vary(scene(*random.integers(20, 120, 2).tolist()), 64, random)
+        assert (varied.shape, varied.dtype) == ((64, 64, 3), np.uint8)
+        assert varied.std() > 1
