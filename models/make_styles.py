@@ -1,0 +1,117 @@
+"""Trains the bundled styles again: python -m models.make_styles PAINTINGS [NAME ...] -o FOLDER
+
+PAINTINGS is a folder that holds each recipe's painting as a JPEG. The paintings are not part of the project.
+"""
+
+import argparse
+import dataclasses
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+import style
+from models import drawn_quilts
+from style.model import file as modelfile
+from style.options.train import LAMBDA_STYLE
+from style.predictor import predict
+from style.predictor.painting import read_painting
+from style.progress import Reporter
+
+
+def as_graphite(drawing: Image.Image) -> Image.Image:
+    """Takes the yellow out of aged paper, and darkens faint lines."""
+    return ImageOps.colorize(ImageOps.autocontrast(drawing.convert("L"), (0.5, 25)), (40, 40, 46), (246, 243, 235))
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    painting: str
+    work: str
+    style_size: int
+    amount: float
+    retouch: Callable[[Image.Image], Image.Image] | None = None
+    quilt: Callable[[], np.ndarray] | None = None  # instead of the painting's own
+    start: str | None = None  # a bundled style, instead of the prediction
+    loss_network: str = "vgg16"
+    steps: int = 450
+
+    @property
+    def credit(self) -> str:
+        return (
+            f"{self.work}; public domain. Trained on Flickr photos under CC BY 2.0, from COCO and the NIPS 2017 "
+            "adversarial development set. Model: MIT, the chainer-style authors."
+        )
+
+
+RECIPES = {
+    "pencil": Recipe("macke-elisabeth-gerhardt-sketch", "Elisabeth Gerhardt, August Macke", 700, 1.3, as_graphite),
+    "pen-and-ink": Recipe("macke-strollers", "Strollers, August Macke", 600, 1.3),
+    "engraving": Recipe("durer-adam-and-eve", "Adam and Eve, Albrecht Dürer, 1504", 1000, 1.3),
+    "ink-wash": Recipe(
+        "huang-gongwang-fuchun-mountains", "Dwelling in the Fuchun Mountains, Huang Gongwang, 1350", 700, 1.3
+    ),
+    "watercolour": Recipe("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", 700, 1),
+    "pastel": Recipe("degas-blue-dancers", "Blue Dancers, Edgar Degas, about 1897", 750, 1.3),
+    "impressionist": Recipe("monet-water-lilies", "Water Lilies, Claude Monet, 1906", 750, 1.2),
+    "fauve": Recipe("derain-charing-cross-bridge", "Charing Cross Bridge, André Derain, 1906", 600, 1),
+    "cubist": Recipe("gris-glass-and-checkerboard", "Glass and Checkerboard, Juan Gris, about 1917", 500, 1.3),
+    "mosaic": Recipe(
+        "ravenna-justinian-mosaic", "Emperor Justinian, San Vitale, Ravenna", 800, 1, quilt=drawn_quilts.tesserae
+    ),
+    "stained-glass": Recipe(
+        "chartres-annunciation-window", "The Annunciation, Chartres Cathedral", 600, 1, quilt=drawn_quilts.leaded_glass
+    ),
+    "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 1.3),
+    "klimt": Recipe("klimt-the-kiss", "The Kiss, Gustav Klimt, 1908", 700, 1),
+    "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 650, 1.1),
+    "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 1.2),
+    "delaunay": Recipe("delaunay-portrait-of-metzinger", "Portrait of Jean Metzinger, Robert Delaunay, 1906", 550, 1),
+    "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 700, 1.1),
+    "expressionist": Recipe("kirchner-street-berlin", "Street, Berlin, Ernst Ludwig Kirchner, 1913", 650, 1.2),
+    "great-wave": Recipe(
+        "great-wave", "The Great Wave off Kanagawa, Katsushika Hokusai, about 1831", 650, 1, start="great-wave"
+    ),
+    "mondrian": Recipe("mondrian-composition", "Composition, Piet Mondrian, 1916", 480, 0.6),
+}
+
+
+def make(recipe: Recipe, paintings: Path, target: Path, scratch: Path) -> None:
+    painting, start = paintings / f"{recipe.painting}.jpg", recipe.start
+    if recipe.retouch:
+        with Image.open(painting) as original:
+            recipe.retouch(original).save(painting := scratch / f"{recipe.painting}.png")
+    if recipe.quilt:
+        predicted = predict(read_painting(painting, recipe.style_size), recipe.amount, Reporter())
+        start = str(scratch / "prediction-with-drawn-quilt.model")
+        modelfile.write(dataclasses.replace(predicted, quilt=recipe.quilt(), about={}), Path(start))
+    style.train(
+        painting,
+        output=str(target),
+        steps=recipe.steps,
+        image_size=160,
+        style_size=recipe.style_size,
+        lambda_style=round(LAMBDA_STYLE * recipe.amount, 2),
+        loss_network=recipe.loss_network,
+        initmodel=start,
+        credit=recipe.credit,
+        overwrite=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paintings", type=Path)
+    parser.add_argument("names", nargs="*", default=list(RECIPES))
+    parser.add_argument("-o", "--output", type=Path, default=Path("out"))
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        print(name, flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            make(RECIPES[name], arguments.paintings, arguments.output / f"{name}.model", Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
