@@ -34,4 +34,4 @@ def paint_files(
         loaded = resolve_model(source, reporter)
         return [Stylizer(loaded, style, device, source.engine) for device in source.device[:most]]
 
-    return Job(stylizers, written, reporter).run(inputs, output)
+    return Job(stylizers, source, written, reporter).run(inputs, output)

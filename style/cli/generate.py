@@ -38,6 +38,8 @@ def add_flags(parser: flags.Parser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.out == DASH and args.json:
         raise flags.UsageError("--json and -o - would share standard output. Leave out one of them.")
+    if args.watch and args.json:
+        raise flags.UsageError("--json sums up a run as it ends, and --watch never ends. Leave out one of them.")
     if DASH in args.input and len(args.input) > 1:
         raise flags.UsageError("- reads one file from standard input. Paint the others in a run of their own.")
     say = console.warn if args.json or args.out == DASH else console.say

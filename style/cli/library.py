@@ -6,6 +6,7 @@ from pathlib import Path
 import style
 from style.cli import console, flags
 from style.options import ModelOptions
+from style.system.shell import quoted
 
 EXAMPLES = """examples:
   %(prog)s                              list them
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         console.say("\n".join(own) or "Your library is empty. Add to it: chainer-style library save NAME -s PAINTING")
     elif action == "remove":
         style.remove_style(*names)
-        console.say(f"Removed {names[0]}. `chainer-style library restore` brings it back.")
+        console.say(f"Removed {names[0]}. To bring it back, run: chainer-style library restore {quoted(names[0])}")
     elif action == "export":
         console.say(f"Wrote {style.export_style(names[0], names[1] if names[1:] else f'{names[0]}.model')}.")
     else:

@@ -62,12 +62,14 @@ def run(args: argparse.Namespace) -> int:
         return 0
     from style.images import encode, formats
     from style.images.contact_sheet import contact_sheet
+    from style.images.scan import check_not_original
     from style.system.files import check_name, check_writable
 
     out = args.out or Path("styles.jpg")
     formats.of_output(out)
     check_name(out)
-    paths = _chosen(args.photo, out, 1 if grid else _MOST_PHOTOS)
+    paths = _sample(args.photo, out, 1 if grid else _MOST_PHOTOS)
+    check_not_original(out, [options[name] for name in ("mask", "style_image") if name in options])
     check_writable(out.parent)
     if args.start is not None and not any(map(_is_clip, paths)):
         console.warn("note: --start has no effect here: there is no clip.")
@@ -91,7 +93,7 @@ def _list(styles: list["style.StyleInfo"]) -> None:
         console.say(f"{info.name:{width}}{' '.join(filter(None, words))}".rstrip())
 
 
-def _chosen(inputs: list[Path], out: Path, most: int) -> list[Path]:
+def _sample(inputs: list[Path], out: Path, most: int) -> list[Path]:
     """At most `most` of the files that `inputs` stand for, evenly spread."""
     from style.images.scan import check_not_original, expand, same_file, scan
 
@@ -146,10 +148,10 @@ def _each_style(photos: dict[Path, "Image"], options: dict[str, Any], reporter: 
         choices = [(info.name, options | {"model": info.path}, info.kind == "bundled") for info in styles]
     box = options.get("fit") or (_BOX if len(photos) * len(choices) < _FEW else _SMALL_BOX)
     cells = [(path.name, _thumbnail(photo, box)) for path, photo in photos.items()]
-    for done, (name, chosen, needed) in enumerate(choices):
+    for done, (name, arguments, needed) in enumerate(choices):
         reporter.advance(done, len(choices), "styles")
         try:
-            painter = _painter(chosen, reporter)
+            painter = _painter(arguments, reporter)
         except StyleError as error:
             if needed:
                 raise

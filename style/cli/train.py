@@ -10,6 +10,7 @@ import style
 from style.cli import console, flags
 from style.options.train import TrainOptions
 from style.system.mpi import rank_and_count
+from style.system.shell import quoted
 
 EXAMPLES = """examples:
   %(prog)s -s painting.jpg --preview my_photo.jpg
@@ -49,5 +50,5 @@ def run(args: argparse.Namespace) -> int:
     except style.Cancelled as stopped:
         say(f"Training {stopped} The same command carries on.")
         return 130
-    say(f"Wrote {model}. Paint with: -m {model}")
+    say(f"Wrote {model}. Paint with: -m {quoted(model)}")
     return 0

@@ -60,14 +60,15 @@ class BatchPainter:
             reporter.advance(0, len(tasks), "photos")
         with contextlib.closing(self._outcomes(tasks)) as outcomes:
             for done, (task, outcome) in enumerate(outcomes, 1):
-                if isinstance(outcome, str):
-                    summary.failed.append((task.entry.source, outcome))
-                    on_failure(outcome)
+                notes, failure = ([], outcome) if isinstance(outcome, str) else (outcome.notes, outcome.damage)
+                for note in notes:
+                    reporter.note(note)
+                if failure:
+                    summary.failed.append((task.entry.source, failure))
+                    on_failure(failure)
                 else:
                     summary.painted += 1
-                    for note in outcome.notes:
-                        reporter.note(note)
-                picture = None if isinstance(outcome, str) else folder / task.entry.name
+                picture = None if failure or task.entry.is_clip else folder / task.entry.name
                 reporter.advance(done, len(tasks), "photos", picture)
         return summary
 
@@ -143,7 +144,8 @@ class BatchPainter:
         except OSError as error:
             return f"cannot read {source}: {reason(error)}. Check its name and permissions."
         facts = {"source": task.stamp, "origin": origin, **task.settings.facts(), **self._facts}
-        with atomic_write(self._journal.folder / name, tidy=False) as temp_path:
-            result = paint_file(stylizer, source, name, temp_path, self._output, limiter, progress)
-            self._journal.record(name, temp_path, facts)
+        out = self._journal.folder / name
+        with atomic_write(out, tidy=False) as temp_path:
+            result = paint_file(stylizer, source, out, temp_path, self._output, limiter, progress)
+            self._journal.record(name, temp_path, facts | ({"damaged": True} if result.damage else {}))
         return replace(result, notes=[*notes, *result.notes])

@@ -55,9 +55,9 @@ def list_inputs(inputs: list[Path], folder: Path, output: OutputOptions, mask: o
     identities = [_identity(source) for source, _ in pictures]
     originals = set(identities)
     clashes = {name: each for name in names if (each := _identity(folder / name)) and each in originals}
-    written = Journal(folder).records if clashes else {}
+    written = Journal(folder) if clashes else ()
     for name in clashes:
-        if name.as_posix() not in written:
+        if name not in written:
             raise StyleError(
                 f"{folder / name} is one of the originals, and would be replaced. "
                 f"Choose another folder with {named('output')}."

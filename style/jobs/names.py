@@ -1,23 +1,24 @@
 """Gives every source its own output name, also on disks that ignore case."""
 
 import itertools
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
 from style.images import formats
-from style.options.output import PICTURE_FORMATS, OutputOptions
+from style.options.output import CLIP_FORMATS, PICTURE_FORMATS, OutputOptions
+from style.system.files import folded
 
 
 def _key(path: Path) -> str:
-    return unicodedata.normalize("NFC", path.as_posix()).casefold()
+    return folded(path.as_posix())
 
 
 def _wanted(source: Path, place: Path, output: OutputOptions) -> Path:
     """The output's name, if no other output wants it."""
     suffix, extension = place.suffix.lower(), f".{output.format}" if output.format in PICTURE_FORMATS else None
     if formats.is_video(place):
-        return place if suffix in (".mp4", ".mov", ".mkv") else place.with_suffix(".mp4")
+        ending = _clip_ending(suffix, output)
+        return place if suffix == ending else place.with_suffix(ending)
     known = formats.BY_EXTENSION.get(suffix)
     if known:
         same = extension is None or formats.BY_EXTENSION[extension] is known
@@ -28,14 +29,27 @@ def _wanted(source: Path, place: Path, output: OutputOptions) -> Path:
     return place.with_suffix(extension) if suffix == ".mpo" else place.with_name(place.name + extension)
 
 
+def _clip_ending(suffix: str, output: OutputOptions) -> str:
+    if output.format in CLIP_FORMATS:
+        return f".{output.format}"
+    if output.codec and output.codec.startswith("prores"):
+        return ".mov"
+    return suffix if suffix in (".mp4", ".mov", ".mkv") else ".mp4"
+
+
 def _is_only_read(place: Path) -> bool:
     return place.suffix.lower() in formats.RAW_EXTENSIONS
+
+
+def with_both_endings(place: Path, name: Path) -> Path:
+    """The name that a converted source gets when another source takes its plain one."""
+    return place.with_name(place.name + name.suffix)
 
 
 def _candidates(place: Path, wanted: Path) -> Iterator[Path]:
     yield wanted
     if wanted != place:
-        yield place.with_name(place.name + wanted.suffix)
+        yield with_both_endings(place, wanted)
     for number in itertools.count(2):
         yield wanted.with_stem(f"{wanted.stem} ({number})")
 

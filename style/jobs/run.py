@@ -11,8 +11,8 @@ from style.images import decode, formats
 from style.images.scan import check_not_original, expand
 from style.jobs import clip
 from style.jobs.file import MemoryLimiter, check_single, memory_errors, paint_file
-from style.jobs.unused import unused_options
-from style.options import OutputOptions, fields
+from style.jobs.unused import overridden_options, unused_options
+from style.options import ModelOptions, OutputOptions, fields
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
 from style.system.files import atomic_write, long_path
@@ -30,8 +30,14 @@ def _path(value: object, option: str) -> Path:
 class Job:
     """One call of `paint_files`. `load` gives a stylizer for each device, up to a number, after the checks."""
 
-    def __init__(self, load: Callable[[int | None], list[Stylizer]], output: OutputOptions, reporter: Reporter) -> None:
-        self._load, self._output, self._reporter = load, output, reporter
+    def __init__(
+        self,
+        load: Callable[[int | None], list[Stylizer]],
+        model: ModelOptions,
+        output: OutputOptions,
+        reporter: Reporter,
+    ) -> None:
+        self._load, self._model, self._output, self._reporter = load, model, output, reporter
         self._extension = output.format and f".{output.format}"
         self._device = ""
 
@@ -53,7 +59,7 @@ class Job:
             if clip.handles(sources, out, into_folder, self._output):
                 summary = clip.run(self._stylizer, sources, out, into_folder, self._output, self._reporter)
             elif len(sources) > 1 or sources[0].is_dir() or into_folder:
-                summary = self._folder(sources, out or Path("out"))
+                summary = self._folder(sources, out or Path("out"), into_folder)
             else:
                 summary = self._file(sources[0], out or self._default_name(sources[0]))
         empty = {"painted": 0, "already_finished": 0, "skipped": 0, "failed": []}
@@ -71,6 +77,10 @@ class Job:
         model = stylizers[0].model
         self._device = "; ".join(stylizer.engine.description for stylizer in stylizers)
         self._reporter.info(f"{self._device}, style {model.name} ({model.architecture.name} network)")
+        for note in overridden_options(stylizers[0].options):
+            self._reporter.note(note)
+        if len(stylizers) < len(self._model.device):
+            self._reporter.note(f"only {stylizers[0].device} is used: several GPUs can share only a folder of photos.")
         return stylizers
 
     def _stylizer(self) -> Stylizer:
@@ -91,6 +101,8 @@ class Job:
             out = out.with_suffix(self._extension)
         formats.of_output(out)
         check_single([source], out, self._output)
+        if isinstance(self._model.style_image, Path):
+            check_not_original(out, [self._model.style_image])
         stylizer, limiter = self._stylizer(), MemoryLimiter(1, usable_cores(), self._reporter.check)
         if isinstance(stylizer.options.mask, Path):
             check_not_original(out, [stylizer.options.mask])
@@ -102,10 +114,10 @@ class Job:
             self._reporter.note(note)
         return {"painted": 1, "output": str(out)}
 
-    def _folder(self, inputs: list[Path], out: Path) -> dict[str, Any]:
+    def _folder(self, inputs: list[Path], out: Path, into_folder: bool) -> dict[str, Any]:
         from style.jobs.folder import paint_folder
 
-        if not os.path.isdir(out) and (out.suffix.lower() in formats.BY_EXTENSION or formats.is_video(out)):
+        if not into_folder and (out.suffix.lower() in formats.BY_EXTENSION or formats.is_video(out)):
             other = f", or add {named('frames')} to make one clip" if formats.is_video(out) else ""
             raise StyleError(
                 f"several inputs need a folder, and {out} names a file. Pass a folder to {named('output')}{other}."

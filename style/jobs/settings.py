@@ -80,6 +80,7 @@ class Settings:
             del changed["stroke"]  # the default of format 1
         elif stylizer.options.stroke is None and stylizer.model.architecture.scale_strokes:
             changed["stroke"] = "scaled"
+        self._changed_since_format_1 = output.frames or "stroke" in changed  # steadying and enlarging
         self._values = {stored: changed[name] for name, stored in STORED_NAMES.items() if name in changed}
         self._clip_values = {stored: changed[name] for name, stored in STORED_FOR_CLIPS.items() if name in changed}
 
@@ -101,21 +102,27 @@ class Settings:
         """Their part of a record."""
         return {"settings": self.digest, "models": self.models, "styles": self.styles}
 
-    def is_exactly(self, record: Record) -> bool:
+    def _is_exactly(self, record: Record) -> bool:
         """Whether `record` was painted with these options and these very models."""
         if record["format"] == 1:
             return self._is_format_1(record, self._models[0].digest)
         return bool(record["settings"] == self.digest and record["models"] == self.models)
 
     def accepts(self, record: Record) -> bool:
-        """Like `is_exactly`, but another version of a bundled style will do."""
+        """Whether `record` was painted with these options and models. Any version of a bundled style will do."""
         if record["format"] == 1:
             released = _RELEASED_DIGESTS.get(self.styles[0] or "")
-            return self.is_exactly(record) or bool(released and self._is_format_1(record, released))
+            return self._is_exactly(record) or bool(released and self._is_format_1(record, released))
         if record["settings"] != self.digest or not len(self.models) == len(record["models"]) == len(record["styles"]):
             return False
         pairs = zip(self.models, self.styles, record["models"], record["styles"], strict=True)
         return all(model == old_model or (name and name == old_name) for model, name, old_model, old_name in pairs)
+
+    def earlier_version(self, record: Record) -> str | None:
+        """Names what gave an accepted `record` another look than it would get now, if anything did."""
+        if not self._is_exactly(record):
+            return f"an earlier version of {' or '.join(filter(None, self.styles))}"
+        return "version 0.1.0" if record["format"] == 1 and self._changed_since_format_1 else None
 
     def _is_format_1(self, record: Record, model_digest: str) -> bool:
         return bool(record["settings"] == _digest(self._values | {"model": model_digest}))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from style.errors import named
 from style.images import formats
-from style.options import OutputOptions
+from style.options import OutputOptions, StyleOptions
 from style.options.output import CLIP_FORMATS
 
 _WITHOUT_QUALITY = ("PNG", "TIFF", "BMP", "GIF")
@@ -33,3 +33,10 @@ def unused_options(output: OutputOptions, names: list[Path], in_folder: bool) ->
         reasons["dpi"] = f"no resolution is written to {kinds}"
     reasons["fps"] = "it is for frames that become one clip"
     return [f"{named(name)} has no effect here: {reasons[name]}." for name in output.changed() if name in reasons]
+
+
+def overridden_options(options: StyleOptions) -> list[str]:
+    """A note for each option that another one makes pointless."""
+    if options.keep_colors and options.photo_colors:
+        return [f"{named('photo_colors')} has no effect here: {named('keep_colors')} keeps all of the colour."]
+    return []

@@ -8,6 +8,7 @@ import re
 import shutil
 import sys
 import time
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
@@ -61,6 +62,11 @@ def advice(error: OSError, path: Path | None = None, elsewhere: str | None = Non
     if code in (errno.ENOENT, errno.ENOTDIR):
         return "Check the path, and that the disk is still connected."
     return f"Check that the disk is still connected, or {elsewhere}."
+
+
+def folded(name: str) -> str:
+    """One form for names that some disk would take for the same."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def check_name(path: Path) -> None:

@@ -1,7 +1,7 @@
 """Records, in an output folder, which files this program wrote and from what.
 
 A record is appended just before its file gets its name, and holds the file's size and checksum. So whenever a run is
-killed, each output either matches a record or is not there. docs/usage.md describes the format.
+killed, each output either matches a record or is not there. docs/models.md describes the format.
 """
 
 import errno
@@ -10,11 +10,12 @@ import os
 import threading
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from style.errors import StyleError, reason
-from style.system.files import WriteError, long_path, retried
+from style.system.files import WriteError, folded, long_path, retried
 
 PROGRESS_FOLDER = ".chainer-style"
 FORMAT = 2
@@ -43,7 +44,7 @@ class Journal:
 
     def __init__(self, folder: Path, rank: int = 0) -> None:
         self.folder = folder
-        self.records: dict[str, list[Record]] = defaultdict(list)  # by output name, oldest first
+        self._records: dict[str, list[Record]] = defaultdict(list)  # by folded output name, oldest first
         self._path = long_path(folder / PROGRESS_FOLDER / f"progress-{rank}.jsonl")
         self._lock = threading.Lock()
         for path in sorted(filter(os.path.isfile, self._path.parent.glob("progress-*.jsonl"))):
@@ -51,13 +52,20 @@ class Journal:
                 with open(path, "rb") as file:
                     while line := file.readline(_LONGEST_LINE):
                         if record := _parsed(line, path):
-                            self.records[record["output"]].append(record)
+                            self._records[folded(record["output"])].append(record)
             except OSError as error:
                 raise StyleError(f"cannot read {path}: {reason(error)}. Check its permissions.") from error
 
+    def __iter__(self) -> Iterator[Record]:
+        return (record for records in self._records.values() for record in records)
+
+    def __contains__(self, name: Path) -> bool:
+        """Whether a file of this name was ever written."""
+        return folded(name.as_posix()) in self._records
+
     def records_of(self, name: Path) -> list[Record]:
         """The records that describe the file `name` as it is now: none if it was made or edited elsewhere."""
-        records, path = self.records.get(name.as_posix()), long_path(self.folder / name)
+        records, path = self._records.get(folded(name.as_posix())), long_path(self.folder / name)
         if not records or not os.path.isfile(path):
             return []
         written = stamp(path)
@@ -81,7 +89,7 @@ class Journal:
                     if file.write(lines) < len(lines):
                         raise OSError(errno.ENOSPC, "only a part was written")
                     for record in records:
-                        self.records[record["output"]].append(record)
+                        self._records[folded(record["output"])].append(record)
                 os.fsync(file.fileno())  # outside the lock, so that threads wait for the disk together
         except OSError as error:
             raise WriteError(self._path, error) from error

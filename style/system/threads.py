@@ -16,33 +16,39 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_owner = threading.local()
+
+class _Current(threading.local):
+    pool: tuple[int, ThreadPoolExecutor | None] = 1, None  # this thread's workers, and how many they are
+
+
+_current = _Current()
 
 
 @contextlib.contextmanager
 def thread_pool(count: int) -> Iterator[None]:
-    previous = getattr(_owner, "team", (1, None))
+    """Gives the calling thread `count` workers for `parallel_map`."""
+    previous = _current.pool
     with ThreadPoolExecutor(count) as pool:
-        _owner.team = count, pool
+        _current.pool = count, pool
         try:
             yield
         finally:
-            _owner.team = previous
+            _current.pool = previous
 
 
 @contextlib.contextmanager
 def serial() -> Iterator[None]:
     """Keeps work in the calling thread. GPU work needs this: the current device and stream belong to a thread."""
-    previous, _owner.team = getattr(_owner, "team", (1, None)), (1, None)
+    previous, _current.pool = _current.pool, (1, None)
     try:
         yield
     finally:
-        _owner.team = previous
+        _current.pool = previous
 
 
 def all_cores() -> contextlib.AbstractContextManager:
     """A pool of every usable core, unless this thread has been given its share already."""
-    return contextlib.nullcontext() if getattr(_owner, "team", (1, None))[1] else thread_pool(usable_cores())
+    return contextlib.nullcontext() if _current.pool[1] else thread_pool(usable_cores())
 
 
 def serial_blas() -> contextlib.AbstractContextManager:
@@ -53,7 +59,8 @@ def serial_blas() -> contextlib.AbstractContextManager:
 
 
 def cores() -> int:
-    return getattr(_owner, "team", (1, None))[0]
+    """How many workers the calling thread has."""
+    return _current.pool[0]
 
 
 def parts(length: int, count: int) -> list[slice]:
@@ -63,10 +70,11 @@ def parts(length: int, count: int) -> list[slice]:
 
 
 def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    if cores() == 1 or len(items) == 1:
+    """`work` of each item, in order, on this thread's pool if it has one."""
+    count, pool = _current.pool
+    if pool is None or count == 1 or len(items) == 1:
         return [work(item) for item in items]
-    pool: ThreadPoolExecutor = _owner.team[1]
-    shares = pool.map(lambda share: list(map(work, share)), [items[part] for part in parts(len(items), cores())])
+    shares = pool.map(lambda share: list(map(work, share)), [items[part] for part in parts(len(items), count)])
     return [result for share in shares for result in share]
 
 

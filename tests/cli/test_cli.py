@@ -45,6 +45,7 @@ def test_size_format_and_quality(cli):
         ("--strenght 1", 2, "Did you mean --strength?"),
         ("--style udnie", 2, "Name a style with -m"),
         ("--watch", 1, "needs folders"),
+        ("--watch --json", 2, "never ends"),
         ("-o - --json", 2, "share standard output"),
         ("-", 2, "one file from standard input"),
         ("--strength 2", 2, "from 0 to 1"),
@@ -103,6 +104,7 @@ def test_a_missing_extra_gives_the_line_to_run(module, command):
         ("--start 2", "--start has no effect"),
         ("--quality 50 -o b.png", "PNG has no such setting"),
         ("--keep_gps -o b.bmp", "no location"),
+        ("--keep_colors --photo_colors 0.5", "keeps all of the colour"),
         ("--clips", "it is for folders"),
         ("--format mp4 -o out/", "mp4 is for clips"),
     ],
@@ -136,3 +138,18 @@ def test_no_memory_for_a_thread(refused, monkeypatch, photos, several):
 
 def test_control_characters_in_a_name_do_not_reach_the_terminal(refused):
     assert "a\\x1b[2J\\n.jpg" in refused("generate", "a\x1b[2J\n.jpg")
+
+
+@pytest.mark.parametrize("command", ["generate", "styles"])
+@pytest.mark.parametrize("flag", ["-s", "--mask"])
+def test_the_painting_and_the_mask_are_never_overwritten(cli, resnet, command, flag):
+    scene(200, 200).save("b.jpg")
+    before = Path("b.jpg").read_bytes()
+    assert "is the original" in cli(command, "a.jpg", flag, "b.jpg", "-o", "b.jpg", status=1).err
+    assert Path("b.jpg").read_bytes() == before
+
+
+def test_the_line_that_undoes_a_removal_can_be_pasted(cli, tiny_model):
+    cli("library", "import", tiny_model, "my blue (2)")
+    cli(*shlex.split(cli("library", "remove", "my blue (2)").out.split("run: ")[1])[1:])
+    assert cli("library").out == "my blue (2)\n"

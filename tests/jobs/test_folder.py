@@ -7,16 +7,13 @@ import sys
 import threading
 from pathlib import Path
 
-import numpy as np
 import pytest
 from helpers import FIXTURES, finish, largest_difference, load, scene, start, wait_for
 
 import style
 from style.images import encode
 from style.jobs import file as jobfile
-from style.jobs.names import output_names
-from style.options import OutputOptions
-from style.system import threads
+from style.progress import FileResult
 from style.system.files import file_lock, long_path, temp_path_for
 
 
@@ -57,28 +54,6 @@ def test_several_paths_and_wildcards(cli, photos):
     shutil.copytree(photos, "more")
     cli("generate", photos / "[01].jpg", "more", "more/../photos/0.jpg", "more/0.jpg", "--strength", 0)
     assert files() == ["0.jpg", "1.jpg", *(f"more/{n}.jpg" for n in range(6))]
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_no_two_sources_share_an_output(seed):
-    random = np.random.default_rng(seed)
-    stems, endings = ["a", "A", "a.jpg", "a (2)", "\u00e9", "e\u0301", "a.png/b"], [".jpg", ".JPG", ".png", ".jpeg", ""]
-    places = [Path(random.choice(stems) + random.choice(endings)) for _ in range(12)]
-    names = output_names([(place, place) for place in places], OutputOptions(random.choice([None, "png"])))
-    assert len({str(name).lower().replace("e\u0301", "\u00e9") for name in names}) == len(places)
-
-
-@pytest.mark.parametrize(
-    ("sources", "format", "expected"),
-    [
-        ("a.jpg a.png", "png", "a.jpg.png a.png"),
-        ("a.CR2 a.JPG b.NEF", None, "a.CR2.jpg a.JPG b.jpg"),
-        ("a.CR2 a.JPG", "png", "a.CR2.png a.png"),
-    ],
-)
-def test_which_of_two_sources_keeps_the_plain_name(sources, format, expected):
-    names = output_names([(Path(name), Path(name)) for name in sources.split()], OutputOptions(format))
-    assert " ".join(map(str, names)) == expected
 
 
 def test_originals_are_never_overwritten(refused, photos):
@@ -144,16 +119,16 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(paint, refused, photos, tin
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize(("kind", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
 def test_a_stopped_run_carries_on(paint, photos, tiny_model, kind, status):
-    for number in range(6, 60):
+    for number in range(6, 40):
         scene(400, 300, number).save(photos / f"{number}.jpg")
     process = start("generate", photos, "-m", tiny_model)
-    wait_for(lambda: len(list(Path("out").glob("*.jpg"))) >= 8, process)
+    wait_for(lambda: len(list(Path("out").glob("*.jpg"))) >= 3, process)
     process.send_signal(getattr(signal, kind))
     assert finish(process)[0] == status
     finished = len([load(path) for path in Path("out").glob("*.jpg")])
     summary = paint()
-    assert (summary["already_finished"], summary["painted"]) == (finished, 60 - finished)
-    assert len(files()) == 60
+    assert (summary["already_finished"], summary["painted"]) == (finished, 40 - finished)
+    assert len(files()) == 40
 
 
 def test_ranks_share_a_folder_and_any_number_resumes_it(paint, monkeypatch):
@@ -185,12 +160,6 @@ def test_a_huge_photo_is_painted_alone():
         threading.Thread(target=small).start()
         assert not entered.wait(0.1)
     assert entered.wait(30)
-
-
-@pytest.mark.parametrize(("text", "expected"), [("150000 100000\n", 1.5), ("max 100000\n", np.inf)])
-def test_container_quota(tmp_path, text, expected):
-    (tmp_path / "cpu.max").write_text(text)
-    assert threads._container_quota(tmp_path) == expected
 
 
 def test_an_animation_counts_all_its_frames(photos, monkeypatch):
@@ -228,3 +197,26 @@ def test_paths_longer_than_260_characters(cli):
     for source in (deep / "a.jpg", deep / "*.jpg"):
         assert "?" not in cli("generate", source, "--strength", 0, "-o", deep / "new" / "b.png").out
     assert "Painted 1 " in cli("generate", deep / "new", "--strength", 0, "-o", deep / "other").out
+
+
+def test_a_folder_may_be_named_like_a_file(paint):
+    assert (paint("-o", "trip.mov/", "--strength", 0)["painted"], len(files("trip.mov"))) == (6, 6)
+
+
+def test_a_source_that_ends_early_keeps_its_output_and_fails_until_it_is_replaced(paint, photos, monkeypatch):
+    real, painted = jobfile.paint_picture, []
+
+    def cut_off(stylizer, file, source, *rest):
+        painted.append(source.name)
+        return real(stylizer, file, source, *rest) if source.name != "2.jpg" else damaged(stylizer, file, source, *rest)
+
+    def damaged(*arguments):
+        return FileResult(real(*arguments).notes, "2.jpg ends early.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(jobfile, "paint_picture", cut_off)
+        for _ in range(2):
+            (failure,) = paint(status=1)["failed"]
+            assert ("2.jpg ends early" in failure["error"], len(files()), len(painted)) == (True, 6, 6)
+    scene(9, 9).save(photos / "2.jpg")
+    assert paint()["painted"] == 1

@@ -64,6 +64,17 @@ def test_a_source_of_another_name_does_not_take_over_an_output(paint):
     assert [paint(name, "out/", format="png") for name in ("a.jpg", "a.tif")] == [(1, 0, 0), (0, 0, 1)]
 
 
+def test_twins_may_come_and_go(paint):
+    Path("photos").mkdir()
+    scene(9, 9).save("photos/a.tif")
+    assert paint(format="png") == (1, 0, 0)
+    scene(8, 8).save("photos/A.PNG")  # it takes the plain name, which Windows and macOS already have
+    assert paint(format="png") == (2, 0, 0)
+    assert (load("out/A.PNG").size, load("out/a.tif.png").size) == ((8, 8), (9, 9))
+    Path("photos/A.PNG").unlink()
+    assert paint(format="png") == (0, 1, 0)
+
+
 def test_a_moved_or_copied_source_folder_is_not_repainted(paint):
     shoot("a", 0)
     paint("a")
@@ -156,6 +167,38 @@ def test_a_folder_that_the_release_began_keeps_its_stroke(paint, released_folder
         path.unlink()
     paint(model="great-wave", size=32)
     assert largest_difference(load("out/new.png"), scaled) == 0
+
+
+def as_format_1(model, **stored):
+    """Rewrites the progress of `out` as release 0.1.0 would have written it."""
+    path, digest = Path("out/.chainer-style/progress-0.jsonl"), modelfile.read(model).digest
+    keys, old = (
+        ("output", "source", "written", "crc32"),
+        {"format": 1, "settings": settings._digest({"model": digest, **stored})},
+    )
+    records = [{key: json.loads(line)[key] for key in keys} | old for line in path.read_text().split("\n")[1:]]
+    path.write_text("\n".join(map(json.dumps, records)))
+
+
+def test_a_folder_that_the_release_painted_is_safe_from_another_shoot(paint, photos, tiny_model):
+    paint()
+    as_format_1(tiny_model)
+    os.rename("photos", "moved")
+    scene(9, 9).save("moved/0.jpg")
+    assert paint("moved") == (1, 5, 0)
+    before = contents("out")
+    Path("other").mkdir()
+    for number in (1, 2):
+        scene(9, 9).save(f"other/{number}.jpg")
+    assert (paint("other"), contents("out")) == ((0, 0, 2), before)
+
+
+def test_enlarged_strokes_of_the_release_are_not_mixed_with_ours_silently(paint, photos, tiny_model):
+    paint(stroke=2)
+    as_format_1(tiny_model, stroke=2.0)
+    scene(9, 9).save("photos/new.jpg")
+    assert paint(stroke=2) == (1, 6, 0)
+    assert "version 0.1.0 painted 6 " in paint.said and "the rest will look different" in paint.said
 
 
 def test_a_retrained_style_repaints_nothing_and_says_so(paint, released_folder, tiny_model, monkeypatch):
