@@ -18,6 +18,7 @@ PHOTO_ENDINGS = frozenset(
 )
 CLIP_ENDINGS = frozenset(".mp4 .m4v .mov .mkv .webm .avi .mts .m2ts .ts .mpg .mpeg .wmv .3gp .flv .vob".split())
 _MOST_FOLDERS_SEARCHED = 200
+_EXAMPLES = 6
 
 
 def is_clip(name: str | Path) -> bool:
@@ -25,16 +26,18 @@ def is_clip(name: str | Path) -> bool:
 
 
 def listing(folder: Path) -> dict[str, Any]:
-    """The subfolders and clips in `folder`, its number of photos, the path to it, and the usual places."""
+    """What `folder` holds (subfolders, clips, a count of photos and a few of them), its path, and the usual places."""
     folder = Path(os.path.abspath(folder))
     folders, files = _entries(folder)
+    photos = [each for each in files if each.suffix.lower() in PHOTO_ENDINGS]
     return {
         "path": str(folder),
         "trail": [_link(each) for each in (*reversed(folder.parents), folder)],
         "places": [_link(each) for each in _places()],
         "folders": [_link(each) for each in folders],
         "clips": [_link(each) for each in files if is_clip(each)],
-        "photos": sum(each.suffix.lower() in PHOTO_ENDINGS for each in files),
+        "photos": len(photos),
+        "examples": [_link(each) for each in _spread(photos, _EXAMPLES)],
     }
 
 
@@ -50,8 +53,12 @@ def some_photos(folder: Path, most: int) -> list[Path]:
             continue
         found += [file for file in files if file.suffix.lower() in PHOTO_ENDINGS]
         queue += folders
-    count = min(most, len(found))
-    return [found[index * len(found) // count] for index in range(count)]
+    return _spread(found, most)
+
+
+def _spread(paths: list[Path], most: int) -> list[Path]:
+    count = min(most, len(paths))
+    return [paths[index * len(paths) // count] for index in range(count)]
 
 
 def _entries(folder: Path) -> tuple[list[Path], list[Path]]:

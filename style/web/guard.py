@@ -43,9 +43,8 @@ class Guard:
             return JSONResponse({"error": "the studio answers only at the address that it printed."}, 403)
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return JSONResponse({"error": "another web site may not use the studio. Open its own page."}, 403)
-        given = request.headers.get("authorization", "").removeprefix("Bearer ") or request.query_params.get(
-            "token", ""
-        )
+        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        given = bearer or request.query_params.get("token", "")
         if request.scope["path"].startswith("/api/") and not secrets.compare_digest(given.encode(), self._token):
             return JSONResponse({"error": "this address is out of date. Open the one that the studio printed."}, 401)
         return None

@@ -1,8 +1,10 @@
 """Runs the one long job: a folder, a clip or a training. Its record lets a killed program carry on."""
 
+import collections
 import contextlib
 import dataclasses
 import logging
+import os
 import shutil
 import threading
 import time
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+from PIL import Image
 
 import style
 from style.errors import Cancelled, StyleError, reason
@@ -20,6 +23,7 @@ from style.web.sources import NotFound
 
 _MOST_MESSAGES = 1000
 _RECORD_SECONDS = 2
+_RATE_SECONDS = 60  # the time left goes by the speed over this long
 
 
 @dataclass
@@ -39,6 +43,12 @@ class Job:
     notes: list[str] = field(default_factory=list)
     error: str | None = None
 
+    def with_short_names(self, message: str) -> str:
+        """Calls a photo by its name within the folder, and a clip by the name that the user knows."""
+        if self.kind == "folder":
+            return message.replace(os.path.join(self.arguments["inputs"], ""), "")
+        return message.replace(self.arguments["inputs"], self.name) if self.kind == "clip" else message
+
 
 class Jobs:
     """Holds at most one job. Its files are in `folder`, which one studio at a time may use."""
@@ -50,10 +60,12 @@ class Jobs:
         self._lock, self._cancel = threading.RLock(), threading.Event()
         self._thread: threading.Thread | None = None
         self._job: Job | None = None
-        self._first: tuple[float, float] | None = None  # time and share, for the time left
+        self._recent: collections.deque[tuple[float, float]] = collections.deque()  # times and shares
         self._recorded = 0.0
         with contextlib.suppress(StyleError):
             self._adopt()
+        if self._job is None:
+            self._file_lock.release()
 
     @property
     def current(self) -> Job:
@@ -61,16 +73,25 @@ class Jobs:
             raise NotFound("there is no job. Start one first.")
         return self._job
 
+    @property
+    def input(self) -> Path | None:
+        """The folder or the clip that is being painted."""
+        return Path(self._job.arguments["inputs"]) if self._job and self._job.kind != "refine" else None
+
     def described(self) -> dict[str, Any] | None:
         with self._lock:
             if self._job is None:
                 return None
             record = dataclasses.asdict(self._job)
+            keepable = self._half_trained() is not None
         del record["picture"]
-        return {"output": record.pop("arguments")["output"], **record}
+        return {"output": record.pop("arguments")["output"], "keepable": keepable, **record}
 
-    def start(self, job: Job, copied: tuple[str, ...] = ()) -> None:
-        """Starts `job`. The files that the arguments in `copied` name are copied, so that they may be closed."""
+    def start(self, job: Job, preview: Image.Image | None, copied: tuple[str, ...]) -> None:
+        """Starts `job`, which shows `preview` until it has written a picture.
+
+        The files that the arguments in `copied` name are copied, so that they may be closed or deleted.
+        """
         with self._lock:
             self._adopt()
             if self._job and self._job.state != "finished":
@@ -80,6 +101,9 @@ class Jobs:
             for name in copied:
                 if path := job.arguments.get(name):
                     job.arguments[name] = str(shutil.copy(path, self.folder / f"{name}{Path(path).suffix}"))
+            if preview:
+                job.picture, job.pictures = str(self.folder / "first.png"), 1
+                preview.save(job.picture, compress_level=1)
             self._job = job
             self._launch(job)
 
@@ -97,16 +121,37 @@ class Jobs:
                 job.arguments.update({} if device is None else {"device": device})
                 self._launch(job)
 
+    def keep(self) -> None:
+        """Ends a stopped training, and keeps the style as it is now."""
+        with self._lock:
+            job, model = self.current, self._half_trained()
+            if model is None:
+                raise StyleError("there is nothing to keep yet. Carry on, and pause when you like the picture.")
+            job.name = _keep_refined(model, job.name, job.arguments["painting"])
+            self._end(job, "finished")
+
     def discard(self) -> None:
         """Stops and forgets the job. What it wrote for the user stays."""
-        self.stop()
+        self._stop()
         with self._lock:
             if self._job and self._job.state not in ("running", "pausing"):
                 shutil.rmtree(self.folder, ignore_errors=True)
                 self._job = None
                 self._file_lock.release()
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        """Pauses the job, and leaves it to the next studio."""
+        self._stop()
+        self._file_lock.release(force=True)
+
+    def _half_trained(self) -> Path | None:
+        job = self.current
+        if job.kind != "refine" or job.state in ("running", "pausing", "finished"):
+            return None
+        path = Path(job.arguments["output"]).with_suffix(".training") / "latest.model"
+        return path if path.exists() else None
+
+    def _stop(self) -> None:
         """Pauses the job, and waits until it has stopped."""
         self._cancel.set()
         if self._thread:
@@ -122,62 +167,79 @@ class Jobs:
             raise StyleError("another studio on this computer has a job. Use that studio, or quit it.") from None
         with contextlib.suppress(TypeError):
             self._job = Job(**store.read_record(self.folder / "job.json") or {})
-        if self._job is None:
-            self._file_lock.release()
-        elif self._job.state in ("running", "pausing"):
+        if self._job and self._job.state in ("running", "pausing"):
             self._job.state, self._job.seconds_left = "interrupted", None
 
     def _launch(self, job: Job) -> None:
-        if not self._file_lock.is_locked:
-            self._file_lock.acquire()
-        job.state, job.error, job.failures, job.notes, self._first = "running", None, [], [], None
+        job.state, job.error, job.failures = "running", None, []
+        self._recent.clear()
         self._record(job)
         self._cancel = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(job, self._cancel), name="job", daemon=True)
         self._thread.start()
 
     def _run(self, job: Job, cancel: threading.Event) -> None:
-        state, message = "finished", None
         try:
             if job.kind == "refine":
                 trained = style.train(**job.arguments, progress=self._report, cancel=cancel)
                 job.name = _keep_refined(trained["model"], job.name, job.arguments["painting"])
             else:
-                style.paint_files(**job.arguments, progress=self._report, cancel=cancel)
+                result = style.paint_files(**job.arguments, progress=self._report, cancel=cancel)
+                if job.kind == "folder":
+                    job.done, job.unit = result["painted"] + result["already_finished"], "photos"
+                    job.total = job.done + len(result["failed"])
         except Cancelled:
-            state = "paused"
+            self._end(job, "paused")
         except Exception as error:  # whatever it is, the page must learn that the job has ended
             if not isinstance(error, StyleError | OSError):
                 logging.getLogger(__name__).exception("the job failed")
-            state, message = "failed", reason(error)
+            self._end(job, "failed", job.with_short_names(reason(error)))
+        else:
+            self._end(job, "finished")
+
+    def _end(self, job: Job, state: str, error: str | None = None) -> None:
         with self._lock:
-            job.state, job.error, job.seconds_left = state, message, None
+            job.state, job.error, job.seconds_left = state, error, None
             job.share = 1.0 if state == "finished" else job.share
             self._record(job)
 
     def _report(self, event: Progress) -> None:
         with self._lock:
-            job, now = self.current, time.monotonic()
+            job = self.current
             if event.picture:
                 job.picture, job.pictures = str(event.picture), job.pictures + 1
             if event.kind in ("error", "note"):
                 messages = job.failures if event.kind == "error" else job.notes
-                messages += [event.message][: _MOST_MESSAGES - len(messages)]
-            elif event.kind == "advance":
-                if self._first is None or event.unit != job.unit:
-                    self._first = now, event.share
-                job.done, job.total, job.unit, job.share = event.done, event.total, event.unit, event.share
-                gained = event.share - self._first[1]
-                job.seconds_left = (now - self._first[0]) * (1 - event.share) / gained if gained > 0 else None
-            if now > self._recorded + _RECORD_SECONDS:
+                if len(messages) < _MOST_MESSAGES and (message := job.with_short_names(event.message)) not in messages:
+                    messages.append(message)
+            elif event.kind == "advance" and (job.kind, event.unit) != ("folder", "frames"):  # of one animation
+                self._advance(job, event)
+            if time.monotonic() > self._recorded + _RECORD_SECONDS:
                 self._record(job)
+
+    def _advance(self, job: Job, event: Progress) -> None:
+        now, recent = time.monotonic(), self._recent
+        if event.unit != job.unit:
+            recent.clear()
+        if event.unit == job.unit == "photos" and event.total:  # a run that carries on counts only what is left
+            job.total = max(job.total or 0, event.total)
+            job.done = job.total - event.total + event.done
+            job.share = job.done / job.total
+        else:
+            job.done, job.total, job.unit, job.share = event.done, event.total, event.unit, event.share
+        recent.append((now, job.share))
+        while len(recent) > 2 and recent[1][0] < now - _RATE_SECONDS:
+            recent.popleft()
+        seconds, gained = now - recent[0][0], job.share - recent[0][1]
+        job.seconds_left = seconds * (1 - job.share) / gained if gained > 0 else None
 
     def _record(self, job: Job) -> None:
         self._recorded = time.monotonic()
-        store.write_record(self.folder / "job.json", dataclasses.asdict(job))
+        with contextlib.suppress(OSError):  # a full disk here must not end a job that writes to another
+            store.write_record(self.folder / "job.json", dataclasses.asdict(job))
 
 
-def _keep_refined(model: str, name: str, painting: str) -> str:
+def _keep_refined(model: str | Path, name: str, painting: str) -> str:
     """Puts a trained model in the library under `name` or the next free one, and returns that."""
     taken = {info.name.casefold() for info in style.styles()}
     free = next(

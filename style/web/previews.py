@@ -3,19 +3,21 @@
 import functools
 import io
 import math
+import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from PIL import Image, ImageOps
 
 import style
-from style.errors import StyleError
+from style.errors import StyleError, reason
 from style.options.model import DEFAULT_STYLE
+from style.progress import Progress
 from style.web.settings import AUTO_PIXELS, Settings
 from style.web.sources import Source
 
 Size = tuple[int, int]
-THUMBNAIL_SIZE = 320, 240
+THUMBNAIL_WIDTH = 320
 _MIXED = ("strength", "photo_colors", "keep_colors", "keep_skin", "mask")
 _NETWORK = ("seed", "padding", "median_filter")
 
@@ -24,14 +26,18 @@ class Frame(NamedTuple):
     """A photo, or a moment of a clip."""
 
     path: Path
-    seconds: float | None = None
+    seconds: float | None
+    modified: int  # so that a file that was edited meanwhile is read again
 
     @classmethod
     def of(cls, source: Source, at: float = 0) -> "Frame":
         """`at` counts a clip's seconds, or a folder's photos."""
-        if source.kind == "folder":
-            return cls(Path(source.photos[min(int(at), len(source.photos) - 1)]))
-        return cls(source.path, min(at, source.seconds) if source.kind == "clip" else None)
+        path = source.shown(at)
+        try:
+            modified = path.stat().st_mtime_ns
+        except OSError as error:
+            raise StyleError(f"cannot read {path}: {reason(error)}. Put it back, or open it again.") from None
+        return cls(path, min(at, source.seconds) if source.kind == "clip" else None, modified)
 
 
 class Choice(NamedTuple):
@@ -56,21 +62,26 @@ class Previews:
         self._full = functools.lru_cache(1)(self._read)
         self._first = functools.lru_cache(8)(self._read_reduced)
         self._larger = functools.lru_cache(1)(lambda frame, size: _resized(self._full(frame), size))
-        self._small = functools.lru_cache(2)(lambda frame: ImageOps.fit(self._first(frame)[0], THUMBNAIL_SIZE))
-        self.painter = functools.lru_cache(3)(_load)
-        self._thumbnail_painter = functools.lru_cache(48)(_load)  # apart, so that thumbnails evict no chosen style
-        self._painted = functools.lru_cache(8)(self._paint)
-        self._painted_in_full = functools.lru_cache(2)(self._paint)
+        self._small = functools.lru_cache(2)(lambda frame, width: cropped(self._first(frame)[0], width))
+        self._predicted = functools.lru_cache(2)(self._predict)
+        self._recent_painter = functools.lru_cache(2)(self.painter)  # few, as each holds large buffers
+        self._painted = functools.lru_cache(16)(functools.partial(self._paint, self._recent_painter))
+        self._painted_in_full = functools.lru_cache(2)(functools.partial(self._paint, self.painter))
         self._finished = functools.lru_cache(1)(self._finish)
+        self.download: Progress | None = None  # of the network that reads paintings
+        self.closing = threading.Event()
 
     def forget_styles(self) -> None:
         """For when a style's name may have come to mean another model."""
-        for cache in (self.painter, self._thumbnail_painter, self._painted, self._painted_in_full, self._finished):
+        for cache in (self._recent_painter, self._painted, self._painted_in_full, self._finished):
             cache.cache_clear()
+
+    def painter(self, choice: Choice) -> "style.Painter":
+        return self._predicted(choice) if choice.painting else style.load(choice.model, **dict(choice.options))
 
     def warm_up(self) -> None:
         self._reader()
-        self.painter(Choice(DEFAULT_STYLE))(Image.new("RGB", (64, 64)))
+        self._recent_painter(Choice(DEFAULT_STYLE))(Image.new("RGB", (64, 64)))
 
     def read(self, path: Path, longest: int | None = None) -> Image.Image:
         """Decodes a picture, upright and in sRGB."""
@@ -83,13 +94,17 @@ class Previews:
         """The photo, reduced to about a megapixel."""
         return self._first(frame)[0]
 
-    def thumbnail(self, frame: Frame, settings: Settings) -> Image.Image:
-        return self._thumbnail_painter(Choice.of(settings))(self._small(frame), stroke=1)
+    def thumbnail(self, frame: Frame, settings: Settings, width: int) -> Image.Image:
+        """Shows the style alone, with strokes that are large enough to see."""
+        return self.painter(Choice.of(settings))(self._small(frame, width), stroke=1)
 
     def preview(self, frame: Frame, settings: Settings) -> Image.Image:
-        """The saved picture, but smaller: the network sees the photo at the same size for both."""
+        """The saved picture, but smaller: the network sees the photo at the same size for both.
+
+        The options `size` and `fit` are not applied.
+        """
         photo, full = self._first(frame)
-        stroke = settings.stroke(full)
+        stroke = settings.stroke(full, frame.seconds is not None)
         if not isinstance(stroke, str):
             working = max(1, round(full[0] / stroke)), max(1, round(full[1] / stroke))
             if working[0] > photo.width and photo.size != full:
@@ -105,9 +120,18 @@ class Previews:
             raise StyleError(f"the box is empty. Give left, top, right and bottom within {width}x{height}.", "box")
         if settings.picture.strength == 0:
             return self._full(frame).crop(box)
-        weights, network, mixed = _keys(settings, settings.stroke((width, height)))
+        weights, network, mixed = _keys(settings, settings.stroke((width, height), frame.seconds is not None))
         mixed += (("mask", mask.read_bytes()),) if mask else ()
         return self._finished(frame, weights, network, mixed).crop(box)
+
+    def _predict(self, choice: Choice) -> "style.Painter":
+        def report(event: Progress) -> None:
+            self.download = event if event.unit == "MB" else self.download
+
+        try:
+            return style.from_painting(choice.painting, progress=report, cancel=self.closing, **dict(choice.options))
+        finally:
+            self.download = None
 
     def _read(self, frame: Frame) -> Image.Image:
         return self.read(frame.path) if frame.seconds is None else style.read_frame(frame.path, frame.seconds)
@@ -117,10 +141,10 @@ class Previews:
         scale = max(1.0, math.sqrt(photo.width * photo.height / AUTO_PIXELS))
         return _resized(photo, (max(1, round(photo.width / scale)), max(1, round(photo.height / scale)))), photo.size
 
-    def _paint(self, frame: Frame, size: Size, choice: Choice, network: tuple) -> Image.Image:
+    def _paint(self, painter: Any, frame: Frame, size: Size, choice: Choice, network: tuple) -> Image.Image:
         reduced, full = self._first(frame)
         photo = reduced if size == reduced.size else self._full(frame) if size == full else self._larger(frame, size)
-        return self.painter(choice)(photo, **dict(network))
+        return painter(choice)(photo, **dict(network))
 
     def _finish(self, frame: Frame, weights: tuple, network: tuple, mixed: tuple) -> Image.Image:
         return self._mix(frame, self._full(frame), self._painted_in_full, weights, network, mixed)
@@ -137,8 +161,6 @@ class Previews:
 def _keys(settings: Settings, stroke: float | str) -> tuple[tuple, tuple, tuple]:
     """The styles with their weights, the options of the network, and those of `mix`, each fit for a cache's key."""
     own, changed = Choice.of(settings), settings.picture.changed()
-    if unused := [name for name in ("size", "fit") if name in changed]:
-        raise StyleError(f"a preview has its own size. Leave out {unused[0]}.", unused[0])
     shared = tuple(option for option in own.options if option[0] in ("device", "engine"))
     blends = [(Choice(name, None, shared), weight) for name, weight in settings.picture.blend]
     weights = (own, 1 - sum(weight for _, weight in blends)), *blends
@@ -149,10 +171,9 @@ def _keys(settings: Settings, stroke: float | str) -> tuple[tuple, tuple, tuple]
     )
 
 
-def _load(choice: Choice) -> "style.Painter":
-    if choice.painting:
-        return style.from_painting(choice.painting, **dict(choice.options))
-    return style.load(choice.model, **dict(choice.options))
+def cropped(image: Image.Image, width: int = THUMBNAIL_WIDTH) -> Image.Image:
+    """A 4:3 part of the picture. Of an upright one it is the upper middle, where a face would be."""
+    return ImageOps.fit(image, (width, width * 3 // 4), centering=(0.5, 0.3))
 
 
 def _resized(image: Image.Image, size: Size) -> Image.Image:

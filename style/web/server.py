@@ -1,11 +1,9 @@
 """Serves the page and its routes on a loopback port."""
 
-import contextlib
 import errno
 import mimetypes
 import secrets
 import socket
-import threading
 from pathlib import Path
 
 import uvicorn
@@ -39,7 +37,8 @@ class Server:
         self._socket = _listen(port)
         self.port: int = self._socket.getsockname()[1]
         self.address = f"http://127.0.0.1:{self.port}/?token={self.token}"
-        mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say text/plain, which browsers refuse
+        for ending, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
+            mimetypes.add_type(kind, ending)  # Windows's registry may say text/plain, which browsers refuse
         faults = StyleError, OSError, MemoryError, HTTPException, ClientDisconnect, Exception
         app = Starlette(
             routes=[*ROUTES, Mount("/", StaticFiles(directory=_PAGE, html=True))],
@@ -58,19 +57,16 @@ class Server:
 
     def run(self) -> None:
         """Serves until Ctrl-C or `stop`, and then pauses the job."""
-        threading.Thread(target=self._warm_up, daemon=True).start()
+        # A failure here is left to the first preview, which says it in the page.
+        self._studio.queues["preview"].pool.submit(self._studio.previews.warm_up)
         with spelling(lambda option: _LABELS.get(option, option.replace("_", " "))):
             try:
                 self._server.run([self._socket])
             finally:
-                self._studio.jobs.stop()
+                self._studio.close()
 
     def stop(self) -> None:
         self._server.should_exit = True
-
-    def _warm_up(self) -> None:
-        with contextlib.suppress(StyleError):  # the first preview will say it, in the page
-            self._studio.previews.warm_up()
 
 
 def _listen(port: int | None) -> socket.socket:
@@ -88,12 +84,11 @@ def _listen(port: int | None) -> socket.socket:
 async def _error_reply(request: Request, error: Exception) -> Response:
     option, status = getattr(error, "option", None), 400
     if isinstance(error, StyleError):
-        message, status = (
-            str(error),
-            404 if isinstance(error, NotFound) else 413 if isinstance(error, TooLarge) else 400,
-        )
+        message, status = str(error), {NotFound: 404, TooLarge: 413}.get(type(error), 400)
     elif isinstance(error, HTTPException):
         message, status = f"{error.detail.lower()}. See docs/studio.md for the routes.", error.status_code
+    elif isinstance(error, ClientDisconnect):
+        message = "the request broke off. Send it again."
     elif isinstance(error, OSError):
         message = f"{error.filename or 'a file'}: {reason(error)}. Check the path and the disk."
     elif isinstance(error, MemoryError):

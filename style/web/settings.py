@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from starlette.datastructures import QueryParams
 
 from style.errors import StyleError, named
 from style.options import ModelOptions, OutputOptions, StyleOptions, fields, split
-from style.web.sources import Sources
+from style.web.sources import Source, Sources
 
 AUTO_PIXELS = 1_000_000  # stroke "auto" paints every photo at this size
 GROUPS = ModelOptions, StyleOptions, OutputOptions
@@ -25,7 +24,7 @@ class Settings:
     model: ModelOptions
     picture: StyleOptions
     stroke_scale: float
-    painting_name: str | None
+    painting: Source | None
 
     @classmethod
     def parse(cls, given: object, sources: Sources) -> "Settings":
@@ -43,17 +42,21 @@ class Settings:
         groups = split(values, *GROUPS)
         changed = {name for group in groups for name in group.changed()}
         values = {name: value for name, value in values.items() if name in changed}
-        return cls(values, groups[0], groups[1], scale, painting.name if painting else None)
+        return cls(values, groups[0], groups[1], scale, painting)
 
-    def stroke(self, size: tuple[int, int]) -> float | str:
-        """The `stroke` option for a photo of this size."""
-        if self.picture.stroke is not None or self.stroke_scale == 1:
-            return self.picture.stroke or "auto"
-        return min(64.0, max(0.25, round(self.stroke_scale * math.sqrt(size[0] * size[1] / AUTO_PIXELS), 3)))
+    def stroke(self, size: tuple[int, int], is_clip: bool = False) -> float | str:
+        """The `stroke` option for a picture of this size. A small clip is not enlarged, which would take long."""
+        if self.picture.stroke is not None:
+            return self.picture.stroke
+        auto = math.sqrt(size[0] * size[1] / AUTO_PIXELS)
+        if is_clip and auto < 1:
+            return self.stroke_scale
+        return "auto" if self.stroke_scale == 1 else min(64.0, max(0.25, round(self.stroke_scale * auto, 3)))
 
-    def arguments(self, size: tuple[int, int], mask: Path | None) -> dict[str, Any]:
-        """The keyword arguments of `paint_files` for a photo of this size, fit for JSON."""
-        return {**self.values, "stroke": self.stroke(size), **({"mask": str(mask)} if mask else {})}
+    def arguments(self, source: Source, size: tuple[int, int]) -> dict[str, Any]:
+        """The keyword arguments of `paint_files` for a source of this size, fit for JSON."""
+        mask = {"mask": str(source.mask)} if source.mask else {}
+        return {**self.values, "stroke": self.stroke(size, source.kind == "clip"), **mask}
 
 
 def from_query(query: QueryParams, *others: str) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from typing import Any
 import platformdirs
 from PIL import Image
 
+import style
 from style.errors import StyleError
 from style.web import browse, store
 
@@ -56,6 +57,10 @@ class Source:
         path = self.folder / "mask.png"
         return path if path.exists() else None
 
+    def shown(self, at: float = 0) -> Path:
+        """The file that a preview shows. `at` counts a folder's photos."""
+        return Path(self.photos[min(int(at), len(self.photos) - 1)]) if self.kind == "folder" else self.path
+
     def set_mask(self, png: bytes) -> None:
         """Stores a mask, in which black keeps the photo. No bytes remove it."""
         if not png:
@@ -72,19 +77,22 @@ class Source:
 
     @contextlib.contextmanager
     def named_in_errors(self) -> Iterator[None]:
-        """Makes messages give the user's name for the file, not that of our copy."""
+        """Makes messages give the user's name for the file, not the path of our copy."""
         try:
             yield
         except StyleError as error:
-            raise StyleError(self.with_own_name(str(error)), error.option) from None
+            error.args = (self.with_own_name(str(error)),)
+            raise
 
     def with_own_name(self, message: str) -> str:
-        return message.replace(str(self.path), self.name) if self.uploaded else message
+        if self.kind == "folder":
+            return message.replace(os.path.join(self.path, ""), "")
+        return message.replace(str(self.path), self.name)
 
     def described(self) -> dict[str, Any]:
         """The record that the routes give. `last` is the largest `at`, and `beside` suggests where a result goes."""
         videos = platformdirs.user_videos_path()
-        beside = self.path.parent if not self.uploaded else videos if videos.is_dir() else Path.home()
+        beside = self.path.parent if not self.uploaded else videos if os.path.isdir(videos) else Path.home()
         return {
             "id": self.id,
             "kind": self.kind,
@@ -96,9 +104,9 @@ class Source:
 
 
 class Sources:
-    """The open sources. A closed one can be restored until the next start."""
+    """The open sources. A closed one can be restored until the next start, which deletes it unless it is `in_use`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, in_use: Path | None = None) -> None:
         self._folder, self._lock = folder, threading.Lock()
         self._open: dict[str, Source] = {}
         self._closed: dict[str, Source] = {}
@@ -106,7 +114,7 @@ class Sources:
             if record := store.read_record(each / "source.json"):
                 with contextlib.suppress(TypeError):
                     self._open[each.name] = Source(each, **record)
-            elif not (each / "source.json").exists() and _is_abandoned(each):
+            elif _is_abandoned(each) and not (in_use and in_use.is_relative_to(each)):
                 shutil.rmtree(each, ignore_errors=True)
 
     def all(self) -> list[Source]:
@@ -128,15 +136,25 @@ class Sources:
         return source
 
     def for_path(self, path: Path) -> Source:
-        """A source for a file or a folder of this computer, which stays where it is."""
+        """A source for a file or a folder of this computer, which stays where it is and is open only once."""
         path = Path(os.path.abspath(path))
         kind = "folder" if os.path.isdir(path) else "clip" if browse.is_clip(path) else "photo"
-        source = Source(self._folder / secrets.token_hex(8), kind, path.name or str(path), str(path))
+        known = [source for source in self.all() if source.file == str(path) and source.kind == kind]
+        if known and kind == "photo":
+            return known[0]  # with its mask
+        place = known[0].folder if known else self._folder / secrets.token_hex(8)
+        source = Source(place, kind, path.name or str(path), str(path))
         if kind == "folder":
             source.photos = [str(photo) for photo in browse.some_photos(path, _PREVIEWED_PHOTOS)]
             if not source.photos:
                 raise StyleError(f"there are no photos in {source.name}. Choose another folder.", "path")
         return source
+
+    def for_sample(self, name: str) -> Source:
+        for path in style.sample_photos():
+            if path.stem == name:
+                return self.for_path(path)
+        raise NotFound(f"there is no sample {name}.")
 
     def add(self, source: Source) -> None:
         record = {name: value for name, value in dataclasses.asdict(source).items() if name != "folder"}
@@ -162,4 +180,7 @@ class Sources:
 
 def _is_abandoned(folder: Path) -> bool:
     """Whether a folder with no record was closed, or is too old to be another studio's upload in progress."""
-    return (folder / "closed.json").exists() or folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS
+    with contextlib.suppress(OSError):  # that studio may have just removed it
+        old = folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS
+        return not (folder / "source.json").exists() and (old or (folder / "closed.json").exists())
+    return False

@@ -1,6 +1,6 @@
 /** The sliders and switches that change the picture. */
 
-import { button, element, fillTrack, find, input } from "./dom.js";
+import { button, element, fillTrack, find, input, setText } from "./dom.js";
 import { ADJUSTMENTS, onChange, setSettings, settings, state, styleLabel, styleNamed } from "./state.js";
 
 const percent = (/** @type {number} */ share) => `${Math.round(100 * share)}%`;
@@ -46,4 +46,5 @@ onChange(() => {
   const second = styleNamed(settings.blend)?.name ?? "";
   if (blend.value !== second) blend.value = second;
   element("blend-row").hidden = !second;
+  setText("blend-name", `Share of ${styleLabel(styleNamed(second))}`);
 });

@@ -1,6 +1,6 @@
 /** Calls the studio's routes, with the token from the page's address. */
 
-import { setText } from "./dom.js";
+import { element, setText } from "./dom.js";
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 const STOPPED = "The studio has stopped. Start it again: your photos and settings are kept.";
@@ -31,9 +31,9 @@ export async function request(url, init = {}) {
     );
   });
   if (response.status === 401)
-    setText("page-error", "This page is out of date. Open the address that the studio printed.");
+    setText("page-error", "This address is out of date. Open the one that the studio printed.");
   if (!response.ok) throw new Error((await response.json()).error);
-  setText("page-error", "");
+  if (element("page-error").textContent === STOPPED) setText("page-error", "");
   return response;
 }
 

@@ -128,6 +128,7 @@ frame.addEventListener("pointermove", (event) => {
 frame.addEventListener("lostpointercapture", () => state.protecting && commit());
 frame.addEventListener("keydown", (event) => {
   const arrow = ARROWS[event.key];
+  if (state.protecting && event.key === "Escape") button("protect-done").click();
   if (!state.protecting || !(arrow || event.key === " ")) return;
   event.preventDefault();
   if (arrow) return moveRing(position.map((share, axis) => clamp(share + 0.02 * arrow[axis], 0, 1)));
@@ -138,7 +139,7 @@ frame.addEventListener("keydown", (event) => {
 button("protect").onclick = () => {
   setState({ protecting: true, zoomed: false, comparing: false });
   frame.focus();
-  toast("Brush over a face, or anything that should stay as in the photo.");
+  if (!owner?.masked) toast("Brush over a face, or anything that should stay as in the photo.");
 };
 button("protect-done").onclick = () => {
   setState({ protecting: false });
@@ -167,8 +168,8 @@ button("mask-clear").onclick = () => {
 
 function render() {
   const source = currentSource();
-  if (source && source.id === shownSource() && source.id !== owner?.id) attempt("picture-error", () => adopt(source));
-  if (source?.id !== owner?.id) overlay.hidden = true;
+  if (source && source.id === shownSource() && source !== owner) attempt("picture-error", () => adopt(source));
+  if (source !== owner) overlay.hidden = true;
   else if (overlay.hidden) draw();
   button("protect").hidden = source?.kind !== "photo";
   element("tools").hidden = state.protecting;

@@ -1,7 +1,7 @@
 /** The open photos, and the slider that moves through a clip or a folder. */
 
 import { call } from "./api.js";
-import { element, fillTrack, icon, input, make, makeButton, setText } from "./dom.js";
+import { button, element, fillTrack, icon, input, make, makeButton, setText } from "./dom.js";
 import { attempt, toast } from "./notices.js";
 import { showSource } from "./open.js";
 import { currentSource, onChange, photos, setSettings, setState, settings, state } from "./state.js";
@@ -10,13 +10,17 @@ import { iconAddress } from "./tiles.js";
 const [strip, at] = [element("filmstrip"), input("at")];
 /** @type {Map<string, HTMLElement>} */
 const items = new Map();
+/** @type {string | undefined} */
+let inView;
 
-/** @param {import("./state.js").Source} source */
-async function close(source) {
-  await call("DELETE", `/sources/${source.id}`);
-  setState({ sources: state.sources.filter((each) => each !== source), protecting: false });
-  const restore = async () => showSource(await call("POST", `/sources/${source.id}/restore`));
-  toast(`Closed ${source.name}.`, () => attempt("open-error", restore));
+/** @param {import("./state.js").Source[]} sources */
+async function close(sources) {
+  for (const { id } of sources) await call("DELETE", `/sources/${id}`);
+  setState({ sources: state.sources.filter((each) => !sources.includes(each)), protecting: false });
+  const restore = async () => {
+    for (const { id } of sources) showSource(await call("POST", `/sources/${id}/restore`));
+  };
+  toast(sources.length > 1 ? "Closed them all." : `Closed ${sources[0].name}.`, () => attempt("page-error", restore));
 }
 
 /** @param {import("./state.js").Source} source */
@@ -25,13 +29,14 @@ function makeItem(source) {
   const picture = make("img", { src: iconAddress(source), alt: "", loading: "lazy" });
   const show = makeButton(() => showSource(source), { class: "show", title: name, "aria-label": name }, picture);
   if (kind !== "photo") show.append(icon(kind));
-  const remove = () => attempt("open-error", () => close(source));
+  const remove = () => attempt("open-error", () => close([source]));
   return make("li", {}, show, makeButton(remove, { class: "remove", "aria-label": `Close ${name}` }, icon("close")));
 }
 
 /** @param {number} seconds */
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
 
+button("close-all").onclick = () => attempt("open-error", () => close(photos()));
 at.oninput = () => setSettings({ at: at.valueAsNumber });
 strip.addEventListener("click", () => setText("open-error", ""), true);
 
@@ -46,6 +51,9 @@ onChange(() => {
     if (!items.has(source.id)) items.set(source.id, strip.appendChild(makeItem(source)));
     items.get(source.id)?.firstElementChild?.setAttribute("aria-current", String(source === current));
   }
+  if (current?.id !== inView) items.get(current?.id ?? "")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  inView = current?.id;
+  button("close-all").hidden = open.length < 3;
   element("scrub").hidden = !current?.last;
   if (!current?.last) return;
   const isClip = current.kind === "clip";

@@ -12,13 +12,15 @@ const [dialog, refine] = [find("job", HTMLDialogElement), find("refine", HTMLDia
 const clip = find("job-clip", HTMLVideoElement);
 const POLL_MILLISECONDS = 600;
 let shownPictures = 0;
+/** @type {string | null} */
+let shownError = null;
 let timer = 0;
 
 const active = () => state.job?.state === "running" || state.job?.state === "pausing";
 
 /** @param {Job} job */
 export function showJob(job) {
-  shownPictures = 0;
+  [shownPictures, shownError] = [0, null];
   image("job-picture").hidden = true;
   clip.removeAttribute("src");
   setText("job-error", "");
@@ -59,13 +61,14 @@ function status({ state, done, total, unit, share, seconds_left, failures }) {
 function action(job) {
   if (active()) return ["Pause", async () => setState({ job: await call("POST", "/job/pause") })];
   if (job.state !== "finished") return ["Carry on", resume];
-  if (job.kind !== "refine") return ["Done", discard];
-  const use = async () => {
-    state.styles = await call("GET", "/styles");
-    setSettings({ model: job.name, painting: "" });
-    await discard();
-  };
-  return ["Use this style", use];
+  return job.kind === "refine" ? ["Use this style", () => use(job)] : ["Done", discard];
+}
+
+/** @param {Job} job a finished training */
+async function use({ name }) {
+  state.styles = await call("GET", "/styles");
+  setSettings({ model: name, painting: "" });
+  await discard();
 }
 
 const resume = async () => setState({ job: await call("POST", "/job/resume", { device: settings.device }) });
@@ -124,11 +127,15 @@ onChange(() => {
     setText(`${prefix}-status`, status(job));
     setText(`${prefix}-action`, label);
     find(`${prefix}-progress`, HTMLProgressElement).value = job.share;
-    button(`${prefix}-action`).disabled = job.state === "pausing";
+    // Not `disabled`, which would take the keyboard's focus away.
+    button(`${prefix}-action`).ariaDisabled = String(job.state === "pausing");
     button(`${prefix}-action`).onclick = () => attempt(dialog.open ? "job-error" : "page-error", act);
   }
   setText("job-output", job.kind === "refine" ? "" : `${finished ? "Saved" : "Saving"} in ${job.output}`);
-  if (job.error) setText("job-error", sentence(job.error));
+  if (job.error !== shownError) setText("job-error", sentence(job.error ?? ""));
+  shownError = job.error;
+  button("job-keep").hidden = !job.keepable;
+  button("job-reveal").hidden = job.kind === "refine" || !finished;
   showMessages("job-failures", `${job.failures.length} could not be painted`, job.failures);
   showMessages("job-notes", "Notes", job.notes);
   const again = finished && job.failures.length > 0;
@@ -138,9 +145,9 @@ onChange(() => {
   clip.hidden = !(finished && job.kind === "clip");
   if (!clip.hidden) image("job-picture").hidden = true;
   if (!clip.hidden && !clip.getAttribute("src")) clip.src = address("/job/clip", { started: Date.now() });
-  element("job-view").hidden = clip.hidden && !job.pictures && !(active() && job.kind !== "clip");
+  element("job-view").hidden = clip.hidden && !job.pictures;
   showPicture();
-  if (active()) timer ||= setTimeout(poll, POLL_MILLISECONDS);
+  if (active() && !timer) timer = setTimeout(poll, POLL_MILLISECONDS);
 });
 
 dialog.onclose = () => clip.pause();
@@ -149,6 +156,8 @@ button("job-open").onclick = () => {
   dialog.showModal();
   showPicture();
 };
+button("job-keep").onclick = () => attempt("job-error", async () => use(await call("POST", "/job/keep")));
+button("job-reveal").onclick = () => attempt("job-error", () => call("POST", "/job/reveal"));
 button("refine-open").onclick = () => refine.showModal();
 button("refine-start").onclick = () =>
   attempt("refine-error", async () => {

@@ -42,11 +42,15 @@ export function importStyle(file) {
   });
 }
 
-async function keep() {
+async function closePainting() {
   const { painting } = settings;
-  const reply = await call("POST", "/styles", { name: nameField.value.trim(), options: styleOptions() });
   await call("DELETE", `/sources/${painting}`);
   state.sources = state.sources.filter((source) => source.id !== painting);
+}
+
+async function keep() {
+  const reply = await call("POST", "/styles", { name: nameField.value.trim(), options: styleOptions() });
+  await closePainting();
   choose(reply);
   toast(`Kept ${reply.name} with your styles.`);
 }
@@ -60,13 +64,13 @@ async function rename() {
   button("rename-open").focus();
 }
 
-form.onsubmit = (event) => {
+form.addEventListener("submit", (event) => {
   event.preventDefault();
   attempt("style-error", currentPainting() ? keep : rename);
-};
-form.onkeydown = (event) => {
+});
+form.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && renaming) button("rename-open").click();
-};
+});
 button("rename-open").onclick = () => {
   renaming = !renaming;
   setState({});
@@ -85,6 +89,11 @@ button("style-export").onclick = () =>
     const name = `${currentStyle()?.name}.model`;
     download(await fetchBlob(address(`${stylePath()}/file`)), name);
   });
+button("painting-close").onclick = () =>
+  attempt("style-error", async () => {
+    await closePainting();
+    setSettings({ painting: "" });
+  });
 button("style-import").onclick = () => input("style-file").click();
 
 onChange(() => {
@@ -102,7 +111,7 @@ onChange(() => {
     }
   }
   setText("style-title", painting ? "Your painting" : styleLabel(style));
-  setText("style-credit", painting ? "Give it a name to keep it as a style." : (style?.title ?? ""));
+  setText("style-credit", painting ? "Name it to keep it as a style, and to refine it." : (style?.title ?? ""));
   element("painting-dials").hidden = !painting;
   element("library-actions").hidden = Boolean(painting) || style?.kind !== "library";
   button("refine-open").hidden = !style?.refinable;

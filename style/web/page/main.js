@@ -12,8 +12,8 @@ import "./tiles.js";
 import "./viewer.js";
 import { call } from "./api.js";
 import { attempt } from "./notices.js";
-import { showSamples } from "./open.js";
-import { restoreSettings, setState } from "./state.js";
+import { restoreSettings, setState, state } from "./state.js";
+import { listSamples } from "./welcome.js";
 
 for (const dialog of document.querySelectorAll("dialog")) {
   dialog.querySelector(".close")?.addEventListener("click", () => dialog.close());
@@ -22,6 +22,16 @@ for (const dialog of document.querySelectorAll("dialog")) {
 attempt("page-error", async () => {
   const { settings, samples, styles, sources, job, default_style, max_upload_bytes } = await call("GET", "/state");
   restoreSettings(settings);
-  showSamples(samples);
-  setState({ styles, sources, job, default_style, max_upload_bytes });
+  Object.assign(state, { styles, sources, job, default_style, max_upload_bytes });
+  listSamples(samples);
+  setState({});
+  addEventListener("focus", () => catchUp().catch(() => {})); // the page already says if the studio has stopped
 });
+
+/** Another tab or the command line may have started a job or added a style. */
+async function catchUp() {
+  const before = JSON.stringify([state.styles, state.job]);
+  const { styles, job } = await call("GET", "/state");
+  const now = JSON.stringify([state.styles, state.job]);
+  if (now === before && now !== JSON.stringify([styles, job])) setState({ styles, job });
+}

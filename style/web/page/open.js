@@ -1,20 +1,12 @@
 /** Opens what is dropped, pasted or picked: photos, paintings, style files, folders and clips. */
 
-import { address, call, fetchBlob, upload } from "./api.js";
-import { button, element, input, make, makeButton, setText, showBlob } from "./dom.js";
+import { call, upload } from "./api.js";
+import { button, element, input, setText } from "./dom.js";
 import { importStyle } from "./library.js";
 import { attempt, sentence } from "./notices.js";
 import { pick } from "./picker.js";
-import { currentSource, onChange, setSettings, setState, state } from "./state.js";
+import { currentSource, setSettings, setState, settings, state } from "./state.js";
 
-/** The style that each sample is shown in. @type {Record<string, string | undefined>} */
-const SAMPLE_STYLES = {
-  mountains: "starry-night",
-  dogs: "udnie",
-  stream: "great-wave",
-  room: "scream",
-  dandelions: "seurat",
-};
 const drop = element("drop");
 
 /** @param {string} slot where errors go once a photo is open */
@@ -22,24 +14,26 @@ const errorSlot = (slot = "open-error") => (currentSource() ? slot : "welcome-er
 
 /** @param {import("./state.js").Source} source */
 export function showSource(source) {
-  if (!state.sources.includes(source)) state.sources = [...state.sources, source];
+  const open = state.sources.find(({ id }) => id === source.id);
+  if (open) Object.assign(open, source);
+  else state.sources = [...state.sources, source];
   state.protecting = state.zoomed = false;
   setSettings({ source: source.id, at: 0 });
 }
 
 /**
  * @param {File} file
- * @param {"photo" | "painting"} kind
+ * @param {"/uploads" | "/paintings"} route
  * @returns {Promise<import("./state.js").Source>}
  */
-async function send(file, kind) {
+async function send(file, route) {
   if (file.size > state.max_upload_bytes) {
     const limit = `${state.max_upload_bytes / 1e9} GB`;
     throw new Error(`${file.name} is larger than ${limit}. Open it with “Folder or clip” instead.`);
   }
   setState({ opening: `Opening ${file.name}…` });
   try {
-    return await upload("/uploads", file, { name: file.name, kind });
+    return await upload(route, file, { name: file.name, device: settings.device });
   } finally {
     setState({ opening: "" });
   }
@@ -59,7 +53,7 @@ async function openPhotos(files) {
         await importStyle(file);
         continue;
       }
-      const source = await send(file, "photo");
+      const source = await send(file, "/uploads");
       if (first) showSource(source);
       else setState({ sources: [...state.sources, source] });
       first = false;
@@ -71,41 +65,25 @@ async function openPhotos(files) {
   if (failures.length) setText(errorSlot(), [...failures.slice(0, 3), ...more].join("\n"));
 }
 
+/** The first painting waits for a download. */
+async function showDownload() {
+  const download = await call("GET", "/paintings/download").catch(() => null);
+  if (!download || !state.opening) return;
+  setState({ opening: `Getting ready for paintings, this once: ${download.done} of ${download.total} MB` });
+}
+
 /** @param {File} file */
 function openPainting(file) {
   if (file.name.endsWith(".model")) return importStyle(file);
   return attempt(errorSlot("styles-error"), async () => {
-    const painting = await send(file, "painting");
+    const watching = setInterval(showDownload, 700);
+    const painting = await send(file, "/paintings").finally(() => clearInterval(watching));
     const earlier = state.sources.filter((source) => source.kind === "painting");
     state.sources = [...state.sources.filter((source) => !earlier.includes(source)), painting];
     setSettings({ painting: painting.id, style_size: 0, amount: 0 });
     for (const { id } of earlier) await call("DELETE", `/sources/${id}`);
     if (!currentSource()) showSource(await call("POST", "/sources", { sample: "mountains" }));
   });
-}
-
-/** @param {string[]} names */
-export function showSamples(names) {
-  for (const sample of names) {
-    const model = SAMPLE_STYLES[sample] ?? "";
-    const picture = make("img", { alt: sample });
-    const open = async () => {
-      const source = await call("POST", "/sources", { sample });
-      setSettings({ model, painting: "" });
-      showSource(source);
-    };
-    element("samples").append(
-      makeButton(() => attempt("welcome-error", open), { "aria-label": `Sample: ${sample}` }, picture),
-    );
-    let asked = false;
-    onChange(async () => {
-      if (asked || currentSource()) return;
-      asked = true;
-      await attempt("welcome-error", async () =>
-        showBlob(picture, await fetchBlob(address(`/samples/${sample}`, { model: model || null }))),
-      );
-    });
-  }
 }
 
 /**
@@ -125,18 +103,20 @@ onFiles("painting-file", ([file]) => openPainting(file));
 onFiles("style-file", ([file]) => importStyle(file));
 button("photo-open").onclick = button("welcome-open").onclick = () => input("photo-file").click();
 button("painting-open").onclick = () => input("painting-file").click();
-button("folder-open").onclick = () =>
+button("folder-open").onclick = button("welcome-folder").onclick = () =>
   pick("Choose a folder or a clip", { clips: true }, async (path) =>
     showSource(await call("POST", "/sources", { path })),
   );
 
+const inDialog = () => Boolean(document.querySelector("dialog[open]"));
+
 document.addEventListener("paste", ({ clipboardData }) => {
-  if (clipboardData?.files.length) openPhotos([...clipboardData.files]);
+  if (clipboardData?.files.length && !inDialog()) openPhotos([...clipboardData.files]);
 });
 document.ondragover = (event) => {
   if (!event.dataTransfer?.types.includes("Files")) return;
   event.preventDefault();
-  drop.hidden = false;
+  drop.hidden = inDialog();
   for (const zone of drop.children) zone.classList.toggle("over", zone === event.target);
 };
 document.ondragleave = (event) => {
@@ -147,15 +127,9 @@ document.ondrop = (event) => {
   const files = [...(event.dataTransfer?.files ?? [])];
   if (!files.length) return;
   event.preventDefault();
+  if (inDialog()) return;
   if ([...(event.dataTransfer?.items ?? [])].some((item) => item.webkitGetAsEntry()?.isDirectory)) {
     setText(errorSlot(), "A browser does not say where a dropped folder is. Choose it with “Folder or clip”.");
   } else if (event.target === element("drop-painting")) openPainting(files[0]);
   else openPhotos(files);
 };
-
-onChange(() => {
-  const source = currentSource();
-  element("welcome").hidden = Boolean(source);
-  element("workspace").hidden = !source;
-  setText("welcome-open", state.opening ? "Opening…" : "Choose a photo");
-});

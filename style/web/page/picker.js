@@ -34,9 +34,19 @@ function choose(path) {
   });
 }
 
+/** @param {Link[]} photos */
+function examples(photos) {
+  const pictures = photos.map(({ name, path }) =>
+    make("img", { src: address("/folders/example", { path }), alt: name }),
+  );
+  for (const picture of pictures) picture.onerror = () => picture.remove();
+  return make("div", { class: "examples" }, ...pictures);
+}
+
 /** @param {string} [path] */
 async function list(path) {
-  /** @type {{path: string, trail: Link[], places: Link[], folders: Link[], clips: Link[], photos: number}} */
+  /** @type {{path: string, trail: Link[], places: Link[], folders: Link[], clips: Link[], photos: number,
+   *   examples: Link[]}} */
   const found = await (await request(address("/folders", { path }))).json();
   folder = found.path;
   const go = (/** @type {Link} */ link) => () => attempt("picker-error", () => list(link.path));
@@ -48,8 +58,9 @@ async function list(path) {
     ...found.folders.map((link) => makeButton(go(link), { class: "quiet" }, icon("folder"), name(link))),
     ...clips.map((link) => makeButton(() => choose(link.path), { class: "quiet" }, icon("clip"), name(link))),
   ];
-  const empty = make("p", { class: "hint" }, `No ${withClips ? "clips or " : ""}further folders in here`);
-  element("entries").replaceChildren(...(entries.length ? entries : [empty]));
+  if (found.examples.length) element("entries").replaceChildren(...entries, examples(found.examples));
+  else if (entries.length) element("entries").replaceChildren(...entries);
+  else element("entries").replaceChildren(make("p", { class: "hint" }, "No photos or folders in here"));
   element("entries").scrollTop = 0;
   element("entries").focus();
   setText("picker-count", found.photos ? `${found.photos} photo${found.photos > 1 ? "s" : ""} here` : "");

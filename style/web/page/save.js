@@ -4,7 +4,7 @@ import { address, call, request } from "./api.js";
 import { sendMasks } from "./brush.js";
 import { button, coalesced, download, element, find, input, setText } from "./dom.js";
 import { showJob } from "./job.js";
-import { attempt, toast } from "./notices.js";
+import { attempt, sentence, toast } from "./notices.js";
 import { pick } from "./picker.js";
 import {
   currentPainting,
@@ -19,10 +19,11 @@ import {
 } from "./state.js";
 
 const PICTURES = { jpg: "JPEG", png: "PNG", tif: "TIFF", webp: "WebP", avif: "AVIF", heic: "HEIC" };
+const CLIPS = { mp4: "MP4", mov: "MOV", "mov prores422": "ProRes 422", mkv: "MKV", webm: "WebM" };
 const KINDS = {
   photo: { action: "Save", formats: PICTURES },
   folder: { action: "Paint folder", formats: { "": "As each photo", ...PICTURES } },
-  clip: { action: "Paint clip", formats: { mp4: "MP4", mov: "MOV", mkv: "MKV", webm: "WebM" } },
+  clip: { action: "Paint clip", formats: CLIPS },
 };
 const dialog = find("save", HTMLDialogElement);
 const [format, fit] = [find("format", HTMLSelectElement), find("fit", HTMLSelectElement)];
@@ -34,11 +35,22 @@ function kind() {
   return found === "folder" || found === "clip" ? found : "photo";
 }
 
-const lossy = () => !["png", "tif"].includes(format.value);
+const stills = () => state.sources.filter((source) => source.kind === "photo");
+const lossy = () => !["png", "tif", "mov prores422"].includes(format.value);
 
-function output() {
-  const name = nameField.value.trim();
-  const ending = kind() === "folder" || name.endsWith(`.${format.value}`) ? "" : `.${format.value}`;
+/** @param {import("./state.js").Source} source */
+function suggestedName(source) {
+  const painting = currentPainting();
+  const style = painting ? stem(painting.name) : currentStyle()?.name;
+  return `${source.kind === "folder" ? source.name : stem(source.name)}-${style}`;
+}
+
+/** The format's ending, and its codec if it has one. */
+const chosenFormat = () => format.value.split(" ");
+
+function output(name = nameField.value.trim()) {
+  const dotted = `.${chosenFormat()[0]}`;
+  const ending = kind() === "folder" || name.toLowerCase().endsWith(dotted) ? "" : dotted;
   if (kind() === "photo") return name + ending;
   const separator = folder.startsWith("/") ? "/" : "\\";
   return (folder.endsWith(separator) ? folder : folder + separator) + name + ending;
@@ -48,7 +60,10 @@ function body() {
   const still = kind() !== "clip";
   const options = {
     ...pictureOptions(),
-    format: format.value || null,
+    format: chosenFormat()[0] || null,
+    codec: chosenFormat()[1],
+    start: (!still && input("start").value.trim()) || null,
+    end: (!still && input("end").value.trim()) || null,
     fit: settings.fit || null,
     quality: (lossy() && settings.quality) || null,
     dpi: (still && settings.dpi) || null,
@@ -68,6 +83,7 @@ function render() {
   element("box").hidden = width.disabled = height.disabled = fit.value !== "custom";
   element("quality-row").hidden = input("quality").disabled = !lossy();
   element("dpi-row").hidden = element("gps-row").hidden = kind() === "clip";
+  element("trim").hidden = kind() !== "clip";
   element("destination").hidden = nameField.disabled = kind() === "photo";
   setText("destination-folder", folder.split(/[/\\]/).filter(Boolean).at(-1) ?? folder);
   button("destination-open").title = folder;
@@ -80,13 +96,15 @@ button("save-open").onclick = () => {
   const { action, formats } = KINDS[kind()];
   format.replaceChildren(...Object.entries(formats).map(([value, text]) => new Option(text, value)));
   format.value = settings[`${kind()}_format`];
+  format.selectedIndex = Math.max(0, format.selectedIndex);
   fit.value = settings.fit;
   if (fit.selectedIndex < 0) [fit.value, width.value, height.value] = ["custom", ...settings.fit.split("x")];
   [input("quality").value, input("dpi").value] = [settings.quality, settings.dpi];
   input("keep_gps").checked = settings.keep_gps;
-  const painting = currentPainting();
-  const style = painting ? stem(painting.name) : currentStyle()?.name;
-  nameField.value = `${source.kind === "folder" ? source.name : stem(source.name)}-${style}`;
+  nameField.value = suggestedName(source);
+  input("start").value = input("end").value = "";
+  button("save-all").hidden = kind() !== "photo" || stills().length < 2;
+  setText("save-all", `Save all ${stills().length}`);
   folder = source.beside;
   setText("save-title", kind() === "photo" ? "Save the picture" : `Paint ${source.name}`);
   setText("save-submit", action);
@@ -121,26 +139,52 @@ button("command-copy").onclick = () =>
     setTimeout(() => setText("command-copy", "Copy"), 2000);
   });
 
-async function submit() {
-  const [path, name] = [`/sources/${currentSource()?.id}`, output()];
-  if (kind() !== "photo") {
-    const job = await call("POST", `${path}/job`, body());
-    dialog.close();
-    return showJob(job);
-  }
-  await sendMasks();
-  const response = await request(address(`${path}/save`), { method: "POST", body: JSON.stringify(body()) });
+/**
+ * Paints a photo at full size and downloads it. Returns what there is to say about the file.
+ * @param {import("./state.js").Source} source
+ * @returns {Promise<string[]>}
+ */
+async function save(source) {
+  const [name, sent] = [output(suggestedName(source)), JSON.stringify(body())];
+  const response = await request(address(`/sources/${source.id}/save`), { method: "POST", body: sent });
   download(await response.blob(), name);
+  return JSON.parse(response.headers.get("X-Notes") ?? "[]");
+}
+
+/** @param {import("./state.js").Source[]} sources */
+async function saveEach(sources) {
+  const [notes, failures] = [new Set(), new Set()];
+  await sendMasks();
+  for (const [index, source] of sources.entries()) {
+    if (index && !dialog.open) return; // closing the dialog stops the rest
+    if (sources.length > 1) setText("save-submit", `Painting ${index + 1} of ${sources.length}…`);
+    for (const note of await save(source).catch((error) => failures.add(sentence(error)) && [])) notes.add(note);
+  }
+  if (failures.size) throw new Error([...failures].join("\n"));
   dialog.close();
-  toast([`${name} is in your downloads.`, ...JSON.parse(response.headers.get("X-Notes") ?? "[]")].join(" "));
+  const saved = sources.length > 1 ? `${sources.length} pictures are` : `${output(suggestedName(sources[0]))} is`;
+  toast([`${saved} in your downloads.`, ...[...notes].slice(0, 3)].join(" "));
+}
+
+/** @param {boolean} all whether to save every open photo */
+async function submit(all) {
+  const source = currentSource();
+  if (!source) return;
+  if (kind() === "photo") return saveEach(all ? stills() : [source]);
+  const job = await call("POST", `/sources/${source.id}/job`, body());
+  dialog.close();
+  showJob(job);
 }
 
 element("save-form").onsubmit = async (event) => {
   event.preventDefault();
-  button("save-submit").disabled = true;
+  const actions = find("save-actions", HTMLFieldSetElement);
+  actions.disabled = true;
   setText("save-submit", "Painting…");
-  await attempt("save-error", submit);
-  button("save-submit").disabled = false;
+  await attempt("save-error", () => submit(event.submitter === button("save-all")));
+  // The dialog may have been closed while it painted.
+  if (!dialog.open && element("save-error").textContent) setText("open-error", element("save-error").textContent ?? "");
+  actions.disabled = false;
   setText("save-submit", KINDS[kind()].action);
 };
 

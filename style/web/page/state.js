@@ -9,7 +9,7 @@ import { coalesced } from "./dom.js";
  * @typedef {{name: string, title: string, credit: string, kind: string, refinable: boolean, changed: number}} Style
  * @typedef {{kind: "folder" | "clip" | "refine", name: string, output: string, state: string, done: number,
  *   total: number | null, unit: string, share: number, seconds_left: number | null, pictures: number,
- *   failures: string[], notes: string[], error: string | null}} Job
+ *   failures: string[], notes: string[], error: string | null, keepable: boolean}} Job
  */
 
 export const ADJUSTMENTS = {
@@ -106,12 +106,16 @@ export function styleLabel(style) {
   return style.name[0].toUpperCase() + style.name.slice(1).replaceAll("-", " ");
 }
 
+const device = () => (settings.device < 0 ? null : settings.device);
+
+/** @param {string} painting the id of one that is open */
+export function paintingOptions(painting) {
+  return { painting, style_size: settings.style_size || null, amount: settings.amount || null, device: device() };
+}
+
 /** The options that choose the style. */
 export function styleOptions() {
-  const device = settings.device < 0 ? null : settings.device;
-  if (!currentPainting()) return { model: currentStyle()?.name, device };
-  const { painting, style_size, amount } = settings;
-  return { painting, style_size: style_size || null, amount: amount || null, device };
+  return currentPainting() ? paintingOptions(settings.painting) : { model: currentStyle()?.name, device: device() };
 }
 
 /** Every option that changes the picture, but for the mask, which the server holds. */

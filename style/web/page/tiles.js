@@ -8,6 +8,7 @@ import {
   currentSource,
   currentStyle,
   onChange,
+  paintingOptions,
   pictureAddress,
   setSettings,
   settings,
@@ -82,6 +83,7 @@ async function paintTiles() {
       tile.label.classList.remove("waiting");
     } catch (error) {
       tile.label.title = sentence(error); // choosing the style says it in full
+      tile.label.classList.replace("waiting", "failed");
     }
   }
 }
@@ -98,12 +100,12 @@ onChange(() => {
       tile.radio.checked = true;
       requestAnimationFrame(() => inView(tile) || tile.label.scrollIntoView({ block: "nearest", inline: "nearest" }));
     }
-    const dials = { painting, style_size: settings.style_size || null, amount: settings.amount || null };
     // The fragment is not sent. It keeps a replaced style's thumbnail out of the cache.
-    const wanted = source ? `${pictureAddress(source, "thumbnail", painting ? dials : { model })}#${tile.changed}` : "";
+    const options = painting ? paintingOptions(painting) : { model };
+    const wanted = source ? `${pictureAddress(source, "thumbnail", options)}#${tile.changed}` : "";
     if (wanted !== tile.wanted) {
       Object.assign(tile, { wanted, asked: "" });
-      tile.label.classList.add("waiting");
+      tile.label.className = "tile waiting";
     }
     if (source && source.id !== shownSource) {
       URL.revokeObjectURL(tile.picture.src);

@@ -101,22 +101,22 @@ function moveWipe(share) {
   layOut();
 }
 
-wipe.onpointerdown = (event) => {
+wipe.addEventListener("pointerdown", (event) => {
   event.stopPropagation();
   wipe.setPointerCapture(event.pointerId);
-};
-wipe.onpointermove = (event) => {
+});
+wipe.addEventListener("pointermove", (event) => {
   const { left, width } = frame.getBoundingClientRect();
   if (wipe.hasPointerCapture(event.pointerId)) moveWipe((event.clientX - left) / width);
-};
-wipe.onkeydown = (event) => {
+});
+wipe.addEventListener("keydown", (event) => {
   const arrow = ARROWS[event.key];
   const step = arrow ? 0.05 * (arrow[0] - arrow[1]) : { Home: -1, End: 1 }[event.key];
   if (!step) return;
   event.preventDefault();
   event.stopPropagation();
   moveWipe(wipeShare + step);
-};
+});
 
 let pointer = [0, 0];
 frame.addEventListener("pointerdown", (event) => {
@@ -136,12 +136,12 @@ frame.addEventListener("keydown", (event) => {
   pan(arrow.map((step) => 80 * step));
   sharpen();
 });
-frame.ondblclick = (event) => {
+frame.addEventListener("dblclick", (event) => {
   if (state.protecting) return;
   const { left, top, width, height } = frame.getBoundingClientRect();
   if (!state.zoomed) centre.splice(0, 2, (event.clientX - left) / width, (event.clientY - top) / height);
   setState({ zoomed: !state.zoomed });
-};
+});
 button("compare").onclick = () => setState({ comparing: !state.comparing });
 button("zoom").onclick = () => setState({ zoomed: !state.zoomed });
 

@@ -1,6 +1,8 @@
 """Routes for the one long job: a folder, a clip or a training."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,12 @@ from style.errors import StyleError
 from style.options import fields
 from style.web import browse
 from style.web.job import Job
-from style.web.routes.pictures import arguments_of, frame_of, settings_of
+from style.web.routes.pictures import arguments_of, frame_of, own_names, settings_of
 from style.web.routes.requests import Call, picture_reply, route, temp_folder
+from style.web.settings import Settings
 from style.web.sources import NotFound
 
-_PICTURE_SIDE = 1280
+_PICTURE_SIDE = 1000
 
 
 def described(call: Call) -> dict[str, Any] | None:
@@ -30,8 +33,11 @@ def paint(call: Call) -> dict[str, Any] | None:
         raise StyleError(f"{output.name} is there already. Choose another name.", "output")
     # A trailing separator makes even a name such as "2024.jpg" a folder.
     target = os.path.join(output, "") if source.kind == "folder" else str(output)
-    arguments = {**arguments_of(call, source, settings_of(call)), "inputs": str(source.path), "output": target}
-    call.studio.jobs.start(Job(source.kind, source.name, arguments), copied=("style_image",))
+    settings = settings_of(call)
+    arguments = {**arguments_of(call, source, settings), "inputs": str(source.path), "output": target}
+    with own_names(source, settings):  # also proves the style and the device before the job depends on them
+        preview = call.studio.previews.preview(frame_of(call, source), settings)
+    call.studio.jobs.start(Job(source.kind, source.name, arguments), preview, copied=("style_image",))
     return described(call)
 
 
@@ -47,12 +53,14 @@ def refine(call: Call) -> dict[str, Any] | None:
         "device": call.value("device", fields.number(int, -1), -1),
     }
     with temp_folder(call.studio) as folder:
+        previews, first = call.studio.previews, None
         if call.json.get("source"):
             arguments["preview"] = str(folder / "preview.png")
-            photo = call.studio.previews.photo(frame_of(call, call.studio.sources[call.json["source"]]))
-            photo.save(folder / "preview.png", compress_level=1)
+            frame = frame_of(call, call.studio.sources[call.json["source"]])
+            previews.photo(frame).save(folder / "preview.png", compress_level=1)
+            first = previews.preview(frame, Settings.parse({"model": info.name}, call.studio.sources))
         job = Job("refine", f"{info.name.removesuffix('-refined')[:50]}-refined", arguments)
-        call.studio.jobs.start(job, copied=("painting", "initmodel", "preview"))
+        call.studio.jobs.start(job, first, copied=("painting", "initmodel", "preview"))
     return described(call)
 
 
@@ -66,6 +74,26 @@ def resume(call: Call) -> dict[str, Any] | None:
     return described(call)
 
 
+def keep(call: Call) -> dict[str, Any] | None:
+    call.studio.jobs.keep()
+    return described(call)
+
+
+def reveal(call: Call) -> None:
+    """Opens the output's folder in the system's file manager."""
+    job = call.studio.jobs.current
+    folder = Path(job.arguments["output"]) if job.kind == "folder" else Path(job.arguments["output"]).parent
+    if not folder.is_dir():
+        raise NotFound(f"{folder} is not there. It may have been moved.")
+    try:
+        if sys.platform == "win32":
+            os.startfile(folder)
+        else:
+            subprocess.Popen(["open" if sys.platform == "darwin" else "xdg-open", folder], start_new_session=True)
+    except OSError:
+        raise StyleError(f"there is no file manager to show it. Look in {folder}.") from None
+
+
 def discard(call: Call) -> None:
     call.studio.jobs.discard()
 
@@ -74,10 +102,9 @@ def picture(call: Call) -> Response:
     path = call.studio.jobs.current.picture
     if path is None:
         raise NotFound("the job has written no picture yet.")
-    read = style.read_frame if browse.is_clip(path) else None
-    return picture_reply(
-        read(path, size=_PICTURE_SIDE) if read else call.studio.previews.read(Path(path), _PICTURE_SIDE)
-    )
+    if browse.is_clip(path):
+        return picture_reply(style.read_frame(path, size=_PICTURE_SIDE))
+    return picture_reply(call.studio.previews.read(Path(path), _PICTURE_SIDE))
 
 
 def clip(call: Call) -> Response:
@@ -88,11 +115,13 @@ def clip(call: Call) -> Response:
 
 
 ROUTES = [
-    route("POST", "/sources/{id}/job", paint),
-    route("POST", "/styles/{name}/refine", refine),
+    route("POST", "/sources/{id}/job", paint, "preview"),
+    route("POST", "/styles/{name}/refine", refine, "preview"),
     route("GET", "/job", described),
     route("POST", "/job/pause", pause),
     route("POST", "/job/resume", resume),
+    route("POST", "/job/keep", keep),
+    route("POST", "/job/reveal", reveal),
     route("DELETE", "/job", discard),
     route("GET", "/job/picture", picture),
     route("GET", "/job/clip", clip),

@@ -16,7 +16,7 @@ from style.options import fields
 from style.options.output import PICTURE_FORMATS
 from style.progress import Progress
 from style.web.command import command_line
-from style.web.previews import Frame
+from style.web.previews import THUMBNAIL_WIDTH, Frame
 from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, picture_reply, route, temp_folder
 from style.web.settings import Settings, from_query
 from style.web.sources import Source
@@ -28,27 +28,20 @@ def frame_of(call: Call, source: Source) -> Frame:
 
 def settings_of(call: Call) -> Settings:
     """The options of a request: under "options" in its JSON, or else in its address."""
-    given = call.json.get("options", {}) if call.json else from_query(call.query, "at", "box", "name")
+    given = call.json.get("options", {}) if call.json else from_query(call.query, "at", "box", "name", "width")
     return Settings.parse(given, call.studio.sources)
 
 
 @contextlib.contextmanager
 def own_names(source: Source, settings: Settings) -> Iterator[None]:
     """Makes messages give the user's names for the photo and the painting."""
-    try:
-        with source.named_in_errors():
-            yield
-    except StyleError as error:
-        if settings.painting_name:
-            raise StyleError(
-                str(error).replace(str(settings.model.style_image), settings.painting_name), error.option
-            ) from None
-        raise
+    with source.named_in_errors(), (settings.painting or source).named_in_errors():
+        yield
 
 
 def photo(call: Call) -> Response:
-    frame, previews = frame_of(call, call.source), call.studio.previews
     with call.source.named_in_errors():
+        frame, previews = frame_of(call, call.source), call.studio.previews
         return picture_reply(previews.photo(frame), {"X-Full-Size": "{}x{}".format(*previews.size(frame))})
 
 
@@ -58,8 +51,9 @@ def preview(call: Call) -> Response:
 
 
 def thumbnail(call: Call) -> Response:
+    width = call.value("width", fields.number(int, 32, 1024), THUMBNAIL_WIDTH)
     with own_names(call.source, settings := settings_of(call)):
-        return picture_reply(call.studio.previews.thumbnail(frame_of(call, call.source), settings))
+        return picture_reply(call.studio.previews.thumbnail(frame_of(call, call.source), settings, width))
 
 
 def detail(call: Call) -> Response:
@@ -77,14 +71,14 @@ def _box(value: Any) -> tuple[int, ...]:
 def arguments_of(call: Call, source: Source, settings: Settings) -> dict[str, Any]:
     """The keyword arguments of `paint_files` that give the picture of the preview."""
     with source.named_in_errors():
-        return settings.arguments(call.studio.previews.size(frame_of(call, source)), source.mask)
+        return settings.arguments(source, call.studio.previews.size(frame_of(call, source)))
 
 
 def command(call: Call) -> dict[str, str]:
     source, settings = call.source, settings_of(call)
     arguments = {**arguments_of(call, source, settings), "output": call.value("output", fields.name_or_path)}
-    if settings.painting_name:
-        arguments["style_image"] = settings.painting_name
+    if settings.painting:
+        arguments["style_image"] = settings.painting.name
     if source.kind != "folder":
         arguments.pop("format", None)  # the output's ending says it
     return {"command": command_line(source.name if source.uploaded else str(source.path), arguments)}
@@ -115,7 +109,7 @@ def _painted_file(call: Call, source: Source, settings: Settings, arguments: dic
 
     def collect(event: Progress) -> None:
         if event.kind == "note":
-            notes.append(source.with_own_name(event.message))
+            notes.append(source.with_own_name(event.message).replace(str(output), "the picture"))
 
     with contextlib.ExitStack() as stack, own_names(source, settings):
         output: Path = stack.enter_context(temp_folder(call.studio)) / f"painted.{ending}"
@@ -125,9 +119,11 @@ def _painted_file(call: Call, source: Source, settings: Settings, arguments: dic
 
 
 ROUTES = [
-    route("GET", "/sources/{id}/photo", photo, "preview"),
-    route("GET", "/sources/{id}/preview", preview, "preview"),
-    route("GET", "/sources/{id}/thumbnail", thumbnail, "thumbnail"),
+    *(
+        route("GET", f"{start}/{function.__name__}", function, queue)
+        for start in ("/sources/{id}", "/samples/{sample}")
+        for function, queue in ((photo, "preview"), (preview, "preview"), (thumbnail, "thumbnail"))
+    ),
     route("GET", "/sources/{id}/detail", detail, "full size"),
     route("POST", "/sources/{id}/command", command),
     route("POST", "/sources/{id}/save", save, "full size"),

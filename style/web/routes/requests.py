@@ -1,6 +1,7 @@
 """What the routes share: bodies within their limits, parameters, queues and replies."""
 
 import contextlib
+import functools
 import json
 import tempfile
 from collections.abc import Awaitable, Callable, Iterator
@@ -38,7 +39,8 @@ class Call:
 
     @property
     def source(self) -> Source:
-        return self.studio.sources[self.path["id"]]
+        sources = self.studio.sources
+        return sources.for_sample(self.path["sample"]) if "sample" in self.path else sources[self.path["id"]]
 
     def value(self, name: str, parse: fields.Parser = fields.text, default: Any = None) -> Any:
         """A parameter from the JSON body or the address."""
@@ -54,18 +56,15 @@ def route(method: str, path: str, function: Callable[[Call], Any], queue: str = 
 
     async def endpoint(request: Request) -> Response:
         call = Call(request)
-        async with contextlib.AsyncExitStack() as stack:
+        with contextlib.ExitStack() as stack:
             if upload:
                 call.upload = stack.enter_context(temp_folder(call.studio)) / "upload"
                 with call.upload.open("wb") as file:
                     await _receive(request, upload, lambda chunk: run_in_threadpool(file.write, chunk))
             elif method != "GET":
                 call.json = await _json(request)
-            if queue:
-                await stack.enter_async_context(call.studio.limits[queue])
-                if await request.is_disconnected():  # the page has moved on
-                    return Response(status_code=499)
-            result = await run_in_threadpool(function, call)
+            work = functools.partial(function, call)
+            result = await (call.studio.queues[queue].run(request, work) if queue else run_in_threadpool(work))
         return result if isinstance(result, Response) else json_reply(result)
 
     return Route(f"/api{path}", endpoint, methods=[method])

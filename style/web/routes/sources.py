@@ -3,46 +3,61 @@
 import contextlib
 import os
 import shutil
-from pathlib import Path
 from typing import Any
 
-from PIL import Image, ImageOps
+from PIL import Image
 from starlette.responses import FileResponse, Response
 
 import style
 from style.errors import StyleError
 from style.options import fields
 from style.web import store
-from style.web.previews import THUMBNAIL_SIZE, Frame, encoded
-from style.web.routes.pictures import settings_of
-from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, picture_reply, route
+from style.web.previews import THUMBNAIL_WIDTH, Choice, Frame, cropped, encoded
+from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, route
+from style.web.settings import Settings
 from style.web.sources import NotFound, Source
 
 _MAX_MASK_BYTES = 20 * 10**6
 
 
-def upload(call: Call) -> dict[str, Any]:
-    kind = call.value("kind", fields.choice("photo", "painting"), "photo")
-    source = call.studio.sources.for_upload(call.value("name", default=kind), kind == "painting")
+def upload_photo(call: Call) -> dict[str, Any]:
+    return _opened(call, _uploaded(call, painting=False))
+
+
+def upload_painting(call: Call) -> dict[str, Any]:
+    return _opened(call, _uploaded(call, painting=True))
+
+
+def _uploaded(call: Call, painting: bool) -> Source:
+    source = call.studio.sources.for_upload(call.value("name", default="the picture"), painting)
     os.replace(call.upload, source.path)
-    return _opened(call, source)
+    return source
 
 
 def open_path(call: Call) -> dict[str, Any]:
-    path = _sample(call.value("sample")) if "sample" in call.json else call.value("path", fields.path)
-    return _opened(call, call.studio.sources.for_path(path))
+    sources = call.studio.sources
+    if "sample" in call.json:
+        return _opened(call, sources.for_sample(call.value("sample")))
+    return _opened(call, sources.for_path(call.value("path", fields.path)))
 
 
 def _opened(call: Call, source: Source) -> dict[str, Any]:
-    """Adds a source once it has proved readable."""
+    """Adds a source once it has proved readable, and a painting once it has given a style."""
+    previews = call.studio.previews
     try:
         with source.named_in_errors():
             if source.kind == "clip":
                 source.seconds = float(style.read_frame(source.path, size=64).info["clip_seconds"] or 0)
-            icon = ImageOps.fit(_first_picture(call, source), THUMBNAIL_SIZE)
+            if source.kind == "painting":
+                options = {"style_image": source.path, "device": call.query.get("device")}
+                previews.painter(Choice.of(Settings.parse(options, call.studio.sources)))
+                icon = cropped(previews.read(source.path, 3 * THUMBNAIL_WIDTH), 2 * THUMBNAIL_WIDTH)
+            else:
+                icon = cropped(_first_picture(call, source))
         store.write_bytes(source.folder / "icon", encoded(icon)[0])
     except BaseException:
-        shutil.rmtree(source.folder, ignore_errors=True)
+        if source.uploaded:
+            shutil.rmtree(source.folder, ignore_errors=True)
         raise
     call.studio.sources.add(source)
     return source.described()
@@ -82,24 +97,19 @@ def store_mask(call: Call) -> None:
     call.source.set_mask(call.upload.read_bytes())
 
 
-def sample(call: Call) -> Response:
-    return picture_reply(call.studio.previews.thumbnail(Frame(_sample(call.path["name"])), settings_of(call)))
-
-
-def _sample(name: str) -> Path:
-    for path in style.sample_photos():
-        if path.stem == name:
-            return Path(path)
-    raise NotFound(f"there is no sample {name}.")
+def download(call: Call) -> dict[str, Any] | None:
+    event = call.studio.previews.download
+    return {"done": event.done, "total": event.total, "unit": event.unit} if event else None
 
 
 ROUTES = [
-    route("POST", "/uploads", upload, "open", MAX_UPLOAD_BYTES),
+    route("POST", "/uploads", upload_photo, "open", MAX_UPLOAD_BYTES),
+    route("POST", "/paintings", upload_painting, "painting", MAX_UPLOAD_BYTES),
+    route("GET", "/paintings/download", download),
     route("POST", "/sources", open_path, "open"),
     route("DELETE", "/sources/{id}", close),
     route("POST", "/sources/{id}/restore", restore),
     route("GET", "/sources/{id}/icon", icon),
     route("GET", "/sources/{id}/mask", mask),
     route("PUT", "/sources/{id}/mask", store_mask, upload=_MAX_MASK_BYTES),
-    route("GET", "/samples/{name}", sample, "thumbnail"),
 ]
