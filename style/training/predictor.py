@@ -102,7 +102,7 @@ class Example:
 
 
 class PredictorTrainer:
-    """Painting k and step k depend only on the seed and k, so a snapshot is the weights, their optimiser and a count."""
+    """Runs the steps. Painting k and step k depend only on the seed and k, so snapshots hold no data position."""
 
     def __init__(
         self, start: dict[str, np.ndarray], paintings: list[Path], photos: Photos, resnet: Weights, settings: Settings
