@@ -10,7 +10,7 @@ from style.errors import StyleError, named
 from style.images import decode
 
 SHORTEST_SIDE = 32
-_LARGEST_READ = 2400  # pixels on the long side; enough for any style size
+_LARGEST_READ = 2400  # pixels on the long side, unless the style size asks for more
 _USUAL_SIZE, _SMALLEST_SIZE, _MOST_ENLARGED = 650, 200, 2.5
 
 
@@ -37,10 +37,20 @@ def _longest_side(shape: tuple[int, int], size: int, source: object) -> int:
     return round(size * root)
 
 
+def _scaled(painting: Image.Image, size: int, source: object) -> np.ndarray:
+    """uint8 RGB with the area of a `size`-sided square."""
+    target = decode.fitted(painting.size, _longest_side(painting.size, size, source))
+    return np.asarray(painting.resize(target, Image.Resampling.LANCZOS))
+
+
+def _cropped(painting: Image.Image, size: int) -> Image.Image:
+    painting = painting.reduce(math.ceil(max(painting.size) / max(_LARGEST_READ, 3 * size)))
+    return without_margin(painting) if min(painting.size) >= SHORTEST_SIDE else painting
+
+
 def read_painting(path: Path, size: int) -> np.ndarray:
-    """The whole painting for training: uint8 RGB with the area of a `size`-sided square."""
-    with decode.opened(path) as file:
-        return np.asarray(_opaque(decode.decode(file, path, _longest_side(file.size, size, path)), path))
+    """A painting for training, without its margin. Unlike `prepare`, it takes a tiny or blank one."""
+    return _scaled(_cropped(_opaque(decode.read_any(path), path), size), size, path)
 
 
 def without_margin(painting: Image.Image) -> Image.Image:
@@ -69,12 +79,11 @@ def prepare(source: object, size: int | None) -> tuple[np.ndarray, int]:
             f"{_name(source)} is {painting.width}x{painting.height}, too small to show strokes. "
             f"Use a picture of at least {SHORTEST_SIDE} pixels a side; 600 or more is best."
         )
-    painting = without_margin(painting.reduce(math.ceil(max(painting.size) / _LARGEST_READ)))
+    painting = _cropped(painting, size or _USUAL_SIZE)
     # A thumbnail is enlarged only so far, or the style would be one of blur.
     natural = math.sqrt(painting.width * painting.height)
     size = size or max(_SMALLEST_SIZE, min(_USUAL_SIZE, round(_MOST_ENLARGED * natural)))
-    scaled = decode.fitted(painting.size, _longest_side(painting.size, size, source))
-    pixels = np.asarray(painting.resize(scaled, Image.Resampling.LANCZOS))
+    pixels = _scaled(painting, size, source)
     if pixels[::4, ::4].std((0, 1)).max() < 2:
         raise StyleError(f"{_name(source)} is one flat colour, with no strokes to learn. Use a painting or a drawing.")
     return pixels, size

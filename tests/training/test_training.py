@@ -11,6 +11,7 @@ import chainer
 import numpy as np
 import pytest
 from helpers import FIXTURES, ROOT, finish, flipped_bits, largest_difference, load, random_model, scene, start, wait_for
+from PIL import Image, ImageOps
 from stock_network import StockNetwork
 
 import style
@@ -300,3 +301,16 @@ def test_a_rank_without_its_gpu_ends_the_job(training):
 def test_two_ranks_share_a_folder(photos):
     status, printed = two_ranks("generate", photos)
     assert (status, printed.count("Painted 3"), len(list(Path("out").glob("*.jpg")))) == (0, 2, 6)
+
+
+def test_a_saved_prediction_is_refined_with_its_dials(cli, vgg, resnet, photos):
+    scene(220, 200).save("p.png")
+    cli("library", "save", "mine", "-s", "p.png", "--style_size", 200, "--amount", 2)
+    cli("train", "-s", "p.png", "-i", "mine", "-d", photos, "--vgg", vgg, "--image_size", 32, "--steps", 1)
+    settings = snapshot.read(Path("models/p.training/snapshot.npz")).header["settings"]
+    assert (settings["--style_size"], settings["--lambda_style"]) == (200, 2)
+
+
+def test_a_scans_margin_is_not_learnt():
+    ImageOps.expand(Image.open(ROOT / "sample_images/paintings/starry-night.jpg"), 150, "white").save("scan.png")
+    assert (read_painting(Path("scan.png"), 100).min(2) > 250).mean() < 0.01
