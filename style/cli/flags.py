@@ -26,11 +26,11 @@ class Parser(argparse.ArgumentParser):
             program, None, description, epilog, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
         )
 
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+    def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Also accepts hyphens in flags, which are spelt with underscores as upstream's are."""
         known = self._option_string_actions
         known.update({name.replace("_", "-"): action for name, action in known.items()})
-        return super().parse_known_args(args, namespace)
+        return super().parse_intermixed_args(args, namespace)
 
     def error(self, message: str) -> NoReturn:
         unknown = message.partition("unrecognized arguments: ")[2].split()

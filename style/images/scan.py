@@ -8,7 +8,7 @@ from pathlib import Path
 
 from style.errors import StyleError, named, reason
 from style.images import formats
-from style.system.files import long_path
+from style.system.files import long_path, real_path
 from style.system.journal import PROGRESS_FOLDER, Journal
 
 DEEPEST = 100  # folders within folders
@@ -92,7 +92,7 @@ def scan(inputs: list[Path], clips: bool = False, masks: Path | None = None) -> 
             if not path.name.startswith("._"):
                 found.pictures.append((path, Path(path.name)))
         else:
-            place = Path(path.resolve().name if len(inputs) > 1 else "")
+            place = Path(Path(real_path(path)).name if len(inputs) > 1 else "")
             for source, inner in _walk(path, Path(), found, masks, ()):
                 if _is_picture(source, clips):
                     found.pictures.append((source, place / inner))
@@ -108,7 +108,7 @@ def _walk(
     folder: Path, place: Path, found: Found, masks: Path | None, above: tuple[str, ...]
 ) -> list[tuple[Path, Path]]:
     """The files under `folder`, each with its place. A folder that cannot be read is added to `found`."""
-    real = os.path.realpath(folder)
+    real = real_path(folder)
     if real in above or (above and masks and same_file(folder, masks)):  # the first is a link that leads back up
         return []
     if len(above) > DEEPEST:

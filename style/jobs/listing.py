@@ -9,7 +9,7 @@ from style.images import formats
 from style.images.scan import same_file, scan
 from style.jobs.names import output_names
 from style.options import OutputOptions
-from style.system.files import long_path
+from style.system.files import long_path, real_path
 from style.system.journal import Journal
 from style.system.mpi import rank_and_count
 from style.video.frames import frame_order
@@ -76,7 +76,7 @@ def _identity(path: Path) -> object:
     except OSError:
         return None
     # Some network and cloud disks do not number their files.
-    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(os.path.realpath(path))
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(real_path(path))
 
 
 def share_for_rank(entries: list[Entry], frames: bool) -> list[Entry]:

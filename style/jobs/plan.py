@@ -16,7 +16,7 @@ from style.options import OutputOptions
 from style.pipeline import masks
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
-from style.system.files import folded, long_path
+from style.system.files import folded, long_path, real_path
 from style.system.journal import Journal, Record, Stamp, checksum, stamp
 
 _UNKNOWN_FOLDER = ""  # progress format 1 does not say where a source was
@@ -165,7 +165,7 @@ class Planner:
 
 def _folder_digest(folder: Path) -> str:
     """Stands for a source's folder, as progress files hold no local path."""
-    return hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(folder)))).hexdigest()[:16]
+    return hashlib.sha256(os.fsencode(os.path.normcase(real_path(folder)))).hexdigest()[:16]
 
 
 def _origin_of(record: Record, task: Task) -> tuple[str, str]:

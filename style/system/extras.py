@@ -41,7 +41,8 @@ def install_line(extra: str) -> str:
     pip = sys.executable, "-m", "pip", "install"
     lines = [command_line(*pip, "pip>=25.3")] if constraint else []  # the first pip with --build-constraint
     then = "   and then: " if files.WINDOWS else " && "  # cmd and PowerShell share no separator
-    return then.join([*lines, command_line(*pip, *constraint, *_requirements(extra))])
+    line = then.join([*lines, command_line(*pip, *constraint, *_requirements(extra))])
+    return f"{line}   # in cmd, leave out each & and this remark" if line.startswith("&") else line
 
 
 def require(module: str, extra: str, purpose: str) -> None:

@@ -87,6 +87,15 @@ def short_paths(message: str) -> str:
     return message.replace(f"{_EXTENDED}UNC", "\\").replace(_EXTENDED, "") if WINDOWS else message
 
 
+def real_path(path: Path) -> str:
+    """One text for `path`, whatever links lead to it. Windows cannot resolve links on every drive."""
+    try:
+        full = os.path.realpath(path)
+    except OSError:
+        full = os.path.abspath(path)
+    return short_paths(full)
+
+
 def retried(action: Callable[[], Result]) -> Result:
     """Calls `action`, and again for two seconds while a viewer or virus scanner holds its file."""
     for pause in _RETRY_SECONDS:
@@ -110,7 +119,7 @@ def open_output(path: Path, ending: bytes = b"") -> Iterator[BinaryIO]:
     does its JPEG encoder release the GIL. Given the `ending` of every whole file, the descriptor is therefore offered
     on a disk with room to spare, where only the end can be lost, and the end is checked.
     """
-    direct = ending and shutil.disk_usage(path.parent).free > _ROOM_TO_SPARE
+    direct = ending and _free_space(path.parent) > _ROOM_TO_SPARE
     with (io.BufferedRandom if direct else _WithoutDescriptor)(io.FileIO(path, "w+")) as file:
         yield file
         file.flush()
@@ -119,6 +128,13 @@ def open_output(path: Path, ending: bytes = b"") -> Iterator[BinaryIO]:
             file.write(b"\0")  # fails, and so gives the cause
             file.flush()
             raise OSError(errno.ENOSPC, "only a part was written")
+
+
+def _free_space(folder: Path) -> int:
+    """In bytes, or 0 where the system does not tell."""
+    with contextlib.suppress(OSError):
+        return shutil.disk_usage(folder).free
+    return 0
 
 
 def temp_path_for(path: Path) -> Path:

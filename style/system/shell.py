@@ -15,16 +15,12 @@ def quoted(word: object) -> str:
         return shlex.quote(text)
     if text and _PLAIN_ON_WINDOWS.fullmatch(text):
         return text
-    if "$" in text or "`" in text:  # PowerShell expands these within double quotes
-        return "'" + text.replace("'", "''") + "'"
+    if re.search("[$`\u201c-\u201e]", text):  # PowerShell acts on these, curly quotes too, within double quotes
+        return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
     return '"' + re.sub(r"\\$", "/", text) + '"'  # a last backslash would escape the quote
 
 
 def command_line(program: object, *arguments: object) -> str:
-    """A whole command.
-
-    PowerShell takes a line that starts with a quote for a text, and cmd refuses the & that would prevent it. Both run
-    C:\\"Program Files"\\python.exe, so on Windows each folder of the program is quoted on its own.
-    """
-    parts = str(program).split("\\") if files.WINDOWS else [program]
-    return " ".join(["\\".join(quoted(part) if part else "" for part in parts), *map(quoted, arguments)])
+    """A whole command. On Windows, a program whose path needs quotes gets the & that PowerShell needs."""
+    line = " ".join(map(quoted, [program, *arguments]))
+    return f"& {line}" if files.WINDOWS and line[0] in "'\"" else line

@@ -53,7 +53,7 @@ def test_a_reader_that_has_left_does_not_stop_the_work():
     assert (done.returncode, b"Traceback" in done.stderr, load("out.jpg").size) == (1, False, (40, 30))
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_standard_output_is_an_error():
     with open("/dev/full", "wb") as full:
         done = generate("a.png", "-o", "-", "--quiet", stdout=full)

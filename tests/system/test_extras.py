@@ -23,10 +23,11 @@ def test_the_install_line_holds_only_what_this_system_needs(monkeypatch):
     assert extras._requirements("x") == ["b>1"]
 
 
-def test_a_windows_line_starts_without_a_quote(monkeypatch):
+def test_a_windows_line_suits_powershell(monkeypatch):
     monkeypatch.setattr(files, "WINDOWS", True)
     line = shell.command_line(r"C:\Program Files\py\python.exe", "av>=18,<19", r"D:\trip [2024]", "$5.jpg", "a.jpg")
-    assert line == r"""C:\"Program Files"\py\python.exe "av>=18,<19" "D:\trip [2024]" '$5.jpg' a.jpg"""
+    assert line == r"""& "C:\Program Files\py\python.exe" "av>=18,<19" "D:\trip [2024]" '$5.jpg' a.jpg"""
+    assert shell.quoted("Anna\u2019s \u201cblue\u201d") == "'Anna\u2019\u2019s \u201cblue\u201d'"
 
 
 def test_a_line_runs_in_this_systems_shell():
@@ -34,5 +35,6 @@ def test_a_line_runs_in_this_systems_shell():
     python = Path("my python (2)", "Scripts/python.exe" if sys.platform == "win32" else "bin/python").absolute()
     Path("show.py").write_text("import sys; print(sys.argv[1:])")
     words = ["trip [2024]", "av>=18,<19", "it's a & b", "*.py"]
-    printed = subprocess.check_output(shell.command_line(python, "show.py", *words), shell=True, text=True)
+    line = shell.command_line(python, "show.py", *words).removeprefix("& ")  # Python's shell on Windows is cmd
+    printed = subprocess.check_output(line, shell=True, text=True)
     assert printed.strip() == str(words)
