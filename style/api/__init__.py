@@ -15,6 +15,7 @@ from style.api.library import (
 )
 from style.api.mixing import mix
 from style.api.painter import Painter, from_painting, load
+from style.api.settings import read_settings
 from style.api.training import train
 from style.progress import Progress
 
@@ -29,6 +30,7 @@ __all__ = [
     "mix",
     "paint_files",
     "read_frame",
+    "read_settings",
     "remove_style",
     "rename_style",
     "restore_style",

@@ -19,6 +19,7 @@ COMMANDS = {
     "generate": "paint photos, folders or videos",
     "train": "learn a new style from one painting",
     "styles": "list the styles, or try them all on a photo",
+    "info": "print the settings that a picture was painted with",
     "library": "keep, list, share and remove your own styles",
     "doctor": "check the GPU and measure each device",
     "export": "write a style as an ONNX file",

@@ -1,27 +1,21 @@
-"""Any Pillow mode and colour space as 8-bit sRGB."""
+"""Any pixels and colour space as 8-bit sRGB."""
 
+import contextlib
 import functools
 import io
-import struct
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from PIL import ExifTags, Image
 
+from style.images import hdr
+
 if TYPE_CHECKING:
     from PIL import ImageCms
 
-_D50 = np.array([0.9642, 1.0, 0.8249])
-_D65 = np.array([0.9505, 1.0, 1.0891])
-_BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
-_SRGB_CURVE = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
-# Spaces that files name without embedding a profile: xy of red, green and blue, then ICC's parametric curve.
-_SPACES = {
-    "adobe": (((0.64, 0.33), (0.21, 0.71), (0.15, 0.06)), (563 / 256, 1, 0, 0, 0)),
-    "p3": (((0.68, 0.32), (0.265, 0.69), (0.15, 0.06)), _SRGB_CURVE),
-    "bt2020": (((0.708, 0.292), (0.17, 0.797), (0.131, 0.046)), _SRGB_CURVE),
-}
-_NCLX_PRIMARIES = {9: "bt2020", 12: "p3"}
+Alpha = Literal["straight", "premultiplied"]
+
+_BAND_PIXELS = 1 << 16
 # How solid SWOP inks and their overprints look in sRGB, indexed by cyan, magenta and yellow.
 _SWOP = np.array(
     [
@@ -35,13 +29,112 @@ _SWOP_BLACK = 0.87  # the share of light that solid black takes away
 
 def to_srgb(image: Image.Image) -> Image.Image:
     """RGB, or RGBA if any pixel is not opaque. May return `image` itself, but never changes it."""
-    profile = image.info.get("icc_profile") or _named_profile(image)
     colour, alpha = _split(image)
-    colour = _managed(colour, profile)
-    if alpha is None or alpha.getextrema() == (255, 255):
-        return colour
-    colour = colour.copy() if colour is image else colour
-    colour.putalpha(alpha)
+    if hdr_codes(image):
+        colour = from_samples(np.asarray(colour.convert("RGB")), "RGB", 255, image)
+    else:
+        colour = _managed(colour, _profile_of(image))
+    return colour if alpha is None else _with_alpha(colour.copy() if colour is image else colour, alpha)
+
+
+def from_samples(
+    samples: np.ndarray, mode: str, white: float, header: Image.Image, alpha: Alpha | None = None
+) -> Image.Image:
+    """Like `to_srgb`, for an array (height, width, channels) from 0 to `white`, in the colour space of `header`.
+
+    The channels are those of `mode` (L, RGB, CMYK, or LAB with a neutral of half), then `alpha`, then any others.
+    """
+    (height, width, _), count = samples.shape, len(mode)
+    profile, codes = _profile_of(header), hdr_codes(header)
+    result, opacity = Image.new("RGB", (width, height)), Image.new("L", (width, height) if alpha else (0, 0))
+    rows = max(1, _BAND_PIXELS // width)
+    for top in range(0, height, rows):
+        values = np.divide(samples[top : top + rows, :, : count + bool(alpha)], white, dtype=np.float32)
+        values = np.nan_to_num(values, copy=False) if samples.dtype.kind == "f" else values
+        colour = values[..., :count]
+        if alpha:
+            opacity.paste(_image(values[..., count:], "L"), (0, top))
+        if alpha == "premultiplied":
+            colour = colour / np.maximum(values[..., count:], 1e-6)
+        if codes:
+            band = _image(hdr.tone_mapped(np.broadcast_to(colour, (*colour.shape[:2], 3)), *codes), "RGB")
+        elif samples.dtype.kind == "f" and profile and mode in ("L", "RGB"):
+            band = _managed_floats(colour, mode, profile)
+        else:
+            band = _managed(_image(colour, mode), profile)
+        result.paste(band, (0, top))
+    return _with_alpha(result, opacity) if alpha else result
+
+
+def white_level(samples: np.ndarray, bits: int) -> float:
+    """The value of white. Files of floats or 32-bit integers do not say, and come in several scales."""
+    if samples.dtype.kind == "f":
+        typical = np.nan_to_num(samples[::4, ::4], posinf=0, neginf=0).mean(dtype=float)  # highlights may be far above
+        return next((level for level in (1.0, 255.0) if typical <= 2 * level), 65535.0)
+    if bits == 32 and 0 <= samples.min() <= samples.max() < 2**16:
+        return 65535
+    return int(2 ** (bits - (samples.dtype.kind == "i")) - 1)
+
+
+def hdr_codes(image: Image.Image) -> tuple[int, int] | None:
+    """The transfer curve and primaries of an HDR picture, from HEIF's colour box or an ICC profile's cicp tag."""
+    box = image.info.get("nclx_profile") or {}
+    codes = box.get("transfer_characteristics", 0), box.get("color_primaries", 0)
+    tag = bytes(image.info.get("icc_profile") or b"").partition(b"cicp\0\0\0\0")[2]
+    codes = (tag[1], tag[0]) if len(tag) >= 4 else codes
+    return codes if codes[0] in (hdr.PQ, hdr.HLG) else None
+
+
+@functools.cache
+def srgb_profile() -> bytes:
+    """The profile that outputs carry. Its date is fixed, so that equal pictures give equal files."""
+    from PIL import ImageCms
+
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return profile[:24] + np.array([2000, 1, 1, 0, 0, 0], ">u2").tobytes() + profile[36:]
+
+
+@functools.cache
+def build_profile(primaries: int | None) -> bytes:
+    """An ICC profile for one of `hdr.PRIMARIES` with sRGB's curve, or for None, Adobe RGB."""
+    import imagecodecs
+
+    if primaries is None:
+        return bytes(imagecodecs.cms_profile("adobergb"))
+    codes = np.linspace(0, 1, 1024, dtype=np.float32)
+    curve = np.where(codes < 0.04045, codes / 12.92, ((codes + 0.055) / 1.055) ** 2.4)
+    corners = np.ravel(hdr.PRIMARIES[primaries]).tolist()
+    return bytes(imagecodecs.cms_profile("rgb", whitepoint=hdr.D65, primaries=corners, transferfunction=curve))
+
+
+def _profile_of(image: Image.Image) -> bytes | None:
+    """The embedded profile, or that of a space which HEIF's colour box or a camera's EXIF only names."""
+    if profile := image.info.get("icc_profile"):
+        return None if profile == srgb_profile() else bytes(profile)
+    primaries = (image.info.get("nclx_profile") or {}).get("color_primaries")
+    if primaries != 1 and primaries in hdr.PRIMARIES:
+        return build_profile(primaries)
+    colour_space = None
+    with contextlib.suppress(Exception):  # damaged EXIF
+        exif = image.getexif()
+        details = exif.get_ifd(ExifTags.IFD.Exif)
+        colour_space = details.get(ExifTags.Base.ColorSpace)
+        if colour_space == 0xFFFF and ExifTags.IFD.Interop in details:
+            colour_space = exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex)
+    return build_profile(None) if colour_space in ("R03", 2) else None
+
+
+def _image(values: np.ndarray, mode: str) -> Image.Image:
+    """8 bits, from floats between 0 and 1."""
+    levels = (values * 255 + 0.5).clip(0, 255).astype(np.uint8)
+    if mode == "LAB":
+        levels[..., 1:] ^= 128  # Pillow takes these as signed
+    return Image.frombytes(mode, levels.shape[1::-1], levels.tobytes())
+
+
+def _with_alpha(colour: Image.Image, alpha: Image.Image) -> Image.Image:
+    if alpha.getextrema() != (255, 255):
+        colour.putalpha(alpha)
     return colour
 
 
@@ -51,7 +144,8 @@ def _split(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
     if image.mode.startswith("I") or image.mode == "F":
         values = np.asarray(image)
         alpha = None if key is None else Image.fromarray(values != key).convert("L")
-        return _scaled_grey(values, getattr(image, "tag_v2", {})), alpha
+        white = white_level(values, 8 * values.itemsize)
+        return from_samples(values[..., None], "L", white, Image.Image()).convert("L"), alpha
     if image.mode in ("RGBa", "La"):
         image = image.convert(image.mode.upper())
     grey = image.mode in ("1", "L", "LA")
@@ -66,31 +160,28 @@ def _split(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
     return image.convert("L" if grey else "RGB"), None
 
 
-def _scaled_grey(values: np.ndarray, tiff_tags: dict) -> Image.Image:
-    if values.dtype.kind == "f":
-        white = next((level for level in (1.0, 255.0) if np.nanmax(values) <= 2 * level), 65535.0)
-    else:
-        bits = tiff_tags.get(ExifTags.Base.BitsPerSample, (16,))[0]
-        if bits == 32:
-            values, bits = (values, 16) if 0 <= values.min() <= values.max() < 2**16 else (values.view(np.uint32), 32)
-        white = 2.0**bits - 1
-    levels = np.empty(values.shape, np.uint8)
-    for top in range(0, len(values), 256):
-        levels[top : top + 256] = np.clip(np.nan_to_num(values[top : top + 256] * (255 / white)) + 0.5, 0, 255)
-    return Image.fromarray(levels)
-
-
 def _managed(image: Image.Image, profile: bytes | None) -> Image.Image:
     if profile or image.mode == "LAB":
         from PIL import ImageCms
 
-        try:
+        # Viewers, too, ignore a profile that is broken or made for other channels.
+        with contextlib.suppress(ImageCms.PyCMSError, OSError):
             return _transform(profile, image.mode).apply(image)
-        except (ImageCms.PyCMSError, OSError):
-            pass  # viewers, too, ignore a profile that is broken or made for other channels
     if image.mode == "CMYK":
         return _printed(image)
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _managed_floats(values: np.ndarray, mode: str, profile: bytes) -> Image.Image:
+    """Floats usually hold linear light, whose shadows 8 bits would lose."""
+    import imagecodecs
+
+    source = np.ascontiguousarray(values[..., 0] if mode == "L" else values).clip(0, 1)
+    spaces = {"colorspace": "gray" if mode == "L" else "rgb", "outcolorspace": "rgb"}
+    try:
+        return Image.fromarray(imagecodecs.cms_transform(source, profile, srgb_profile(), outdtype="u1", **spaces))
+    except imagecodecs.CmsError:
+        return _image(values, mode)
 
 
 @functools.lru_cache(8)
@@ -113,38 +204,3 @@ def _printed(image: Image.Image) -> Image.Image:
             colour = without + (solid - without) * inks[:, :, ink]
         result.paste(Image.fromarray((colour * (1 - _SWOP_BLACK * inks[:, :, 3]) + 0.5).astype(np.uint8)), (0, top))
     return result
-
-
-def _named_profile(image: Image.Image) -> bytes | None:
-    """The profile of a space that HEIF's colour box or a camera's EXIF only names."""
-    if space := _NCLX_PRIMARIES.get((image.info.get("nclx_profile") or {}).get("color_primaries", 0)):
-        return build_profile(space)
-    exif = image.getexif()
-    details = exif.get_ifd(ExifTags.IFD.Exif)
-    colour_space = details.get(ExifTags.Base.ColorSpace)
-    if colour_space == 0xFFFF and ExifTags.IFD.Interop in details:
-        colour_space = exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex)
-    return build_profile("adobe") if colour_space in ("R03", 2) else None
-
-
-@functools.cache
-def build_profile(space: str) -> bytes:
-    """The smallest ICC profile for one of `_SPACES`; Pillow can create only sRGB."""
-    primaries, curve = _SPACES[space]
-    xyz = np.array([(x / y, 1, (1 - x - y) / y) for x, y in primaries]).T
-    adaptation = np.linalg.inv(_BRADFORD) @ np.diag((_BRADFORD @ _D50) / (_BRADFORD @ _D65)) @ _BRADFORD
-    colourants = (adaptation @ (xyz * np.linalg.solve(xyz, _D65))).T
-
-    def fixed(numbers: object) -> bytes:
-        return np.round(np.array(numbers) * 65536).astype(">i4").tobytes()
-
-    tags = {b"wtpt": b"XYZ " + bytes(4) + fixed(_D50)}
-    for channel, colourant in zip((b"r", b"g", b"b"), colourants, strict=True):
-        tags[channel + b"XYZ"] = b"XYZ " + bytes(4) + fixed(colourant)
-        tags[channel + b"TRC"] = b"para" + struct.pack(">IHH", 0, 3, 0) + fixed(curve)
-    end, table = 132 + 12 * len(tags), b""
-    for name, data in tags.items():
-        table += name + struct.pack(">II", end, len(data))
-        end += len(data)
-    header = struct.pack(">I4xI12s12x4s28x12s48xI", end, 4 << 24, b"mntrRGB XYZ ", b"acsp", fixed(_D50), len(tags))
-    return header + table + b"".join(tags.values())

@@ -2,90 +2,93 @@
 
 import contextlib
 import io
+import logging
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps
 
 from style.errors import StyleError, named, reason
 from style.images import formats
 from style.images.colour import to_srgb
+from style.images.formats import Format
+from style.images.readers import open_image
+from style.images.readers.base import LibraryImage, NotRead
 
 MAX_PIXELS = 300_000_000
-_DNG_VERSION = 50706
-_RAW_MARKS = ((0, b"FUJIFILM"), (0, b"IIRO"), (0, b"IIU\0"), (4, b"ftypcrx"), (8, b"CR\2"))
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+_EXPORT = "Export it as JPEG or PNG first."
+_UNSUPPORTED = "unsupported|not supported|cannot handle|no decoding plugin"  # how decoders refuse an intact file
 
 
 def allow_large_files() -> None:
-    """Swap Pillow's process-wide limit, which 200-megapixel phones pass, for MAX_PIXELS. For the commands only."""
+    """Raises Pillow's process-wide limit to MAX_PIXELS, and silences the decoders' warnings. For the commands only."""
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-    warnings.filterwarnings("ignore", module="PIL")
+    warnings.filterwarnings("ignore", module="PIL|psd_tools|tifffile")
+    for library in ("psd_tools", "tifffile"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
 
 
 def check_size(size: tuple[int, int], name: object = "the picture") -> None:
     if size[0] * size[1] > MAX_PIXELS:
-        raise StyleError(f"{name} is {size[0]}x{size[1]}, above the limit of {_limit()}. Scale it down first.")
-
-
-def _limit() -> str:
-    return f"{MAX_PIXELS // 10**6} megapixels"
+        limit = f"{MAX_PIXELS // 10**6} megapixels"
+        raise StyleError(f"{name} is {size[0]}x{size[1]}, above the limit of {limit}. Scale it down first.")
 
 
 @contextlib.contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path, format: str | None = None) -> Iterator[None]:
     """Turns a decoder's failure into a message."""
     try:
         yield
     except (StyleError, MemoryError):
         raise
+    except NotRead as error:
+        kind, fix = (*error.args, _EXPORT)[:2]
+        raise StyleError(f"{path} is {kind}, which cannot be painted. {fix}") from error
     except Image.DecompressionBombError as error:
-        raise StyleError(f"{path} is above the limit of {_limit()}. Scale it down first.") from error
-    except UnidentifiedImageError as error:
-        names = ", ".join(known.name for known in formats.FORMATS)
-        raise StyleError(f"{path} is damaged or not a picture. Use one of {names}.") from error
+        raise StyleError(f"{path} is above Pillow's limit of pixels for its format. Scale it down first.") from error
     except Exception as error:  # decoders fail with many types
         if isinstance(error, OSError) and error.errno and error.filename:
             raise StyleError(f"cannot read {path}: {reason(error)}. Check its name and permissions.") from error
+        if format and re.search(_UNSUPPORTED, reason(error), re.IGNORECASE):
+            raise StyleError(f"{path} is a kind of {format} that is not read ({reason(error)}). {_EXPORT}") from error
         raise StyleError(f"{path} is damaged ({reason(error)}). Copy or export it again.") from error
 
 
 @contextlib.contextmanager
 def opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
-    """The file with only its header read. Given its `data`, `path` only names it."""
+    """The file with only its header read, for `decode`. Given its `data`, `path` only names it."""
     with contextlib.ExitStack() as stack:
         with reading(path):
             file = stack.enter_context(open(path, "rb") if data is None else io.BytesIO(data))  # noqa: SIM115
-            start = file.read(32)
-            known = formats.sniff(start)
-            raw = StyleError(f"{path} is a camera RAW file. Export it as JPEG or TIFF first.")
-            named_raw = path.suffix.lower() in formats.RAW_EXTENSIONS and (not known or known.name == "TIFF")
-            if named_raw or any(start.startswith(mark, offset) for offset, mark in _RAW_MARKS):
-                raise raw
-            if not known:
-                raise UnidentifiedImageError
-            formats.load_codec(known)
-            image = Image.open(file, formats=[known.name])
-            if _DNG_VERSION in getattr(image, "tag_v2", ()):
-                raise raw
-            check_size(image.size, path)
+            known = _format_of(file, path)
+        with reading(path, known.name):
+            image = open_image(file, known, path)
+        check_size(image.size, path)
         yield image
 
 
+def _format_of(file: BinaryIO, path: Path) -> Format:
+    start = file.read(1024)
+    file.seek(0)
+    known = formats.sniff(start)
+    if start and path.suffix.lower() in formats.RAW_EXTENSIONS and (not known or known.name == "TIFF"):
+        return formats.RAW
+    if known:
+        return known
+    if kind := formats.kind_not_read(start, path):
+        raise NotRead(kind)
+    names = ", ".join(known.name for known in (*formats.FORMATS, *formats.READ_ONLY))
+    raise StyleError(f"{path} is damaged or not a picture. Use one of {names}.")
+
+
 def frame_count(image: Image.Image) -> int:
-    """Frames or pages. A phone JPEG's second image is a gain map or preview, not a page."""
-    return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    """Frames or pages."""
+    return getattr(image, "n_frames", 1)
 
 
 def is_animation(image: Image.Image) -> bool:
@@ -98,25 +101,38 @@ def fitted(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
     return max(1, round(size[0] * longest / max(size))), max(1, round(size[1] * longest / max(size)))
 
 
-def normalised(image: Image.Image) -> Image.Image:
-    """Upright sRGB. May return `image` itself, but never changes it."""
-    image.load()  # TIFF turns itself here
-    try:
-        turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # damaged EXIF
-        turn = None
-    result = to_srgb(image)
-    return result if turn is None else result.transpose(turn)
+def orientation(image: Image.Image) -> int:
+    """EXIF's number for how the pixels lie, from 1 (upright) to 8."""
+    with contextlib.suppress(Exception):  # damaged EXIF
+        if (number := image.getexif().get(ExifTags.Base.Orientation)) in range(1, 9):
+            return int(number)
+    return 1
+
+
+def normalised(image: Image.Image, longest: int | None = None) -> Image.Image:
+    """Upright sRGB. May return `image` itself, but never changes it. `longest` is a hint at the size needed."""
+    if isinstance(image, LibraryImage):
+        result, turn = image.decoded(longest), 1 if image.upright else orientation(image)
+    else:
+        image.load()  # TIFF turns itself here
+        result, turn = to_srgb(image), orientation(image)
+    if turn == 1:
+        return result
+    result = result.copy() if result is image else result
+    result.info = {}  # Pillow would rewrite the whole EXIF block, and fails on some
+    result.getexif()[ExifTags.Base.Orientation] = turn
+    ImageOps.exif_transpose(result, in_place=True)
+    return result
 
 
 def decode(image: Image.Image, path: Path, longest: int | None = None) -> Image.Image:
     """The current frame of an opened file, normalised, and scaled so that its longest side is `longest`."""
     size = fitted(image.size, longest)
     check_size(size, f"with {named('size')}, {path}")
-    with reading(path):
+    with reading(path, image.format):
         if longest:
             image.draft(None, size)  # JPEG can decode at a half, a quarter or an eighth
-        result = normalised(image)
+        result = normalised(image, longest)
     if not longest:
         return result
     turned = (result.width > result.height) != (size[0] > size[1])

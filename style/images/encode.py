@@ -9,6 +9,7 @@ from style.errors import StyleError, named
 from style.images import formats
 from style.images.decode import flattened
 from style.images.formats import Format
+from style.images.metadata import Metadata
 from style.system.files import JPEG_END, atomic_write, open_output
 
 DEFAULT_QUALITY = 92
@@ -22,7 +23,8 @@ def check_fits(size: tuple[int, int], target: Format, name: object) -> None:
         )
 
 
-def options(target: Format, quality: int | None) -> dict[str, Any]:
+def options(target: Format, quality: int | None, metadata: Metadata | None = None) -> dict[str, Any]:
+    """The arguments of Pillow's `save`."""
     quality = quality or DEFAULT_QUALITY
     chosen: dict[str, dict[str, Any]] = {
         # Strokes have hard colour edges, which chroma subsampling would smear.
@@ -33,7 +35,7 @@ def options(target: Format, quality: int | None) -> dict[str, Any]:
         # x265 is near lossless from 70 up, where JPEG is at 100.
         "HEIF": {"quality": quality * 2 // 3, "enc_params": {"preset": "ultrafast"}},
     }
-    return {"format": target.name, **chosen.get(target.name, {})}
+    return {"format": target.name, **chosen.get(target.name, {}), **(metadata or Metadata()).save_options(target)}
 
 
 def prepared(image: Image.Image, target: Format) -> Image.Image:
@@ -54,12 +56,11 @@ def prepared(image: Image.Image, target: Format) -> Image.Image:
     return image
 
 
-def encode(image: Image.Image, path: Path, target: Format, quality: int | None = None, exif: bytes = b"") -> None:
-    chosen = options(target, quality)
-    if exif:
-        chosen["exif"] = exif
+def encode(
+    image: Image.Image, path: Path, target: Format, quality: int | None = None, metadata: Metadata | None = None
+) -> None:
     with open_output(path, JPEG_END if target.name == "JPEG" else b"") as file:
-        prepared(image, target).save(file, **chosen)
+        prepared(image, target).save(file, **options(target, quality, metadata))
 
 
 def save(image: Image.Image, path: Path) -> None:

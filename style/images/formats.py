@@ -1,19 +1,19 @@
 """The picture formats that are read and written, and what each can hold."""
 
 import functools
+import importlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
-
-from PIL import Image
 
 from style.errors import StyleError
 
 
 @dataclass(frozen=True)
 class Format:
-    name: str  # Pillow's
+    name: str  # Pillow's, for those that are written
     extensions: tuple[str, ...]
-    longest_side: int
+    longest_side: int = 0
     alpha: bool = True
     animated: bool = False
 
@@ -32,35 +32,64 @@ BY_EXTENSION = {extension: known for known in FORMATS for extension in known.ext
 RAW_EXTENSIONS = frozenset(
     f".{name}" for name in "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf raw rw2 rwl sr2 srw x3f".split()
 )
+RAW = Format("camera RAW", tuple(sorted(RAW_EXTENSIONS)))
+READ_ONLY = (Format("PSD", (".psd", ".psb")), Format("JPEG XL", (".jxl",)), RAW)
+READ_ONLY_EXTENSIONS = frozenset(extension for known in READ_ONLY for extension in known.extensions)
 VIDEO_EXTENSIONS = frozenset(
     f".{name}"
-    for name in """264 3g2 3gp asf avi divx dv f4v flv h264 h265 hevc insv ivf lrv m1v m2t m2ts m2v m4v mjpeg mkv mod mov
-    mp4 mpe mpeg mpg mts mxf nut ogv qt rm rmvb tod ts vob webm wmv wtv y4m""".split()
+    for name in """264 3g2 3gp asf avi divx dv f4v flv h264 h265 hevc insv ivf lrv m1v m2t m2ts m2v m4v mjpeg mkv mod
+    mov mp4 mpe mpeg mpg mts mxf nut ogv qt rm rmvb tod ts vob webm wmv wtv y4m""".split()
 )
 
-_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+# How files begin. The first match counts.
 _STARTS = {
-    b"\xff\xd8\xff": ".jpg",
-    b"\x89PNG": ".png",
-    b"GIF8": ".gif",
-    b"II*\0": ".tif",
-    b"MM\0*": ".tif",
-    b"II+\0": ".tif",
-    b"MM\0+": ".tif",
+    "camera RAW": rb"FUJIFILM|IIR[OS]|MMOR|IIU\0|....ftypcrx|II\*\0....CR\x02|II....HEAPCCDR|\0MRM|FOVb",
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "WEBP": rb"RIFF....WEBP",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "BMP": rb"BM.{13}\0\0\0",
+    "GIF": rb"GIF8",
+    "AVIF": rb"....ftyp.*avi[fs]",
+    "HEIF": rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)",
+    "PSD": rb"8BPS",
+    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
 }
+_STARTS_NOT_READ = {
+    "a PDF or Illustrator file": rb"%PDF",
+    "a PostScript (EPS) file": rb"%!PS|\xc5\xd0\xd3\xc6",
+    "an SVG drawing": rb"(\xef\xbb\xbf)?\s*(<\?xml.*)?<svg",
+    "a web page": rb"(?i)\s*<(!doctype html|html)",
+    "a JPEG 2000 file": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "a JPEG XR file": rb"II\xbc",
+    "an OpenEXR file": rb"v/1\x01",
+    "a Radiance HDR file": rb"#\?(RADIANCE|RGBE)",
+    "a GIMP file": rb"gimp xcf",
+    "an Affinity file": rb"\0\xffKA",
+    "a Clip Studio file": rb"CSFCHUNK",
+    "a Paint.NET file": rb"PDN3",
+    "a Krita or OpenRaster file": rb"PK\x03\x04.*(application/x-krita|image/openraster)",
+    "a ZIP archive or a document based on one": rb"PK\x03\x04",
+    "a Netpbm file": rb"P[1-7Ff]\s",
+    "a Windows icon": rb"\0\0\x01\0[^\0]\0",
+    "a DirectDraw texture": rb"DDS ",
+    "a QOI file": rb"qoif",
+    "a FITS file": rb"SIMPLE  =",
+    "a DICOM file": rb".{128}DICM",
+}
+_NOT_READ_BY_EXTENSION = {".tga": "a Targa file", ".pcx": "a PCX file"}  # these have no signature
 
 
 def sniff(start: bytes) -> Format | None:
-    """The format of a file that begins with these 32 bytes."""
-    if start[4:8] == b"ftyp" and (b"avif" in start or b"avis" in start):
-        return BY_EXTENSION[".avif"]
-    if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS:
-        return BY_EXTENSION[".heic"]
-    if start[:4] == b"RIFF" and start[8:12] == b"WEBP":
-        return BY_EXTENSION[".webp"]
-    if start[:2] == b"BM" and start[15:18] == bytes(3):
-        return BY_EXTENSION[".bmp"]
-    return next((BY_EXTENSION[extension] for magic, extension in _STARTS.items() if start.startswith(magic)), None)
+    """The format of a file that begins with these bytes, of which 32 count."""
+    name = next((name for name, pattern in _STARTS.items() if re.match(pattern, start[:32], re.DOTALL)), None)
+    return next((known for known in (*FORMATS, *READ_ONLY) if known.name == name), None)
+
+
+def kind_not_read(start: bytes, path: Path) -> str | None:
+    """What to call a file that `sniff` does not know, by its first kilobyte."""
+    kinds = (kind for kind, pattern in _STARTS_NOT_READ.items() if re.match(pattern, start, re.DOTALL))
+    return next(kinds, _NOT_READ_BY_EXTENSION.get(path.suffix.lower()))
 
 
 def of_content(path: Path) -> Format | None:
@@ -83,10 +112,11 @@ def of_output(path: Path) -> Format:
 
 
 @functools.cache
-def load_codec(known: Format | None) -> None:
-    """HEIF's library is slow to import, so only its files load it."""
-    if known and known.name == "HEIF":
+def load_codec(known: Format) -> None:
+    """Registers one format with Pillow. Importing them all is slow."""
+    if known.name == "HEIF":
         import pillow_heif
 
-        Image.init()
         pillow_heif.register_heif_opener(thumbnails=False)
+    else:
+        importlib.import_module(f"PIL.{known.name.title().replace('Webp', 'WebP')}ImagePlugin")

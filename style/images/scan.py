@@ -146,6 +146,6 @@ def _is_picture(path: Path, clips: bool) -> bool:
     if os.path.exists(path) and not os.path.isfile(path):  # reading a pipe would hang
         return False
     suffix = path.suffix.lower()
-    if suffix in formats.BY_EXTENSION or suffix in formats.RAW_EXTENSIONS or (clips and formats.is_video(path)):
+    if suffix in formats.BY_EXTENSION or suffix in formats.READ_ONLY_EXTENSIONS or (clips and formats.is_video(path)):
         return True
     return formats.of_content(path) is not None

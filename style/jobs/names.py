@@ -25,7 +25,8 @@ def _wanted(source: Path, place: Path, output: OutputOptions) -> Path:
         return place if same else place.with_suffix(extension or "")
     if _is_only_read(place):
         return place.with_suffix(extension or (".jpg" if suffix in formats.RAW_EXTENSIONS else ".png"))
-    extension = extension or (formats.of_content(source) or formats.FORMATS[0]).extensions[0]
+    content = formats.of_content(source)
+    extension = extension or (content.extensions[0] if content and content in formats.FORMATS else ".jpg")
     return place.with_suffix(extension) if suffix == ".mpo" else place.with_name(place.name + extension)
 
 
@@ -38,7 +39,7 @@ def _clip_ending(suffix: str, output: OutputOptions) -> str:
 
 
 def _is_only_read(place: Path) -> bool:
-    return place.suffix.lower() in formats.RAW_EXTENSIONS
+    return place.suffix.lower() in formats.READ_ONLY_EXTENSIONS
 
 
 def with_both_endings(place: Path, name: Path) -> Path:

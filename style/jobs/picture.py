@@ -4,11 +4,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from style.images import decode, encode
+from style.images import decode, encode, metadata
 from style.images.formats import Format
-from style.images.metadata import kept_exif
 from style.options import OutputOptions
-from style.pipeline import masks
+from style.pipeline import masks, record
 from style.pipeline.stylizer import Stylizer
 from style.progress import FileResult
 
@@ -27,11 +26,16 @@ def paint_picture(
         if (frames := decode.frame_count(file)) > 1:
             kind = "frames" if decode.is_animation(file) else "pages"
             notes.append(f"{source} holds {frames} {kind}; only one was painted.")
-    exif = kept_exif(file, output.keep_gps)
+    stored_size = file.size
     photo = decode.decode(file, source, stylizer.options.size)
+    kept = metadata.kept(file, stored_size, stylizer.output_size(photo.size), output.keep_gps)
+    kept.settings = record.settings_text(stylizer, output)
+    kept.dpi = (output.dpi, output.dpi) if output.dpi else kept.dpi
+    kept.trim_for(target)
+    notes += [f"{source} {loss}" for loss in kept.losses]
     if photo is not file:
         file.close()  # frees its pixels
     if photo.mode == "RGBA" and not target.alpha:
         notes.append(f"{source} is on white, as {target.name} has no transparency. PNG would keep it.")
-    encode.encode(stylizer(photo), temp_path, target, output.quality, exif)
+    encode.encode(stylizer(photo), temp_path, target, output.quality, kept)
     return FileResult(notes)

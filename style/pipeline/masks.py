@@ -68,6 +68,6 @@ def _folded(name: str) -> str:
 def _pictures_by_stem(folder: Path, _modified: int) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in formats.BY_EXTENSION:
+        if path.suffix.lower() in (*formats.BY_EXTENSION, *formats.READ_ONLY_EXTENSIONS):
             found.setdefault(_folded(path.stem), []).append(path.name)
     return found

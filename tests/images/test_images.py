@@ -12,6 +12,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from style.images import colour, decode, formats
 from style.images.metrics import psnr
 from style.jobs.names import output_names
+from style.options import OutputOptions
 
 formats.load_codec(formats.BY_EXTENSION[".heic"])
 
@@ -53,10 +54,10 @@ def test_wide_gamut_becomes_srgb(decoded):
     exif[IFD.Exif] = {Base.ColorSpace: 0xFFFF, IFD.Interop: {1: "R03"}}
     # sRGB's pure green and red, as published for these spaces.
     Image.new("RGB", (8, 8), (144, 255, 60)).save("adobe.jpg", exif=exif, quality=100)
-    Image.new("RGB", (8, 8), (234, 51, 35)).save("p3.png", icc_profile=colour.build_profile("p3"))
+    Image.new("RGB", (8, 8), (234, 51, 35)).save("p3.png", icc_profile=colour.build_profile(12))
     assert largest_difference(decoded("adobe.jpg").getpixel((0, 0))[1:], (255, 0)) <= 8
     assert largest_difference(decoded("p3.png").getpixel((0, 0)), (255, 0, 0)) <= 2
-    assert "icc_profile" not in decoded("p3.png").info
+    assert decoded("p3.png").info["icc_profile"] == colour.srgb_profile()
 
 
 def test_a_broken_profile_is_ignored(decoded):
@@ -124,11 +125,7 @@ def test_camera_data_is_kept_and_gps_only_on_request(cli, extension, keep_gps):
     assert b"old preview" not in Path(f"out.{extension}").read_bytes()
 
 
-def test_raw_files_and_extra_pages_are_named(cli, refused):
-    scene(8, 8).save("a.NEF", "TIFF")
-    scene(8, 8).save("dng.tif", tiffinfo={50706: b"\1\4\0\0"})
-    assert "RAW" in refused("generate", "a.NEF")
-    assert "RAW" in refused("generate", "dng.tif")
+def test_extra_pages_are_named(cli):
     scene(8, 8).save("pages.tif", save_all=True, append_images=[scene(4, 4)])
     assert "2 pages" in cli("generate", "pages.tif").err
 
@@ -168,7 +165,7 @@ def test_photos_in_the_wild(cli, reference):
     )
     assert len(rows) == 75
     for (file, row), name in zip(
-        rows.items(), output_names([(folder / f, Path(f)) for f in rows], ".png"), strict=True
+        rows.items(), output_names([(folder / f, Path(f)) for f in rows], OutputOptions(format="png")), strict=True
     ):
         pixels = np.asarray(load("out" / name).convert("RGBA"))
         height, width = int(row["height"]), int(row["width"])

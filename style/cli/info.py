@@ -1,0 +1,56 @@
+"""Print the style and settings that pictures or clips were painted with."""
+
+import argparse
+import json
+from typing import Any
+
+import style
+from style.cli import console, flags
+from style.errors import StyleError
+from style.system.shell import quoted
+
+EXAMPLES = """examples:
+  %(prog)s painted.jpg
+  %(prog)s painted/*.jpg --json"""
+
+
+def add_flags(parser: flags.Parser) -> None:
+    parser.add_argument("file", nargs="+", type=flags.path, help="pictures or clips that this program wrote")
+    parser.add_argument("--json", action="store_true", help="print one line of JSON for each file")
+
+
+def run(args: argparse.Namespace) -> int:
+    from style.images.scan import expand
+
+    status = 0
+    for path in expand(args.file):
+        try:
+            record = style.read_settings(path)
+            if record is None:
+                raise StyleError(f"{path} records no settings. It was made elsewhere, or its metadata was removed.")
+        except StyleError as error:
+            console.warn(f"error: {error}")
+            status = 1
+            continue
+        for line in [json.dumps({**record, "file": str(path)})] if args.json else [str(path), *_lines(record)]:
+            console.say("".join(each if each.isprintable() else "?" for each in line))  # any file may hold any text
+    return status
+
+
+def _lines(record: dict[str, Any]) -> list[str]:
+    rows = {"style": f"{record['style']} (model {record['model']})"}
+    if dials := record.get("prediction"):
+        rows["from a painting"] = _as_flags(dials)
+    rows |= {"settings": _as_flags(record["options"]) or "the defaults", "version": record["version"]}
+    return [f"  {name}: {text}" for name, text in rows.items()]
+
+
+def _as_flags(options: dict[str, Any]) -> str:
+    """The options as they would be typed."""
+    words = []
+    for name, value in options.items():
+        for each in value if name == "blend" and isinstance(value, list) else [value]:
+            parts = each if isinstance(each, list) else [each]
+            texts = [str(part).removesuffix(".0") if isinstance(part, float) else str(part) for part in parts]
+            words += [flags.spelt(name), *([] if each is True else [("x" if name == "fit" else ":").join(texts)])]
+    return " ".join(map(quoted, words))

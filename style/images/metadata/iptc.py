@@ -1,0 +1,74 @@
+"""Reads and writes IPTC's older block (IIM), which agencies' software still reads. Pillow cannot write it."""
+
+import struct
+
+from style.images.metadata import xmp
+
+Fields = list[tuple[int, int, bytes]]  # record, dataset and value
+
+_CHARACTER_SET, _UTF_8 = (1, 90), b"\x1b%G"
+# The datasets of record 2 that have a twin in XMP.
+_TWINS = {
+    5: "dc:title",
+    25: "dc:subject",
+    40: "photoshop:Instructions",
+    80: "dc:creator",
+    85: "photoshop:AuthorsPosition",
+    90: "photoshop:City",
+    92: "Iptc4xmpCore:Location",
+    95: "photoshop:State",
+    100: "Iptc4xmpCore:CountryCode",
+    101: "photoshop:Country",
+    103: "photoshop:TransmissionReference",
+    105: "photoshop:Headline",
+    110: "photoshop:Credit",
+    115: "photoshop:Source",
+    116: "dc:rights",
+    120: "dc:description",
+    122: "photoshop:CaptionWriter",
+}
+_VERSION, _DATE, _TIME, _CONTACT = 0, 55, 60, 118
+_LONGEST_SEGMENT = 65_000
+
+
+def parse(block: bytes) -> Fields:
+    """The fields up to the first that is damaged."""
+    fields, start = [], 0
+    while len(block) >= start + 5 and block[start] == 0x1C:
+        record, dataset, length = struct.unpack_from(">xBBH", block, start)
+        start += 5
+        if length & 0x8000:  # the length's own length
+            start, length = start + (length & 0x7FFF), int.from_bytes(block[start : start + (length & 0x7FFF)])
+        elif start + length <= len(block):
+            fields.append((record, dataset, block[start : start + length]))
+        start += length
+    return fields
+
+
+def to_xmp(fields: Fields) -> xmp.Properties:
+    encoding = "utf-8" if (*_CHARACTER_SET, _UTF_8) in fields else "cp1252"
+    texts: dict[str, list[str]] = {}
+    for record, dataset, value in fields:
+        if record == 2 and dataset in _TWINS and value:
+            texts.setdefault(_TWINS[dataset], []).append(value.decode(encoding, "replace"))
+    return {name: xmp.made(name, values) for name, values in texts.items()}
+
+
+def to_bytes(fields: Fields, twins: xmp.Properties) -> bytes:
+    """A block of the fields whose twins are kept, byte for byte. Empty if there are none, or too many for JPEG."""
+    wanted = {(2, dataset) for dataset, name in _TWINS.items() if name in twins} | {
+        (2, _DATE),
+        (2, _TIME),
+        (2, _CONTACT),
+    }
+    if not any(field[:2] in wanted for field in fields):
+        return b""
+    kept = [field for field in fields if field[:2] in (*wanted, _CHARACTER_SET, (2, _VERSION))]
+    block = b"".join(struct.pack(">BBBH", 0x1C, record, dataset, len(value)) + value for record, dataset, value in kept)
+    return block if len(block) <= _LONGEST_SEGMENT else b""
+
+
+def jpeg_segment(block: bytes) -> bytes:
+    """APP13, which holds the block as a Photoshop resource."""
+    body = b"Photoshop 3.0\0" + struct.pack(">4sHHI", b"8BIM", 0x0404, 0, len(block)) + block + bytes(len(block) % 2)
+    return struct.pack(">HH", 0xFFED, 2 + len(body)) + body

@@ -1,0 +1,71 @@
+"""TIFF, through tifffile: Pillow scrambles or refuses many deep files, and those with extra channels."""
+
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from PIL import Image, TiffImagePlugin
+
+from style.images import colour
+from style.images.readers.base import LibraryImage, NotRead
+from style.images.readers.raw import RawImage
+
+_WHITE_IS_ZERO, _PALETTE, _YCBCR, _SIGNED_LAB = 0, 3, 6, 8
+_MODES = {_WHITE_IS_ZERO: "L", 1: "L", 2: "RGB", 5: "CMYK", _SIGNED_LAB: "LAB", 9: "LAB"}  # by photometric
+_SENSOR_DATA = (32803, 34892)
+_ALPHAS: dict[int, colour.Alpha] = {1: "premultiplied", 2: "straight"}  # 0 is a saved selection or a spot colour
+_BLOCKS = {"xmp": 700, "iptc": 33723, "icc_profile": 34675}
+
+
+def open_tiff(file: BinaryIO, path: Path) -> LibraryImage:
+    """Most RAW files are TIFFs too, whose first page is only a preview."""
+    import tifffile
+
+    tiff = tifffile.TiffFile(file)
+    if not tiff.pages:
+        raise EOFError("it has no page")
+    page = tiff.pages.first
+    if page.is_dng or any(each.keyframe.photometric in _SENSOR_DATA for each in [page, *(page.pages or ())]):
+        return RawImage(file, path)
+    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        raise NotRead(f"a TIFF with {getattr(page.compression, 'name', page.compression)} compression")
+    if page.photometric not in (*_MODES, _PALETTE, _YCBCR):
+        raise NotRead(f"a TIFF with {getattr(page.photometric, 'name', page.photometric)} colour")
+    if page.dtype is None or page.dtype.kind == "c" or page.imagedepth > 1:
+        raise NotRead("a TIFF of scientific data")
+    return TiffImage(file, page)
+
+
+class TiffImage(LibraryImage):
+    """The first page."""
+
+    def __init__(self, file: BinaryIO, page: Any) -> None:
+        super().__init__("TIFF", (page.imagewidth, page.imagelength))
+        self._file, self._page = file, page
+        self.n_frames = sum(not each.is_reduced for each in page.parent.pages) or 1
+        self.info = {key: page.tags[code].value for key, code in _BLOCKS.items() if code in page.tags}
+        # Pillow is right on these, and also undoes their chroma subsampling. It turns them as it loads them.
+        self.upright = page.photometric in (_PALETTE, _YCBCR) or page.bitspersample == 1
+
+    def getexif(self) -> Image.Exif:
+        exif, tiff = Image.Exif(), self._page.parent
+        exif.bigtiff, exif.endian = tiff.is_bigtiff, tiff.byteorder
+        exif.load_from_fp(self._file, self._page.offset)
+        return exif
+
+    def decoded(self, longest: int | None) -> Image.Image:
+        page = self._page
+        if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > page.parent.filehandle.size:
+            raise EOFError("its end is missing")
+        if self.upright:
+            self._file.seek(0)
+            return colour.to_srgb(TiffImagePlugin.TiffImageFile(self._file))
+        samples = np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, 2).reshape(self.height, self.width, -1)
+        mode, bits = _MODES[page.photometric], int(np.max(page.bitspersample))
+        white = colour.white_level(samples, bits)
+        if page.photometric == _WHITE_IS_ZERO:
+            samples[..., 0] = white - samples[..., 0]
+        elif page.photometric == _SIGNED_LAB:
+            samples[..., 1:3] ^= 1 << (bits - 1)
+        extras = page.extrasamples or (2,) * (samples.shape[2] - len(mode))  # some writers leave the tag out
+        return colour.from_samples(samples, mode, white, self, _ALPHAS.get(extras[0]) if extras else None)
