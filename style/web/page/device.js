@@ -20,8 +20,11 @@ async function check() {
   const { checks, devices } = await call("GET", "/devices");
   element("devices").replaceChildren(...devices.map(makeChoice));
   const failed = checks.find((each) => !each.ok);
-  const lead = devices.length === 1 ? "Everything works without a graphics card. To use an NVIDIA card:\n" : "";
-  setText("device-advice", failed ? lead + sentence(failed.detail) : "");
+  const lead = devices.length === 1 ? "Everything works without a graphics card. An NVIDIA card is optional.\n" : "";
+  const [advice, command = ""] = (failed?.detail ?? "").split(" Run: ");
+  setText("device-advice", failed ? lead + sentence(advice) : "");
+  setText("device-command", command);
+  element("device-fix").hidden = !command;
   const lines = checks.map(({ check, ok, detail }) => make("li", {}, `${check}: ${ok ? detail : "failed"}`));
   element("device-checks").lastElementChild?.replaceChildren(...lines);
   element("device-checks").hidden = false;

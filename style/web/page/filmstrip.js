@@ -38,7 +38,9 @@ const clock = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed
 
 button("close-all").onclick = () => attempt("open-error", () => close(photos()));
 at.oninput = () => setSettings({ at: at.valueAsNumber });
+// A file's error goes once the user has moved on.
 strip.addEventListener("click", () => setText("open-error", ""), true);
+element("workspace").addEventListener("change", () => setText("open-error", ""));
 
 onChange(() => {
   const [current, open] = [currentSource(), photos()];

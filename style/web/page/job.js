@@ -14,6 +14,7 @@ const POLL_MILLISECONDS = 600;
 let shownPictures = 0;
 /** @type {string | null} */
 let shownError = null;
+let confirming = false;
 let timer = 0;
 
 const active = () => state.job?.state === "running" || state.job?.state === "pausing";
@@ -131,6 +132,10 @@ onChange(() => {
     button(`${prefix}-action`).ariaDisabled = String(job.state === "pausing");
     button(`${prefix}-action`).onclick = () => attempt(dialog.open ? "job-error" : "page-error", act);
   }
+  if (finished && job.kind !== "refine") {
+    setText("job-bar-action", "Show");
+    button("job-bar-action").onclick = button("job-open").onclick;
+  }
   setText("job-output", job.kind === "refine" ? "" : `${finished ? "Saved" : "Saving"} in ${job.output}`);
   if (job.error !== shownError) setText("job-error", sentence(job.error ?? ""));
   shownError = job.error;
@@ -140,8 +145,16 @@ onChange(() => {
   showMessages("job-notes", "Notes", job.notes);
   const again = finished && job.failures.length > 0;
   button("job-discard").hidden = active() || (finished && !again);
-  button("job-discard").onclick = () => attempt("job-error", again ? resume : discard);
-  setText("job-discard", again ? "Try those again" : job.kind === "folder" ? "Leave the rest" : "Discard");
+  // What a folder has painted stays. A clip or a training would be lost, so that takes two clicks.
+  const losing = job.kind !== "folder" && job.share > 0;
+  confirming &&= !active();
+  const leave = job.kind === "folder" ? "Leave the rest" : confirming ? "Yes, throw this work away" : "Discard";
+  setText("job-discard", again ? "Try those again" : leave);
+  button("job-discard").onclick = () => {
+    confirming = losing && !confirming;
+    if (confirming) setState({});
+    else attempt("job-error", again ? resume : discard);
+  };
   clip.hidden = !(finished && job.kind === "clip");
   if (!clip.hidden) image("job-picture").hidden = true;
   if (!clip.hidden && !clip.getAttribute("src")) clip.src = address("/job/clip", { started: Date.now() });
@@ -153,8 +166,9 @@ onChange(() => {
 dialog.onclose = () => clip.pause();
 clip.onerror = () => setText("job-error", "This browser cannot play the clip. It is saved: open it in a video player.");
 button("job-open").onclick = () => {
+  confirming = false;
   dialog.showModal();
-  showPicture();
+  setState({});
 };
 button("job-keep").onclick = () => attempt("job-error", async () => use(await call("POST", "/job/keep")));
 button("job-reveal").onclick = () => attempt("job-error", () => call("POST", "/job/reveal"));

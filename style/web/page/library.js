@@ -111,10 +111,13 @@ onChange(() => {
     }
   }
   setText("style-title", painting ? "Your painting" : styleLabel(style));
-  setText("style-credit", painting ? "Name it to keep it as a style, and to refine it." : (style?.title ?? ""));
+  setText(
+    "style-credit",
+    painting ? "Name it to keep it as a style, and to refine it." : style?.title || "One of your own styles",
+  );
   element("painting-dials").hidden = !painting;
   element("library-actions").hidden = Boolean(painting) || style?.kind !== "library";
-  button("refine-open").hidden = !style?.refinable;
+  button("refine-open").hidden = Boolean(painting) || !style?.refinable;
   form.hidden = !painting && !renaming;
   setText("name-submit", painting ? "Keep" : "OK");
 });

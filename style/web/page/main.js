@@ -19,6 +19,16 @@ for (const dialog of document.querySelectorAll("dialog")) {
   dialog.querySelector(".close")?.addEventListener("click", () => dialog.close());
 }
 
+for (const box of document.querySelectorAll(".command")) {
+  const [, copy, code] = box.children;
+  copy.addEventListener("click", async () => {
+    getSelection()?.selectAllChildren(code); // for Ctrl-C, if the browser refuses
+    await navigator.clipboard.writeText(code.textContent ?? "");
+    copy.textContent = "Copied";
+    setTimeout(() => copy.replaceChildren("Copy"), 2000);
+  });
+}
+
 attempt("page-error", async () => {
   const { settings, samples, styles, sources, job, default_style, max_upload_bytes } = await call("GET", "/state");
   restoreSettings(settings);

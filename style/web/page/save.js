@@ -132,13 +132,6 @@ button("destination-open").onclick = () =>
     render();
   });
 
-button("command-copy").onclick = () =>
-  attempt("save-error", async () => {
-    await navigator.clipboard.writeText(element("command").textContent ?? "");
-    setText("command-copy", "Copied");
-    setTimeout(() => setText("command-copy", "Copy"), 2000);
-  });
-
 /**
  * Paints a photo at full size and downloads it. Returns what there is to say about the file.
  * @param {import("./state.js").Source} source

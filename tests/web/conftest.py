@@ -1,0 +1,175 @@
+import http.client
+import io
+import json
+import threading
+import time
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+import numpy as np
+import pytest
+from helpers import narrow_weights, sample, start
+from PIL import Image
+
+from style.model import catalog
+from style.web.server import Server
+
+
+class Reply:
+    def __init__(self, response):
+        self.status, self.headers, self.body = response.status, response.headers, response.read()
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+    @property
+    def image(self):
+        return Image.open(io.BytesIO(self.body))
+
+    @property
+    def error(self):
+        message = self.json["error"]
+        assert "\n" not in message and message.endswith(".")
+        return message
+
+
+class Client:
+    """Calls one studio's routes."""
+
+    def __init__(self, address):
+        self.address, self.port, self.token = address, urlsplit(address).port, address.split("token=")[1]
+
+    def connect(self):
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+
+    def raw(self, method, target, body=None, headers=()):
+        connection = self.connect()
+        try:
+            connection.request(method, target, body, dict(headers))
+            return Reply(connection.getresponse())
+        finally:
+            connection.close()
+
+    def __call__(self, method, route, body=None, /, status=200, **query):
+        body = json.dumps(body) if isinstance(body, dict) else body.read_bytes() if isinstance(body, Path) else body
+        target = f"/api{route}?{urlencode(query, doseq=True)}"
+        reply = self.raw(method, target, body, {"Authorization": f"Bearer {self.token}"})
+        assert reply.status == status, reply.body[:500]
+        return reply
+
+    def upload(self, path, name=None):
+        """Returns the route of the new source."""
+        return f"/sources/{self('POST', '/uploads', path, name=name or path.name).json['id']}"
+
+    def open(self, path):
+        return f"/sources/{self('POST', '/sources', {'path': str(path)}).json['id']}"
+
+    def job_when(self, condition=lambda job: job["state"] not in ("running", "pausing")):
+        deadline = time.monotonic() + 120
+        while not condition(job := self("GET", "/job").json):
+            assert time.monotonic() < deadline and job["state"] in ("running", "pausing"), job
+            time.sleep(0.03)
+        return job
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Starts a studio in a thread of this process. It has three of the bundled styles, to save time."""
+    monkeypatch.setattr(catalog, "NAMES", ("starry-night", "seurat", "udnie"))
+    stops = []
+
+    def started():
+        server = Server(0)
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        client = Client(server.address)
+        client.stop = lambda: (server.stop(), thread.join())
+        stops.append(client.stop)
+        client("GET", "/job")
+        return client
+
+    yield started
+    for stop in reversed(stops):
+        stop()
+
+
+@pytest.fixture
+def studio(serve):
+    return serve()
+
+
+@pytest.fixture
+def launch():
+    """Starts the command as a process of its own."""
+    processes = []
+
+    def started(*flags, **how):
+        processes.append(process := start("studio", *flags, **how))
+        client = Client(process.stdout.readline().split()[-1])
+        client.process = process
+        return client
+
+    yield started
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def photo(tmp_path):
+    """So small that even four times enlarged it is quick to paint."""
+    exif = Image.Exif()
+    exif[315], exif[34853] = "A. Painter", {1: "N", 2: (43.0, 11.0, 0.0)}
+    sample("mountains", 96).save(tmp_path / "photo.jpg", quality=95, exif=exif)
+    return tmp_path / "photo.jpg"
+
+
+@pytest.fixture
+def painting(resnet, tmp_path):
+    sample("stream", 96).save(tmp_path / "My painting.png")
+    return tmp_path / "My painting.png"
+
+
+@pytest.fixture
+def loss_network(tmp_path):
+    """Puts a narrow stand-in for VGG16 in the cache."""
+    (tmp_path / "cache").mkdir(exist_ok=True)
+    np.savez(tmp_path / "cache" / "vgg16-1.npz", **narrow_weights("vgg16"))
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """Two seconds: the first is red, and the second blue."""
+    import av
+
+    with av.open(str(tmp_path / "walk.mp4"), "w") as file:
+        stream = file.add_stream("libx264", 5)
+        stream.width, stream.height = 96, 64
+        for index in range(10):
+            tint = Image.new("RGB", (96, 64), "red" if index < 5 else "blue")
+            picture = Image.blend(sample("mountains", 200).crop((index, 0, 96 + index, 64)), tint, 0.6)
+            file.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        file.mux(stream.encode())
+    return tmp_path / "walk.mp4"
+
+
+@pytest.fixture
+def hold(monkeypatch):
+    """`hold(count)` makes a job's `paint_files` wait after so many photos, until it is paused. It does so once."""
+    import style
+
+    def held(count):
+        def paint_files(*, progress, cancel, **arguments):
+            def report(event):
+                progress(event)
+                if event.done == count:
+                    cancel.wait(120)
+
+            monkeypatch.setattr(style, "paint_files", original)
+            return original(progress=report, cancel=cancel, **arguments)
+
+        original = style.paint_files
+        monkeypatch.setattr(style, "paint_files", paint_files)
+
+    return held

@@ -1,0 +1,468 @@
+"""The page in real Chromium, against the real server and engine."""
+
+import base64
+import functools
+import http.server
+import io
+import re
+import shlex
+import shutil
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import largest_difference, load, sample, scene
+from PIL import Image
+
+import style
+from style.images.metrics import psnr
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+expect.set_options(timeout=60_000)
+MARKUP = "<img src=x onerror=alert(1)>'$(x)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab, which must raise no exception, break no content policy and ask for nothing beyond this computer."""
+    context = browser.new_context(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
+    context.set_default_timeout(60_000)
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    page.on(
+        "request", lambda request: re.match("(blob:)?http://127.0.0.1:|data:", request.url) or faults.append(request)
+    )
+    yield page
+    context.close()
+    assert not faults
+
+
+@pytest.fixture
+def opened(page, studio, photo):
+    studio.upload(photo)
+    page.goto(studio.address)
+    settled(page)
+    return page
+
+
+@pytest.fixture
+def pictures_folder(monkeypatch, tmp_path):
+    monkeypatch.setattr("platformdirs.user_pictures_path", lambda: tmp_path)
+
+
+def settled(page):
+    expect(page.locator("#frame.painted[aria-busy=false]")).to_be_visible()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def in_dialog(page):
+    return page.locator("dialog[open]").last
+
+
+def on_screen(page, size=(96, 72)):
+    """The picture as the user sees it."""
+    settled(page)
+    shot = page.locator("#frame").screenshot()
+    return Image.open(io.BytesIO(shot)).convert("RGB").resize(size, Image.Resampling.BOX)
+
+
+def choose_style(page, name):
+    page.locator(".tile", has_text=re.compile(f"^{name}$")).click()
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        press(page, button)
+    return download.value
+
+
+def bring(page, how, path, target="body"):
+    """Drops or pastes a file."""
+    page.locator(target).evaluate(
+        """(target, [how, name, data]) => {
+            const files = new DataTransfer();
+            files.items.add(new File([Uint8Array.from(atob(data), (letter) => letter.charCodeAt())], name));
+            const init = { bubbles: true, cancelable: true, dataTransfer: files, clipboardData: files };
+            const events = how === "paste" ? [new ClipboardEvent(how, init)] : [new DragEvent("dragover", init), new DragEvent(how, init)];
+            for (const event of events) target.dispatchEvent(event);
+        }""",
+        [how, path.name, base64.b64encode(path.read_bytes()).decode()],
+    )
+
+
+def drag(page, start, end):
+    """Between two points, given as shares of the picture."""
+    box = page.locator("#frame").bounding_box()
+    (x0, y0), (x1, y1) = ((box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in (start, end))
+    page.mouse.move(x0, y0)
+    page.mouse.down()
+    page.mouse.move(x1, y1, steps=4)
+    page.mouse.up()
+
+
+def test_a_sample_shows_every_style_as_a_thumbnail(page, studio):
+    page.goto(studio.address)
+    expect(page.locator("#welcome-painted")).to_be_visible()
+    press(page, "Sample: mountains")
+    expect(page.locator(".tile:not(.waiting, .failed)")).to_have_count(3)
+    assert len({tile.screenshot() for tile in page.locator(".tile .image").all()}) == 3
+    assert psnr(on_screen(page), sample("mountains", 96)) < 20
+
+
+def test_photos_are_dropped_pasted_and_picked_and_a_bad_one_costs_nothing(opened, tmp_path):
+    import pillow_heif
+
+    page, strip = opened, opened.locator("#filmstrip .show")
+    page.get_by_label("Strength").fill("0")
+    pillow_heif.from_pillow(scene(48, 64, 1)).save("phone.heic", quality=90)
+    bring(page, "drop", tmp_path / "phone.heic")
+    expect(strip.last).to_have_accessible_name("phone.heic")
+    assert psnr(on_screen(page, (48, 64)), scene(48, 64, 1)) > 27
+    scene(40, 30).save("pasted.png")
+    bring(page, "paste", tmp_path / "pasted.png")
+    expect(strip).to_have_count(3)
+    files = {f"{MARKUP}.jpg": b"words", f"{MARKUP}.png": Path("pasted.png").read_bytes()}
+    with page.expect_file_chooser() as chooser:
+        press(page, "Open photos")
+    chooser.value.set_files([{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()])
+    expect(page.locator("#open-error")).to_contain_text(f"{MARKUP}.jpg is damaged")
+    expect(strip.last).to_have_accessible_name(f"{MARKUP}.png")
+    assert page.locator("img[src=x]").count() == 0
+
+    press(page, "Close all")
+    expect(page.locator("#welcome")).to_be_visible()
+    press(page, "Undo")
+    expect(strip).to_have_count(4)
+    press(page, "photo.jpg")
+    expect(page.get_by_label("Strength")).to_have_value("0")
+    assert psnr(on_screen(page), load("photo.jpg")) > 27
+
+
+def test_what_is_on_screen_is_saved_and_the_copied_command_makes_it_too(opened, cli):
+    page, seen = opened, [on_screen(opened)]
+    steps = (
+        lambda: choose_style(page, "Seurat"),
+        lambda: page.get_by_label("Stroke size").fill("3"),
+        lambda: press(page, "Shuffle"),
+        lambda: page.get_by_label("Blend with").select_option("Udnie"),
+        lambda: page.get_by_label("Share of Udnie").fill("0.3"),
+        lambda: page.get_by_label("Keep skin tones").check(),
+        lambda: page.get_by_label("own colours").fill("0.4"),
+        lambda: page.get_by_label("Strength").fill("0.8"),
+        lambda: (press(page, "Protect"), drag(page, (0.2, 0.3), (0.8, 0.6)), press(page, "Done")),
+    )
+    for index, step in enumerate(steps):
+        step()
+        seen.append(on_screen(page))
+        assert largest_difference(*seen[-2:]) > 5, index
+    page.reload()
+    expect(page.locator("#protected")).to_be_visible()
+    shown = on_screen(page)
+
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    press(page, "Save")
+    page.get_by_label("Format").select_option("PNG")
+    expect(page.locator("#command")).to_contain_text(".png")
+    press(page, "Copy")
+    command = page.evaluate("navigator.clipboard.readText()")
+    download = downloaded(page, "Save")
+    saved = load(download.path())
+    assert download.suggested_filename == "photo-seurat.png"
+    assert psnr(shown, saved) > max(27, psnr(shown, seen[-2]) - 3, *(psnr(each, saved) for each in seen[:-1]))
+    cli(*shlex.split(command)[1:])
+    assert largest_difference(saved, load("photo-seurat.png")) == 0
+
+
+def test_sliders_ask_for_nothing_and_only_the_newest_style_is_painted(opened):
+    page, waiting = opened, []
+    expect(page.locator("#coloured")).to_have_attribute("src", re.compile("blob"))
+    page.route(re.compile(r"/preview\?"), lambda route: waiting.append(route))
+    before = on_screen(page)
+    page.get_by_label("own colours").fill("0.9")
+    page.get_by_label("Strength").fill("0.5")
+    assert psnr(on_screen(page), before) < 25 and not waiting
+    page.get_by_label("own colours").fill("0")
+    for _ in range(5):
+        press(page, "Shuffle")
+    with page.expect_request(re.compile(r"/preview\?")) as following:
+        (first,) = waiting
+        first.continue_()
+    assert "seed=1" in first.request.url and "seed=5" in following.value.url
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_the_wipe_and_the_zoom_show_the_photo_beside_the_full_size_picture(page, studio, tmp_path):
+    photo = sample("mountains").crop((0, 300, 1200, 600))
+    photo.save("wide.png")
+    source = studio.upload(tmp_path / "wide.png")
+    studio("PUT", "/settings", {"stroke_scale": 3})
+    page.goto(studio.address)
+    settled(page)
+    press(page, "Compare")
+    press(page, "100%")
+    drag(page, (0.5, 0.5), (0.25, 0.5))
+    expect(page.get_by_role("slider", name="Line between")).to_have_attribute("aria-valuenow", "25")
+    with page.expect_response(re.compile(r"detail\?.*strength=0.*box=0%2C")):
+        drag(page, (0.4, 0.5), (0.99, 0.5))
+    expect(page.locator("#before-detail")).to_have_css("left", "0px")
+    shown = Image.open(io.BytesIO(page.locator("#frame").screenshot())).convert("RGB")
+    saved = studio("POST", f"{source}/save", {"options": {"stroke_scale": 3, "format": "png"}}).image
+    left, right = (0, 0, 100, 300), (300, 0, 600, 300)
+    assert psnr(shown.crop(left), photo.crop(left)) > 33
+    assert psnr(shown.crop(right), saved.crop(right)) > 33
+
+
+def test_every_open_photo_is_saved_in_the_chosen_size(opened, studio, tmp_path):
+    page, files = opened, []
+    scene(30, 60).save("tall.png")
+    bring(page, "drop", tmp_path / "tall.png")
+    expect(page.locator("#filmstrip li")).to_have_count(2)
+    page.on("download", lambda download: files.append(download))
+    press(page, "Save")
+    page.get_by_label("Format").select_option("WebP")
+    page.locator("#fit").select_option("custom")
+    page.get_by_label("Width").fill("48")
+    page.get_by_label("Height").fill("40")
+    with page.expect_download(lambda download: download.suggested_filename.startswith("tall")):
+        press(page, "Save all 2")
+    found = {file.suggested_filename: load(file.path()).size for file in files}
+    assert found == {"photo-starry-night.webp": (48, 36), "tall-starry-night.webp": (20, 40)}
+
+
+def test_a_painting_is_kept_renamed_deleted_exported_and_imported(opened, painting, tmp_path):
+    page, before, title = opened, on_screen(opened), opened.locator("#style-title")
+    Image.new("RGB", (64, 64)).save("flat.png")
+    bring(page, "drop", tmp_path / "flat.png", "#drop-painting")
+    expect(page.locator("#styles-error")).to_contain_text("flat.png is one flat colour")
+    bring(page, "drop", painting, "#drop-painting")
+    expect(title).to_have_text("Your painting")
+    predicted = on_screen(page)
+    page.get_by_label("Amount of paint").fill("3")
+    dialled = on_screen(page)
+    assert psnr(before, predicted) < 25 and largest_difference(predicted, dialled) > 5
+
+    page.get_by_label("Name of the style").fill("a/b")
+    press(page, "Keep")
+    expect(page.locator("#style-error")).to_contain_text("cannot be a style's name")
+    page.get_by_label("Name of the style").fill("Mine")
+    press(page, "Keep")
+    press(page, "Rename")
+    page.keyboard.type("Tom & Ann's\n")
+    expect(title).to_have_text("Tom & Ann's")
+    download = downloaded(page, "Export")
+    download.save_as("shared.model")
+    assert download.suggested_filename == "Tom & Ann's.model"
+    press(page, "Delete")
+    expect(title).to_have_text("Starry night")
+    press(page, "Undo")
+    expect(title).to_have_text("Tom & Ann's")
+    bring(page, "drop", tmp_path / "shared.model")
+    expect(title).to_have_text("shared")
+    page.locator("#toast").evaluate("(toast) => toast.replaceChildren()")
+    assert psnr(on_screen(page), dialled) > 40
+    assert {info.name for info in style.styles() if info.kind == "library"} == {"Tom & Ann's", "shared"}
+
+
+def test_refining_is_paused_carried_on_and_kept(page, studio, photo, painting, tiny_model, loss_network):
+    style.save_style(tiny_model, "mine", painting=painting)
+    studio.upload(photo)
+    page.goto(studio.address)
+    choose_style(page, "mine")
+    press(page, "Refine this style")
+    press(page, "Start")
+    steps = []
+    for _ in range(2):
+        expect(page.locator("#job-status")).to_contain_text("left")
+        press(page, "Pause")
+        expect(page.locator("#job-title")).to_have_text("mine-refined is paused")
+        steps.append(studio("GET", "/job").json["done"])
+        if len(steps) == 1:
+            press(page, "Discard")  # only asks
+            press(page, "Carry on")
+    assert 0 < steps[0] < steps[1]
+    expect(page.get_by_alt_text("The latest picture")).to_be_visible()
+    press(page, "Keep as it is")
+    expect(page.locator("#style-title")).to_have_text("mine-refined")
+    expect(page.locator("#job-bar")).to_be_hidden()
+
+
+def test_a_folder_is_browsed_to_and_painted_through_a_reload(pictures_folder, opened, photos, hold, monkeypatch):
+    page = opened
+    monkeypatch.setattr("style.jobs.batch.usable_cores", lambda: 1)
+    (photos / "0 cut.jpg").write_bytes((photos / "0.jpg").read_bytes()[:700])
+    Path("Results").mkdir()
+    hold(3)
+    press(page, "Folder or clip")
+    press(page, "photos")
+    expect(in_dialog(page)).to_contain_text("7 photos here")
+    press(page, "Choose this folder")
+    press(page, "Paint folder")
+    page.locator("#destination-open").click()
+    press(page, "Results")
+    expect(page.locator("#trail")).to_contain_text("Results")
+    press(page, "Choose this folder")
+    page.get_by_label("Name of the new folder").fill("done")
+    press(page, "Paint folder")
+    expect(page.locator("#job-status")).to_have_text(re.compile(r"3 of 7 photos · \d+ .* left · 1 failed"))
+    expect(page.get_by_alt_text("The latest picture")).to_be_visible()
+
+    page.reload()
+    before = on_screen(page)
+    choose_style(page, "Udnie")
+    assert psnr(before, on_screen(page)) < 25
+    press(page, "Pause")
+    press(page, "Carry on")
+    press(page, "Show")
+    expect(in_dialog(page)).to_contain_text("6 of 7 photos")
+    expect(page.locator("#job-failures li")).to_have_text(re.compile("^0 cut.jpg is damaged"))
+    assert psnr(load("Results/done/5.jpg"), style.load(stroke="auto")(photos / "5.jpg")) > 25, "the job kept its style"
+    press(page, "Done")
+    expect(page.locator("#job-bar")).to_be_hidden()
+
+
+def test_after_a_kill_the_page_offers_to_carry_on(page, launch, serve, photos):
+    for index in range(6, 16):
+        shutil.copy(photos / "0.jpg", photos / f"{index}.jpg")
+    first = launch("--port", 0, "--no_browser")
+    first("POST", f"{first.open(photos)}/job", {"output": "painted"})
+    first.job_when(lambda job: job["done"] > 0)
+    first.process.kill()
+    first.process.wait()
+    assert len(list(Path("painted").glob("[0-9]*.jpg"))) < 16
+    page.goto(serve().address)
+    expect(page.locator("#job-bar")).to_contain_text("photos was interrupted")
+    press(page, "Carry on")
+    expect(page.locator("#job-bar")).to_contain_text("photos is ready")
+    assert len(list(Path("painted").glob("*.*[gG]"))) == 16
+
+
+def test_a_clip_is_scrubbed_painted_and_played(pictures_folder, opened, clip):
+    page = opened
+    press(page, "Folder or clip")
+    press(page, "walk.mp4")
+    page.get_by_label("own colours").fill("1")
+    for seconds, channel in (("0.2", 0), ("1.6", 2)):
+        page.get_by_label("Frame").fill(seconds)
+        assert np.asarray(on_screen(page)).mean((0, 1)).argmax() == channel
+    press(page, "Paint clip")
+    in_dialog(page).get_by_label("From").fill("soon")
+    expect(page.locator("#save-error")).to_contain_text("expected a time")
+    in_dialog(page).get_by_label("From").fill("0:01")
+    press(page, "Paint clip")
+    video = page.locator("video")
+    expect(video).to_be_visible()
+    played = video.evaluate("async (video) => { await video.play(); return [video.videoWidth, video.duration]; }")
+    assert played == [96, pytest.approx(1, abs=0.21)] and Path("walk-starry-night.mp4").exists()
+
+
+def test_the_device_dialog_gives_advice_and_a_failing_gpu_can_be_left(opened, monkeypatch):
+    page, found = opened, style.check_devices(-1, measure=False)
+    found["devices"].append({"index": 99, "name": "Test card"})
+    found["checks"].append({"check": "GPU 100", "ok": False, "detail": "the driver is old. Run: update it"})
+    monkeypatch.setattr(style, "check_devices", lambda measure: found)
+    press(page, "Device: CPU")
+    expect(page.locator("#device-advice")).to_have_text("The driver is old.")
+    expect(page.locator("#device-command")).to_have_text("update it")
+    page.get_by_label("Test card").check()
+    expect(page.locator("#device-name")).to_have_text("GPU 99")
+    expect(page.locator("#picture-error")).to_contain_text("GPU")
+    in_dialog(page).get_by_label("CPU").check()
+    expect(page.locator("#picture-error")).to_be_hidden()
+
+
+def test_the_keyboard_reaches_everything_and_everything_has_a_name(opened):
+    page, keys, reached = opened, opened.keyboard, []
+
+    def tab_to(id):
+        for _ in range(40):
+            keys.press("Tab")
+            reached.append(page.evaluate("document.activeElement.id || document.activeElement.name"))
+            if reached[-1] == id:
+                return
+        raise AssertionError(reached)
+
+    tab_to("protect")
+    for key in ("Enter", "ArrowLeft", "Space", "Escape"):
+        keys.press(key)
+    expect(page.locator("#protected")).to_be_visible()
+    expect(page.locator("#protect")).to_be_focused()
+    tab_to("style")
+    keys.press("ArrowRight")
+    tab_to("strength")
+    keys.press("PageDown")
+    tab_to("save-open")
+    keys.press("Enter")
+    expect(page.locator("#command")).to_have_text(re.compile("-m seurat --strength 0.9 .*--mask"))
+    tab_to("save-submit")
+    with page.expect_download():
+        keys.press("Enter")
+    expect(page.locator("#save-open")).to_be_focused()
+
+    page.evaluate("for (const each of document.querySelectorAll('main, dialog, main *, dialog *')) each.hidden = false")
+    page.evaluate("for (const each of document.querySelectorAll('dialog')) each.show()")
+    nameless = re.findall(
+        r"- (?:slider|radio|switch|combobox|textbox|spinbutton)(?! \").*", page.locator("body").aria_snapshot()
+    )
+    assert not nameless
+
+
+def test_everything_fits_a_narrow_screen_in_the_dark(page, studio, photo):
+    studio.upload(photo, "long " * 40 + ".jpg")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(color_scheme="dark")
+    page.goto(studio.address)
+    settled(page)
+    assert np.asarray(Image.open(io.BytesIO(page.locator("header").screenshot())).convert("L")).mean() < 80
+    page.get_by_label("Blend with").scroll_into_view_if_needed()
+    expect(page.locator("#frame")).to_be_in_viewport(ratio=0.99)
+    outside = """() => [...document.querySelectorAll("button, select, input, code")].filter((each) => {
+        const { left, right, width } = each.getBoundingClientRect();
+        return width && !each.closest("#tiles") && (left < 0 || right > 390);
+    }).map((each) => each.id)"""
+    for button in ("Protect", "Save", "Folder or clip", "Device: CPU"):
+        press(page, button)
+        assert page.evaluate(outside) == [] and page.evaluate("document.documentElement.scrollWidth") == 390
+        page.keyboard.press("Escape")
+
+
+def test_the_page_says_when_its_address_is_old_or_the_studio_has_stopped(opened, studio):
+    other = opened.context.new_page()
+    other.goto(studio.address + "x")
+    expect(other.locator("#page-error")).to_contain_text("out of date")
+    studio.stop()
+    press(opened, "Shuffle")
+    expect(opened.locator("#page-error")).to_contain_text("The studio has stopped")
+
+
+def test_a_page_of_another_site_can_neither_change_nor_see_anything(browser, studio, photo, tmp_path):
+    source = studio.upload(photo)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as site, browser.new_context() as context:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        page = context.new_page()
+        page.goto(f"http://127.0.0.1:{site.server_port}/")
+        seen = page.evaluate(
+            """async ([api, source, query]) => {
+                await fetch(`${api}/sources${query}`, { method: "POST", mode: "no-cors", body: '{"sample": "dogs"}' }).catch(() => {});
+                const picture = Object.assign(new Image(), { src: `${api}${source}/photo${query}` });
+                const tries = await Promise.allSettled([fetch(`${api}/state${query}`), picture.decode()]);
+                return tries.map((each) => each.status);
+            }""",
+            [f"http://127.0.0.1:{studio.port}/api", source, f"?token={studio.token}"],
+        )
+        site.shutdown()
+    assert seen == ["rejected", "rejected"] and len(studio("GET", "/state").json["sources"]) == 1

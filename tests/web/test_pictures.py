@@ -1,0 +1,192 @@
+import io
+import json
+import os
+import shlex
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import largest_difference, load, sample, scene
+from PIL import Image
+
+import style
+from style.images.metrics import psnr
+from style.web import previews, settings
+from style.web.command import command_line
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The options of each run of a network on a photo."""
+    seen, original = [], style.Painter.__call__
+
+    def counted(self, picture, **options):
+        if "stroke" in options:
+            seen.append(options)
+        return original(self, picture, **options)
+
+    monkeypatch.setattr(style.Painter, "__call__", counted)
+    return seen
+
+
+def half_mask():
+    mask, file = Image.new("L", (40, 30), 255), io.BytesIO()
+    mask.paste(0, (0, 0, 20, 30))
+    mask.save(file, "PNG")
+    return file.getvalue()
+
+
+def test_one_request_paints_a_photo_as_generate_does(studio, photo, cli, tmp_path):
+    painted = studio("POST", "/paint", photo, model="seurat", strength=0.8, keep_skin="true", format="png").image
+    cli("generate", photo, "-m", "seurat", "--strength", 0.8, "--keep_skin", "-o", "out.png")
+    assert largest_difference(painted, load("out.png")) == 0
+    assert not list((tmp_path / "home").rglob("photo*"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"stroke_scale": 0.6, "seed": 3, "model": "udnie"},
+        {"stroke_scale": 2, "blend": "seurat:0.4", "strength": 0.7, "photo_colors": 0.5},
+    ],
+)
+def test_the_saved_picture_has_the_look_of_the_preview(studio, monkeypatch, tmp_path, options):
+    # With `auto` scaled down, 600 pixels stand for a camera's photo.
+    for name in ("style.web.previews.AUTO_PIXELS", "style.web.settings.AUTO_PIXELS"):
+        monkeypatch.setattr(name, 30_000)
+    monkeypatch.setattr("style.pipeline.strokes.GALLERY_PIXELS", 30_000)
+    sample("mountains", 600).save("large.png")
+    source = studio.upload(tmp_path / "large.png")
+    preview = studio("GET", f"{source}/preview", **options).image
+    saved = studio("POST", f"{source}/save", {"options": {**options, "format": "png"}}).image
+    shuffled = studio("GET", f"{source}/preview", **{**options, "seed": 9}).image
+    assert (preview.size, saved.size) == ((200, 150), (600, 450))
+    assert psnr(saved.reduce(3), preview) > max(24, psnr(saved.reduce(3), shuffled) + 4)
+    detail = studio("GET", f"{source}/detail", box="100,50,400,250", **options).image
+    assert psnr(detail, saved.crop((100, 50, 400, 250))) > 32
+
+
+def test_the_previews_have_the_size_of_auto():
+    from style.pipeline.strokes import GALLERY_PIXELS
+
+    assert previews.AUTO_PIXELS == settings.AUTO_PIXELS == GALLERY_PIXELS
+
+
+def test_the_command_makes_the_saved_picture(studio, photo, painting, cli):
+    name = "-it's $(a) `b` & c.jpg"
+    source = studio.upload(photo.rename(name))
+    studio("PUT", f"{source}/mask", half_mask())
+    options = {"painting": studio("POST", "/paintings", painting, name=painting.name).json["id"], "amount": 2}
+    options |= {
+        "stroke_scale": 2,
+        "blend": "seurat:0.25",
+        "keep_skin": True,
+        "seed": 1,
+        "fit": "80x80",
+        "format": "png",
+    }
+    body = {"options": options, "output": "-my picture.png"}
+    saved = studio("POST", f"{source}/save", body).image
+    command = studio("POST", f"{source}/command", body).json["command"]
+    assert saved.size == (80, 60)
+    if os.name != "nt":
+        cli(*shlex.split(command)[1:])
+        assert largest_difference(saved, load("-my picture.png")) == 0
+
+
+def test_names_stay_text_in_powershell():
+    command = command_line("it's \u2018$x\u2019; a.jpg", {"model": "my style", "fit": [8, 6], "keep_skin": True}, True)
+    assert (
+        command
+        == "chainer-style generate 'it''s \u2018\u2018$x\u2019\u2019; a.jpg' -m 'my style' --fit 8x6 --keep_skin"
+    )
+
+
+def test_saving_keeps_the_author_and_the_location_only_if_asked(studio, photo):
+    source = studio.upload(photo)
+    for keep in (False, True):
+        exif = studio("POST", f"{source}/save", {"options": {"keep_gps": keep}}).image.getexif()
+        assert (exif[315], bool(exif.get_ifd(34853))) == ("A. Painter", keep)
+
+
+def test_transparency_is_previewed_and_its_loss_is_noted(studio, tmp_path):
+    cutout = scene(48, 36)
+    cutout.putalpha(Image.linear_gradient("L").resize(cutout.size))
+    cutout.save("cutout.png")
+    source = studio.upload(tmp_path / "cutout.png")
+    assert studio("GET", f"{source}/preview").image.mode == "RGBA"
+    (note,) = json.loads(studio("POST", f"{source}/save").headers["X-Notes"])
+    assert note.startswith("cutout.png ") and "transparency" in note
+
+
+def test_mixing_and_going_back_do_not_run_the_network_again(studio, photo, passes):
+    source = studio.upload(photo)
+    asked = [{}, {"model": "seurat"}, {"strength": 0.5}, {"photo_colors": 1}, {"blend": "seurat:0.5"}, {}]
+    pictures = [studio("GET", f"{source}/preview", **options).body for options in asked]
+    assert len(passes) == 2 and len(set(pictures)) == 5
+
+
+def test_a_preview_that_nobody_waits_for_is_dropped(studio, photo, passes, monkeypatch):
+    source, original = studio.upload(photo), previews.Previews.preview
+    started, release = threading.Event(), threading.Event()
+
+    def slow(*arguments):
+        started.set()
+        release.wait(60)
+        return original(*arguments)
+
+    monkeypatch.setattr(previews.Previews, "preview", slow)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(studio, "GET", f"{source}/preview", seed=1)
+        started.wait(60)
+        for seed in (2, 3, 4):
+            connection = studio.connect()
+            connection.request("GET", f"/api{source}/preview?seed={seed}&token={studio.token}")
+            connection.close()
+        assert studio("GET", f"{source}/thumbnail", width=64).image.size == (64, 48), "another queue goes on"
+        release.set()
+    studio("GET", f"{source}/preview", seed=5)
+    assert [options["seed"] for options in passes if "seed" in options] == [1, 5]
+
+
+def test_bad_files_and_options_get_a_sentence_and_cost_nothing(studio, photo, tmp_path):
+    source = studio.upload(photo)
+    for name, data in (("empty.jpg", b""), ("cut.jpg", photo.read_bytes()[:900]), ("text.mp4", b"words")):
+        message = studio("POST", "/uploads", data, name=name, status=400).error
+        assert name in message and "sources" not in message
+    bad = {"strength": 2, "stroke_scale": "nan", "model": "nobody", "blend": "seurat", "at": -1, "colour": 1}
+    for option, value in bad.items():
+        assert studio("GET", f"{source}/preview", status=400, **{option: value}).json["option"] == option
+    for options in ([1], {"format": "mp4"}, {"mask": [1]}, {"seed": 1.5}):
+        assert studio("POST", f"{source}/save", {"options": options}, status=400).error
+    assert "box is empty" in studio("GET", f"{source}/detail", box="200,0,300,9", status=400).error
+    assert "PNG" in studio("PUT", f"{source}/mask", photo, status=400).error
+    assert "no longer open" in studio("GET", "/sources/0/photo", status=404).error
+    assert "no sample" in studio("GET", "/samples/nothing/photo", status=404).error
+    assert [each["name"] for each in studio("GET", "/state").json["sources"]] == ["photo.jpg"]
+    assert len(list((tmp_path / "home" / "studio" / "sources").iterdir())) == 1
+
+
+def test_a_file_of_this_computer_is_opened_once_and_follows_its_changes(studio, photo):
+    source = studio.open(photo)
+    assert studio.open(photo) == source
+    scene(30, 20).save(photo)
+    os.utime(photo, (1, 1))
+    assert studio("GET", f"{source}/photo").headers["X-Full-Size"] == "30x20"
+    photo.unlink()
+    assert "cannot read photo.jpg" in studio("GET", f"{source}/preview", status=400).error
+
+
+def test_a_clip_is_previewed_at_any_moment(studio, clip):
+    source = studio.upload(clip)
+    colours = [np.asarray(studio("GET", f"{source}/photo", at=at).image).mean((0, 1)).argmax() for at in (0, 1.5, 99)]
+    assert colours == [0, 2, 2]
+
+
+@pytest.mark.gpu
+def test_a_gpu_is_offered_and_paints_the_same_preview(studio, photo):
+    assert 0 in [device["index"] for device in studio("GET", "/devices").json["devices"]]
+    source = studio.upload(photo)
+    assert psnr(*(studio("GET", f"{source}/preview", stroke=1, device=index).image for index in (0, -1))) > 35
