@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
+import anyio
 import numpy as np
 import pytest
 from helpers import narrow_weights, sample, start
@@ -13,6 +14,9 @@ from PIL import Image
 
 from style.model import catalog
 from style.web.server import Server
+
+# pytest parses anyio's modules as they are imported, and early Python 3.11 cannot parse in two threads at once.
+anyio.run(anyio.Path(__file__).read_bytes)
 
 
 class Reply:

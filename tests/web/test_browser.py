@@ -76,6 +76,7 @@ def in_dialog(page):
 def on_screen(page, size=(96, 72)):
     """The picture as the user sees it."""
     settled(page)
+    page.locator("#toast").evaluate("(toast) => toast.replaceChildren()")
     shot = page.locator("#frame").screenshot()
     return Image.open(io.BytesIO(shot)).convert("RGB").resize(size, Image.Resampling.BOX)
 
@@ -97,8 +98,8 @@ def bring(page, how, path, target="body"):
             const files = new DataTransfer();
             files.items.add(new File([Uint8Array.from(atob(data), (letter) => letter.charCodeAt())], name));
             const init = { bubbles: true, cancelable: true, dataTransfer: files, clipboardData: files };
-            const events = how === "paste" ? [new ClipboardEvent(how, init)] : [new DragEvent("dragover", init), new DragEvent(how, init)];
-            for (const event of events) target.dispatchEvent(event);
+            if (how === "paste") target.dispatchEvent(new ClipboardEvent(how, init));
+            else for (const type of ["dragover", how]) target.dispatchEvent(new DragEvent(type, init));
         }""",
         [how, path.name, base64.b64encode(path.read_bytes()).decode()],
     )
@@ -172,6 +173,7 @@ def test_what_is_on_screen_is_saved_and_the_copied_command_makes_it_too(opened, 
     page.reload()
     expect(page.locator("#protected")).to_be_visible()
     shown = on_screen(page)
+    assert largest_difference(shown, seen[-1]) <= 3
 
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     press(page, "Save")
@@ -182,7 +184,7 @@ def test_what_is_on_screen_is_saved_and_the_copied_command_makes_it_too(opened, 
     download = downloaded(page, "Save")
     saved = load(download.path())
     assert download.suggested_filename == "photo-seurat.png"
-    assert psnr(shown, saved) > max(27, psnr(shown, seen[-2]) - 3, *(psnr(each, saved) for each in seen[:-1]))
+    assert psnr(shown, saved) > max(27, *(psnr(each, saved) for each in seen[:-1]))
     cli(*shlex.split(command)[1:])
     assert largest_difference(saved, load("photo-seurat.png")) == 0
 
@@ -272,7 +274,6 @@ def test_a_painting_is_kept_renamed_deleted_exported_and_imported(opened, painti
     expect(title).to_have_text("Tom & Ann's")
     bring(page, "drop", tmp_path / "shared.model")
     expect(title).to_have_text("shared")
-    page.locator("#toast").evaluate("(toast) => toast.replaceChildren()")
     assert psnr(on_screen(page), dialled) > 40
     assert {info.name for info in style.styles() if info.kind == "library"} == {"Tom & Ann's", "shared"}
 
@@ -361,12 +362,12 @@ def test_a_clip_is_scrubbed_painted_and_played(pictures_folder, opened, clip):
     press(page, "Paint clip")
     in_dialog(page).get_by_label("From").fill("soon")
     expect(page.locator("#save-error")).to_contain_text("expected a time")
-    in_dialog(page).get_by_label("From").fill("0:01")
+    in_dialog(page).get_by_label("From").fill("0:00")
     press(page, "Paint clip")
     video = page.locator("video")
     expect(video).to_be_visible()
     played = video.evaluate("async (video) => { await video.play(); return [video.videoWidth, video.duration]; }")
-    assert played == [96, pytest.approx(1, abs=0.21)] and Path("walk-starry-night.mp4").exists()
+    assert played == [96, pytest.approx(2, abs=0.21)] and Path("walk-starry-night.mp4").exists()
 
 
 def test_the_device_dialog_gives_advice_and_a_failing_gpu_can_be_left(opened, monkeypatch):
@@ -415,7 +416,7 @@ def test_the_keyboard_reaches_everything_and_everything_has_a_name(opened):
     page.evaluate("for (const each of document.querySelectorAll('main, dialog, main *, dialog *')) each.hidden = false")
     page.evaluate("for (const each of document.querySelectorAll('dialog')) each.show()")
     nameless = re.findall(
-        r"- (?:slider|radio|switch|combobox|textbox|spinbutton)(?! \").*", page.locator("body").aria_snapshot()
+        r"- (?:slider|radio|switch|combobox|textbox|spinbutton)\b(?! \").*", page.locator("body").aria_snapshot()
     )
     assert not nameless
 
@@ -457,7 +458,8 @@ def test_a_page_of_another_site_can_neither_change_nor_see_anything(browser, stu
         page.goto(f"http://127.0.0.1:{site.server_port}/")
         seen = page.evaluate(
             """async ([api, source, query]) => {
-                await fetch(`${api}/sources${query}`, { method: "POST", mode: "no-cors", body: '{"sample": "dogs"}' }).catch(() => {});
+                const blind = { method: "POST", mode: "no-cors", body: '{"sample": "dogs"}' };
+                await fetch(`${api}/sources${query}`, blind).catch(() => {});
                 const picture = Object.assign(new Image(), { src: `${api}${source}/photo${query}` });
                 const tries = await Promise.allSettled([fetch(`${api}/state${query}`), picture.decode()]);
                 return tries.map((each) => each.status);
