@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import io
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -177,7 +177,7 @@ def _managed_floats(values: np.ndarray, mode: str, profile: bytes) -> Image.Imag
     import imagecodecs
 
     source = np.ascontiguousarray(values[..., 0] if mode == "L" else values).clip(0, 1)
-    spaces = {"colorspace": "gray" if mode == "L" else "rgb", "outcolorspace": "rgb"}
+    spaces: dict[str, Any] = {"colorspace": "gray" if mode == "L" else "rgb", "outcolorspace": "rgb"}
     try:
         return Image.fromarray(imagecodecs.cms_transform(source, profile, srgb_profile(), outdtype="u1", **spaces))
     except imagecodecs.CmsError:

@@ -64,7 +64,7 @@ def opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
     """The file with only its header read, for `decode`. Given its `data`, `path` only names it."""
     with contextlib.ExitStack() as stack:
         with reading(path):
-            file = stack.enter_context(open(path, "rb") if data is None else io.BytesIO(data))  # noqa: SIM115
+            file: BinaryIO = stack.enter_context(open(path, "rb")) if data is None else io.BytesIO(data)
             known = _format_of(file, path)
         with reading(path, known.name):
             image = open_image(file, known, path)
@@ -104,7 +104,7 @@ def fitted(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
 def orientation(image: Image.Image) -> int:
     """EXIF's number for how the pixels lie, from 1 (upright) to 8."""
     with contextlib.suppress(Exception):  # damaged EXIF
-        if (number := image.getexif().get(ExifTags.Base.Orientation)) in range(1, 9):
+        if (number := image.getexif().get(ExifTags.Base.Orientation, 1)) in range(1, 9):
             return int(number)
     return 1
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from style.options.fields import Options, name_or_path, number, option, picture, switch
 
@@ -11,10 +11,15 @@ _share = number(float, 0, 1)
 
 
 def _stroke(value: Any) -> float | str:
+    """Parses K, "auto" or "auto:K"."""
+    factor = number(float, 0.25, 64)
     try:
-        return "auto" if isinstance(value, str) and value == "auto" else float(number(float, 0.25, 64)(value))
+        if not isinstance(value, str) or value.partition(":")[0] != "auto":
+            return float(factor(value))
+        times = 1 if value == "auto" else factor(value.removeprefix("auto:"))
     except ValueError as error:
-        raise ValueError(f"auto or {error}") from None
+        raise ValueError(f"K, auto or auto:K, where K is {error}") from None
+    return "auto" if times == 1 else f"auto:{times:g}"
 
 
 def _median(value: Any) -> int:
@@ -50,8 +55,8 @@ class StyleOptions(Options):
     """For `stroke`, `padding` and `median_filter`, None stands for the architecture's default."""
 
     strength: float = option(1.0, _share, "0 is the photo, 1 the full style", "0..1")
-    stroke: float | Literal["auto"] | None = option(
-        None, _stroke, "strokes K times larger; auto gives one look at any size (default: by the photo)", "K|auto"
+    stroke: float | str | None = option(
+        None, _stroke, "strokes K times larger; auto gives one look at any size (default: by the photo)", "K|auto[:K]"
     )
     blend: tuple[tuple[str, float], ...] = option(
         (), _blends, "mix in another style; may be repeated", "NAME:WEIGHT", repeatable=True

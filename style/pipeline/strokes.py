@@ -14,8 +14,8 @@ def stroke_scale(stroke: float | str | None, architecture: Architecture, pixels:
 
     By default the copy shrinks smoothly from UNSCALED_PIXELS to GALLERY_PIXELS, which it reaches at 9 megapixels.
     """
-    if stroke == "auto":
-        return math.sqrt(pixels / GALLERY_PIXELS)
+    if isinstance(stroke, str):
+        return float(stroke.partition(":")[2] or 1) * math.sqrt(pixels / GALLERY_PIXELS)
     if stroke is not None:
         return float(stroke)
     if not architecture.scale_strokes or pixels <= UNSCALED_PIXELS:

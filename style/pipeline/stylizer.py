@@ -136,7 +136,8 @@ class Stylizer:
         down, right = strokes.seed_offset(self.options.seed)
         origin = origin[0] + down, origin[1] + right
         own_weight = round(1 - sum(weight for _, weight in self._blend), 6)
-        result, total, all_measured = photo, 0.0, {}
+        result, total = photo, 0.0
+        all_measured: Statistics = {}
         for index, (runner, weight) in enumerate([(self._runner, own_weight), *self._blend]):
             if weight <= 0:
                 continue

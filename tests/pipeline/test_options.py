@@ -128,3 +128,12 @@ def test_mix_equals_the_painter(paint):
     assert mix(photo, np.asarray(plain)).shape == (40, 50, 4)
     with pytest.raises(style.StyleError, match="`seed` needs the network"):
         mix(photo, plain, seed=3)
+
+
+def test_auto_strokes_take_a_factor():
+    larger = stylizer(random_model("brush"), stroke="auto:2.0")
+    assert larger.working_size((4000, 3000)) == larger.working_size((800, 600)) == (577, 433)
+    assert (larger.options.stroke, StyleOptions(stroke="auto:1").stroke) == ("auto:2", "auto")
+    for wrong in ("auto:", "auto:0", "auto:nan", "auto:1:2"):
+        with pytest.raises(style.StyleError, match="`stroke`"):
+            StyleOptions(stroke=wrong)

@@ -68,7 +68,8 @@ class Metadata:
 
 def kept(file: Image.Image, before: Size, after: Size, keep_gps: bool) -> Metadata:
     """What a copy of size `after` keeps of a file that has been decoded, and whose size was `before`."""
-    result, found = Metadata(tags=exif.kept_tags(file, keep_gps)), {}
+    result = Metadata(tags=exif.kept_tags(file, keep_gps))
+    found: xmp.Properties = {}
     for packet in _packets(file):
         try:
             found = xmp.parse(packet) | found
