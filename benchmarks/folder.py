@@ -2,8 +2,10 @@
 
 import argparse
 import importlib.util
+import itertools
 import math
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +24,32 @@ def _floors(*models: str) -> list[float]:
     return [each.multiply_adds * math.prod(side + 2 * each.padding for side in SIZE) / rate for each in networks]
 
 
+def _compare(other: Path, count: int) -> None:
+    """Times this checkout and another in turns, so that both meet the same load, and keeps the best of three."""
+    scripts = {"this checkout": Path("generate.py"), other.name: other / "generate.py"}
+    seconds = defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch:
+        photos = make_photos(Path(scratch, "photos"), count)
+        for turn, (index, (name, script)) in itertools.product(range(3), enumerate(scripts.items())):
+            out = Path(scratch, f"{turn}-{index}")
+            runs = {"folder": (photos, "-o", out), "folder again": (photos, "-o", out)}
+            for kind, arguments in (runs | {"one photo": (photos / "0000.jpg", "-o", out / "one.jpg")}).items():
+                seconds[name, kind].append(Run(script, *arguments).seconds)
+    kinds = "folder", "folder again", "one photo"
+    rows = [(name, *(min(seconds[name, kind]) for kind in kinds)) for name in scripts]
+    print_table((f"seconds, with {count} photos", *kinds), rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("upstream_model", help="one of upstream's models, such as composition.model")
+    rival = parser.add_mutually_exclusive_group(required=True)
+    rival.add_argument("upstream_model", nargs="?", help="one of upstream's models, such as composition.model")
+    rival.add_argument("--against", type=Path, metavar="CHECKOUT", help="compare with another version instead")
     parser.add_argument("--photos", type=int, default=200, help="for the default style; upstream's model gets a tenth")
     flags = parser.parse_args()
+    if flags.against:
+        _compare(flags.against, flags.photos)
+        return
     rows: list[tuple[str, float, float]] = []
     for peer in filter(importlib.util.find_spec, PEERS):
         run = Run("-m", "benchmarks.forward", peer, flags.upstream_model)

@@ -75,6 +75,7 @@ def run(args: argparse.Namespace) -> int:
         console.warn("note: --start has no effect here: there is no clip.")
     size = options.pop("size", None)
     photos = {path: _read(path, args.start, size) for path in paths}
+    columns: int | None
     with console.Display() as display:
         if grid:
             cells, columns = _grid(photos[paths[0]], options, args.strengths, args.strokes, Reporter(display))

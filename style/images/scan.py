@@ -44,7 +44,7 @@ def check_exists(path: Path) -> None:
 
 def expand(paths: list[Path]) -> list[Path]:
     """Expands wildcards, which Windows leaves to the program, and checks that every path exists."""
-    expanded = []
+    expanded: list[Path] = []
     for path in paths:
         matches = [path]
         if not os.path.exists(long_path(path)):

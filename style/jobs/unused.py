@@ -16,7 +16,7 @@ def unused_options(output: OutputOptions, names: list[Path], in_folder: bool) ->
     clips = any(map(formats.is_video, names))
     pictures = {known for name in names if (known := formats.BY_EXTENSION.get(name.suffix.lower()))}
     kinds = " or ".join(sorted(known.name for known in pictures)) or "a clip"
-    reasons = {}
+    reasons: dict[str, str] = {}
     if not in_folder:
         reasons |= dict.fromkeys(["clips", "frames", "overwrite"], "it is for folders")
     if not clips:
