@@ -38,6 +38,7 @@ LOSS_WEIGHTS = {
         fine={"pixels": 0.6, "conv1_2": 3, "conv2_2": 10, "conv3_1": 14, "conv3_3": 20},
         coarse={"conv2_2": 6, "conv3_1": 10, "conv3_3": 14},
         content_feature="conv3_3",
-        content=0.6,
+        brightness=2.5,
+        detail=1.7,
     ),
 }
