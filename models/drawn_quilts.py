@@ -1,4 +1,7 @@
-"""Quilts drawn by code, for styles whose painting is a photograph of an object and so may not be stored in pieces."""
+"""Quilts drawn by code, where patches of the painting will not do.
+
+A photograph of an object may not be stored in pieces, and patches of a print show parts of its figures.
+"""
 
 import numpy as np
 
@@ -45,3 +48,32 @@ def tesserae() -> np.ndarray:
 
 def leaded_glass() -> np.ndarray:
     return _pieces(*_cells(15, 0.9, 2, 14, seed=0), gap=2.8, tone=0.16, hue=0.16)
+
+
+def engraved_lines() -> np.ndarray:
+    """Long parallel lines that wave gently, crossed here and there by lighter ones."""
+    y, x = np.mgrid[:SIDE, :SIDE] * (2 * np.pi / SIDE)
+    first = np.sin(104 * y + 38 * x + 9 * np.sin(3 * x + y) + 5 * np.sin(5 * x - 2 * y + 1))
+    second = np.sin(96 * x - 72 * y + 8 * np.sin(x + 3 * y + 2))
+    crossed = 0.3 + 0.2 * np.sin(2 * x - y) * np.sin(x + 2 * y)
+    detail = np.zeros((SIDE, SIDE, 4))
+    detail[..., 0] = first + crossed * second + 0.1 * np.random.default_rng(0).standard_normal(x.shape)
+    return as_levels(detail)
+
+
+def facets() -> np.ndarray:
+    """Overlapping triangles, each shaded from light to dark."""
+    random, detail = np.random.default_rng(0), np.zeros((SIDE, SIDE, 4))
+    places = np.mgrid[:SIDE, :SIDE].transpose(1, 2, 0)
+    for _ in range(420):
+        offsets = (places - random.uniform(0, SIDE, 2) + SIDE / 2) % SIDE - SIDE / 2
+        angles = random.uniform(0, 2 * np.pi) + np.array([0, 2.1, 4.2]) + random.uniform(-0.5, 0.5, 3)
+        size = random.uniform(12, 32)
+        towards_sides = offsets @ np.array([np.cos(angles), np.sin(angles)])
+        inside = (size - towards_sides.max(2)).clip(0, 1)[..., None]
+        tone = random.choice([-1, 1]) * np.exp((towards_sides[..., :1].clip(max=size) - size) / (1.2 * size))
+        hue = 0.2 * random.standard_normal(3)
+        face = np.dstack([tone + 0.2 * random.standard_normal(), np.broadcast_to(hue - hue.mean(), (SIDE, SIDE, 3))])
+        detail += inside * (face - detail)
+    detail[..., 0] += 0.03 * random.standard_normal((SIDE, SIDE))
+    return as_levels(detail - detail.mean((0, 1)))

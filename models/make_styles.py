@@ -47,30 +47,42 @@ class Recipe:
 
 
 RECIPES = {
-    "pencil": Recipe("macke-elisabeth-gerhardt-sketch", "Elisabeth Gerhardt, August Macke", 700, 1.3, as_graphite),
-    "pen-and-ink": Recipe("macke-strollers", "Strollers, August Macke", 600, 1.3),
-    "engraving": Recipe("durer-adam-and-eve", "Adam and Eve, Albrecht Dürer, 1504", 1000, 1.3),
-    "ink-wash": Recipe(
-        "huang-gongwang-fuchun-mountains", "Dwelling in the Fuchun Mountains, Huang Gongwang, 1350", 700, 1.3
+    "pencil": Recipe("macke-elisabeth-gerhardt-sketch", "Elisabeth Gerhardt, August Macke", 700, 0.75, as_graphite),
+    "pen-and-ink": Recipe("macke-strollers", "Strollers, August Macke", 600, 0.8),
+    "engraving": Recipe(
+        "durer-adam-and-eve", "Adam and Eve, Albrecht Dürer, 1504", 1400, 0.8, quilt=drawn_quilts.engraved_lines
     ),
-    "watercolour": Recipe("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", 700, 1),
-    "pastel": Recipe("degas-blue-dancers", "Blue Dancers, Edgar Degas, about 1897", 750, 1.3),
-    "impressionist": Recipe("monet-water-lilies", "Water Lilies, Claude Monet, 1906", 750, 1.2),
+    "ink-wash": Recipe(
+        "huang-gongwang-fuchun-mountains", "Dwelling in the Fuchun Mountains, Huang Gongwang, 1350", 700, 0.8
+    ),
+    "watercolour": Recipe("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", 700, 0.7),
+    "pastel": Recipe("degas-blue-dancers", "Blue Dancers, Edgar Degas, about 1897", 750, 1),
+    "impressionist": Recipe("monet-water-lilies", "Water Lilies, Claude Monet, 1906", 750, 1),
     "fauve": Recipe("derain-charing-cross-bridge", "Charing Cross Bridge, André Derain, 1906", 600, 1),
-    "cubist": Recipe("gris-glass-and-checkerboard", "Glass and Checkerboard, Juan Gris, about 1917", 500, 1.3),
+    "cubist": Recipe(
+        "gris-glass-and-checkerboard",
+        "Glass and Checkerboard, Juan Gris, about 1917",
+        330,
+        0.7,
+        quilt=drawn_quilts.facets,
+    ),
     "mosaic": Recipe(
-        "ravenna-justinian-mosaic", "Emperor Justinian, San Vitale, Ravenna", 800, 1, quilt=drawn_quilts.tesserae
+        "ravenna-justinian-mosaic", "Emperor Justinian, San Vitale, Ravenna", 800, 1.6, quilt=drawn_quilts.tesserae
     ),
     "stained-glass": Recipe(
-        "chartres-annunciation-window", "The Annunciation, Chartres Cathedral", 600, 1, quilt=drawn_quilts.leaded_glass
+        "chartres-annunciation-window",
+        "The Annunciation, Chartres Cathedral",
+        600,
+        0.7,
+        quilt=drawn_quilts.leaded_glass,
     ),
-    "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 1.3),
+    "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 1.2),
     "klimt": Recipe("klimt-the-kiss", "The Kiss, Gustav Klimt, 1908", 700, 1),
     "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 650, 1.1),
-    "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 1.2),
+    "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 1),
     "delaunay": Recipe("delaunay-portrait-of-metzinger", "Portrait of Jean Metzinger, Robert Delaunay, 1906", 550, 1),
-    "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 700, 1.1),
-    "expressionist": Recipe("kirchner-street-berlin", "Street, Berlin, Ernst Ludwig Kirchner, 1913", 650, 1.2),
+    "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 700, 1),
+    "expressionist": Recipe("kirchner-street-berlin", "Street, Berlin, Ernst Ludwig Kirchner, 1913", 650, 1),
     "great-wave": Recipe(
         "great-wave", "The Great Wave off Kanagawa, Katsushika Hokusai, about 1831", 650, 1, start="great-wave"
     ),

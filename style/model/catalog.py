@@ -9,7 +9,16 @@ from style.model import library
 from style.options.model import DEFAULT_STYLE
 from style.progress import Reporter
 
-NAMES = ("starry-night", "great-wave", "seurat", "mondrian", "scream", "udnie")
+NAMES = (
+    "starry-night",
+    "great-wave",
+    "seurat",
+    "mondrian",
+    "scream",
+    "udnie",
+    "pencil",
+    "mosaic",
+)
 DEFAULT = DEFAULT_STYLE
 _PACKAGE = Path(__file__).resolve().parents[1]
 
