@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from PIL import Image
 
-from style.pipeline.postprocess import Box, in_bands, resized, scaled_band
+from style.pipeline.postprocess import Box, in_bands, neighbourhood_limits, resized, scaled_band
 from style.system import threads
 
 _DIRECTIONS, _PERIOD = 16, 256  # of the bristle marks
@@ -25,7 +25,7 @@ def enlarge(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
 
     def steepened(plane: Image.Image) -> Image.Image:
         levels = np.asarray(plane)
-        low, high = _limits(levels)
+        low, high = neighbourhood_limits(levels)
         return Image.fromarray(np.minimum(np.maximum(_sharpened(levels, amount) + 0.5, low), high).astype(np.uint8))
 
     sharp = Image.merge("RGB", threads.parallel_map(steepened, painted.split()))
@@ -48,7 +48,7 @@ def enlarge_for_print(painted: Image.Image, size: tuple[int, int], shrunk: tuple
     def prepared(plane: Image.Image) -> list[Image.Image]:
         levels = flow.smoothed(plane)
         halved = _sharpened(levels, amount * _GAIN) * 0.5 + 64.5  # half contrast leaves room for the overshoot
-        return [Image.fromarray(each) for each in (halved.clip(0, 255).astype(np.uint8), *_limits(levels))]
+        return [Image.fromarray(each) for each in (halved.clip(0, 255).astype(np.uint8), *neighbourhood_limits(levels))]
 
     planes = threads.parallel_map(prepared, painted.split())
 
@@ -68,15 +68,6 @@ def enlarge_for_print(painted: Image.Image, size: tuple[int, int], shrunk: tuple
 def _sharpened(levels: np.ndarray, gain: float) -> np.ndarray:
     values = levels.astype(np.float32)
     return values + gain * (values - _blurred(values, 1))
-
-
-def _limits(levels: np.ndarray) -> list[np.ndarray]:
-    """The least and the greatest of each 3x3 neighbourhood."""
-    padded, limits = np.pad(levels, 1, "edge"), []
-    for pick in (np.minimum, np.maximum):
-        rows = pick(pick(padded[:-2], padded[1:-1]), padded[2:])
-        limits.append(pick(pick(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:]))
-    return limits
 
 
 def _blurred(values: np.ndarray, times: int) -> np.ndarray:

@@ -49,6 +49,15 @@ def fill_hidden(image: Image.Image) -> Image.Image:
     return under
 
 
+def neighbourhood_limits(levels: np.ndarray) -> list[np.ndarray]:
+    """The least and the greatest of each 3x3 neighbourhood."""
+    padded, limits = np.pad(levels, 1, "edge"), []
+    for pick in (np.minimum, np.maximum):
+        rows = pick(pick(padded[:-2], padded[1:-1]), padded[2:])
+        limits.append(pick(pick(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:]))
+    return limits
+
+
 def _middle(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
     return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
 

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from PIL import Image, ImageFilter
 
-from style.pipeline.postprocess import Box, scaled_band
+from style.pipeline.postprocess import Box, neighbourhood_limits, scaled_band
 
 _MAP_PIXELS = 250_000  # skin is found at this size, so that a preview and a print agree
+_REACH = 0.04  # of a highlight from the skin around it, as a share of the picture's side
 _TONE = 0.6  # the share of the photo's own light or dark that skin gets back
 
 
@@ -16,14 +17,29 @@ def _ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
 
 
 def likeness(photo: Image.Image) -> np.ndarray:
-    """How like skin each pixel's colour is, from 0 to 1.
+    """How like skin each pixel is, from 0 to 1.
 
     Light and dark skin share a hue, from pink to orange, and a middling saturation. They differ in value.
     """
     hue, saturation, value = np.asarray(photo.convert("HSV"), np.float32).transpose(2, 0, 1) / 255
     degrees = (hue * 360 + 180) % 360 - 180
     in_hue = _ramp(degrees, -30, -12) * _ramp(degrees, 50, 36)
-    return in_hue * _ramp(saturation, 0.05, 0.14) * _ramp(saturation, 0.92, 0.76) * _ramp(value, 0.03, 0.09)
+    most = 0.6 + 0.32 * _ramp(degrees, -8, 12)  # pink skin is never as vivid as red cloth
+    found = in_hue * _ramp(saturation, 0.05, 0.14) * _ramp(most - saturation, 0, 0.16) * _ramp(value, 0.03, 0.09)
+    return _with_sheen(found, _ramp(saturation, 0.36, 0.24) * _ramp(value, 0.06, 0.14), value)
+
+
+def _with_sheen(found: np.ndarray, greyish: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """Adds what skin surrounds, and greys that it runs into with no edge: a pale cheek, or the sky on dark skin."""
+    reach = math.ceil(_REACH * math.sqrt(found.size))
+    around = Image.fromarray((found * 255).astype(np.uint8)).filter(ImageFilter.GaussianBlur(reach / 2))
+    share = np.asarray(around, np.float32) / 255
+    low, high = neighbourhood_limits(value)
+    smooth = _ramp((high - low) / (high + 0.15), 0.16, 0.08)
+    passable, grown = np.minimum(greyish * _ramp(share, 0.08, 0.3), smooth), np.minimum(found, smooth)
+    for _ in range(reach):
+        grown = np.maximum(grown, np.minimum(neighbourhood_limits(grown)[1], passable))
+    return np.maximum(np.maximum(found, grown), _ramp(share, 0.5, 0.68))
 
 
 class SkinColour:
