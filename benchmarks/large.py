@@ -20,15 +20,16 @@ from style.system.threads import thread_pool, usable_cores
 _AGREEMENT_PIXELS = 6e6
 
 
-def _times(megapixels: list[float], model: str) -> None:
+def _times(megapixels: list[float], model: str, variants: list[str]) -> None:
     rows = []
     for count in megapixels:
         with tempfile.TemporaryDirectory() as scratch:
             width = round(math.sqrt(count * 1e6 * 4 / 3))
             photo = make_photos(Path(scratch, "in"), 1, (width, width * 3 // 4)) / "0000.jpg"
-            run = generate(photo, "-m", model, "-o", Path(scratch, "out.jpg"))
-        rows.append((count, run.seconds, run.seconds / count, round(run.peak)))
-    print_table(("megapixels", "seconds", "seconds a megapixel", "peak MB"), rows)
+            for flags in variants:
+                run = generate(photo, "-m", model, "-o", Path(scratch, "out.jpg"), *flags.split())
+                rows.append((count, flags, run.seconds, round(run.peak)))
+    print_table(("megapixels", "flags", "seconds", "peak MB"), rows)
 
 
 def _agreement(name: str) -> None:
@@ -55,11 +56,15 @@ def _agreement(name: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megapixels", type=float, nargs="*", default=[1.2, 12, 48, 120, 200])
+    parser.add_argument("--megapixels", type=float, nargs="*", default=[1.2, 12, 24, 48, 200])
     parser.add_argument("--model", default=catalog.DEFAULT)
+    parser.add_argument("--flags", action="append", help='a row of its own; may be repeated: --flags="--stroke 1"')
+    parser.add_argument("--tiles", action="store_true", help="compare tiles with one pass instead")
     flags = parser.parse_args()
-    _agreement(flags.model)
-    _times(flags.megapixels, flags.model)
+    if flags.tiles:
+        _agreement(flags.model)
+    else:
+        _times(flags.megapixels, flags.model, flags.flags or [""])
 
 
 if __name__ == "__main__":

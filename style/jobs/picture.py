@@ -35,6 +35,8 @@ def paint_picture(
     notes += [f"{source} {loss}" for loss in kept.losses]
     if photo is not file:
         file.close()  # frees its pixels
+    if stylizer.mask and masks.is_other_shape(stylizer.mask, photo.size):
+        notes.append(f"the mask has another shape than {source}, so it was stretched. Check that it is the right one.")
     if photo.mode == "RGBA" and not target.alpha:
         notes.append(f"{source} is on white, as {target.name} has no transparency. PNG would keep it.")
     encode.encode(stylizer(photo), temp_path, target, output.quality, kept)

@@ -38,6 +38,11 @@ def read(mask: Any) -> Image.Image:
     return Image.composite(grey, Image.new("L", image.size, 0 if drawn_in_white else 255), alpha)
 
 
+def is_other_shape(mask: Image.Image, size: tuple[int, int]) -> bool:
+    """Whether stretching `mask` to `size` distorts it by more than rounding explains."""
+    return abs(mask.width * size[1] - mask.height * size[0]) > 2 * (max(size) + max(mask.size))
+
+
 def find(folder: Path, photo: Path) -> Path | None:
     """The picture in `folder` that has the photo's name, with any ending and in either case.
 

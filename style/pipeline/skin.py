@@ -26,6 +26,8 @@ def likeness(photo: Image.Image) -> np.ndarray:
     in_hue = _ramp(degrees, -30, -12) * _ramp(degrees, 50, 36)
     most = 0.6 + 0.32 * _ramp(degrees, -8, 12)  # pink skin is never as vivid as red cloth
     found = in_hue * _ramp(saturation, 0.05, 0.14) * _ramp(most - saturation, 0, 0.16) * _ramp(value, 0.03, 0.09)
+    # Where red meets green, a thin line has the colour of skin.
+    found = neighbourhood_limits(neighbourhood_limits(found)[0])[1]
     return _with_sheen(found, _ramp(saturation, 0.36, 0.24) * _ramp(value, 0.06, 0.14), value)
 
 

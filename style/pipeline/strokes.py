@@ -3,6 +3,8 @@
 import hashlib
 import math
 
+from PIL import Image
+
 from style.model.architecture import Architecture
 
 GALLERY_PIXELS = 1_000_000  # stroke "auto" paints every photo at about this size
@@ -21,6 +23,12 @@ def stroke_scale(stroke: float | str | None, architecture: Architecture, pixels:
     if not architecture.scale_strokes or pixels <= UNSCALED_PIXELS:
         return 1.0
     return math.sqrt(pixels / max(GALLERY_PIXELS, UNSCALED_PIXELS * math.sqrt(UNSCALED_PIXELS / pixels)))
+
+
+def visible_pixels(alpha: Image.Image) -> int:
+    """The area of the box around what shows, but less if that is scattered over an empty canvas."""
+    left, top, right, bottom = alpha.getbbox() or (0, 0, 0, 0)
+    return min((right - left) * (bottom - top), 3 * sum(alpha.histogram()[1:]))
 
 
 def seed_offset(seed: int) -> tuple[int, int]:

@@ -82,9 +82,11 @@ class Stylizer:
 
     def __call__(self, image: Image.Image) -> Image.Image:
         """Paints a still picture. The default stroke goes by what is visible, not by an empty canvas around it."""
-        box = image.getbbox() if image.mode == "RGBA" and self.options.stroke is None else None
-        visible = box and self.working_size(image.size, self.stroke((box[2] - box[0], box[3] - box[1])))
-        return self.paint(image, size=visible, texture=True)[0]
+        size = None
+        if image.mode == "RGBA" and self.options.stroke is None:
+            pixels = strokes.visible_pixels(image.getchannel("A"))
+            size = self.working_size(image.size, strokes.stroke_scale(None, self.model.architecture, pixels))
+        return self.paint(image, size=size, texture=True)[0]
 
     def paint(
         self,

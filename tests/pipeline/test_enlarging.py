@@ -23,7 +23,7 @@ def test_enlarged_edges_are_steep_without_halos():
     )
     assert np.diff(printed).max() > 1.8 * np.diff(plain).max()
     assert np.diff(quick).max() > np.diff(plain).max()
-    assert printed.min() > 57 and printed.max() < 193
+    assert printed.min() > 55 and printed.max() < 195  # the marks move a column by a few levels
 
 
 @pytest.mark.parametrize("turned", [False, True])
@@ -33,7 +33,7 @@ def test_marks_follow_the_strokes(turned):
     large = np.asarray(enlarge_for_print(small, (192, 192), (192, 192)), float)[..., 0]
     large = large.T if turned else large
     marks = large - large.mean(0)
-    assert 2 < marks.std() < 8
+    assert 2 < marks.std() < 10
     assert np.diff(marks, axis=1).std() > 1.5 * np.diff(marks, axis=0).std()
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import largest_difference, random_model, sample, scene, stylizer
+from helpers import largest_difference, load, random_model, sample, scene, stylizer
 from PIL import Image
 
 import style
@@ -137,3 +137,28 @@ def test_auto_strokes_take_a_factor():
     for wrong in ("auto:", "auto:0", "auto:nan", "auto:1:2"):
         with pytest.raises(style.StyleError, match="`stroke`"):
             StyleOptions(stroke=wrong)
+
+
+def test_a_mask_of_another_shape_is_noted(cli, tiny_model):
+    scene(60, 40).save("a.png")
+    for size, noted in ((31, 20), False), ((40, 60), True):
+        scene(*size).save("m.png")
+        assert ("stretched" in cli("generate", "a.png", "-m", tiny_model, "--mask", "m.png").err) == noted
+
+
+def test_a_painting_takes_a_blend_and_a_seed(cli, resnet, tiny_model):
+    scene(40, 32).save("a.png")
+    scene(220, 200, 1).save("painting.png")
+    cli("generate", "a.png", "-s", "painting.png", "--blend", f"{tiny_model}:0.25", "--seed", 5, "-o", "b.png")
+    paint = style.from_painting("painting.png")
+    own, other = np.asarray(paint("a.png", seed=5)), np.asarray(style.load(tiny_model, seed=5)("a.png"))
+    assert largest_difference(load("b.png"), 0.75 * own + 0.25 * other) <= 1
+    assert largest_difference(paint("a.png"), own) > 0
+
+
+def test_the_last_model_wins_and_blends_add_up(cli, refused, tiny_model):
+    scene(24, 16).save("a.png")
+    cli("generate", "a.png", "-m", "seurat", "-m", tiny_model, "-o", "b.png")
+    assert largest_difference(load("b.png"), style.load(tiny_model)("a.png")) == 0
+    assert "add up to 1" in refused("generate", "a.png", "--blend", "seurat:0.6", "--blend", "udnie:0.6")
+    assert "seurat" in refused("generate", "a.png", "--blend", "seurta:0.5")

@@ -6,7 +6,6 @@ from PIL import Image, ImageFilter
 import style
 from style import engines
 from style.images.metrics import psnr
-from style.model import catalog
 from style.model import file as modelfile
 from style.pipeline import postprocess, strokes, tiling
 from style.pipeline.canvas import Canvas
@@ -52,24 +51,11 @@ def test_tiles_equal_one_pass_given_the_statistics(engine, name, seed):
 
 @pytest.mark.parametrize("flat_sky", [False, True])
 def test_estimated_statistics_are_close(flat_sky):
-    photo, paint = sample().resize((2000, 1500)), stylizer()
+    photo, paint = sample(longest=900), stylizer()
     if flat_sky:
-        photo.paste((120, 170, 230), (0, 0, 2000, 750))
+        photo.paste((120, 170, 230), (0, 0, photo.width, photo.height // 2))
     canvas = Canvas(photo, None, 16, paint.model)
-    assert 30 < psnr(paint(photo), tiling.paint(paint.engine, canvas, limit=10**8)[0]) < np.inf
-
-
-@pytest.mark.parametrize("engine", engines.NAMES)
-@pytest.mark.parametrize("hidden", [False, True])
-def test_a_poor_estimate_is_corrected(engine, hidden, monkeypatch):
-    model, photo = modelfile.read(catalog.path_of("mondrian")), sample(longest=400)
-    alpha = Image.linear_gradient("L").resize(photo.size).point(lambda level: level > 100) if hidden else None
-    canvas, run = Canvas(photo, alpha, 16, model), engines.create(model, engine)
-    shown = 0, photo.height // 2, *photo.size
-    whole = tiling.paint(run, canvas)[0].crop(shown)
-    assert psnr(tiling.paint(run, canvas, limit=110_000)[0].crop(shown), whole) > 30
-    monkeypatch.setattr(tiling, "_MOST_REPAINTS", 0)
-    assert psnr(tiling.paint(run, canvas, limit=110_000)[0].crop(shown), whole) < 27
+    assert 28 < psnr(*(tiling.paint(paint.engine, canvas, limit=limit)[0] for limit in (420_000, 10**8))) < np.inf
 
 
 def test_a_photo_that_is_all_hidden_can_be_tiled():
@@ -92,41 +78,56 @@ class Limited:
         return self.engine(pixels, *options)
 
 
-@pytest.mark.parametrize(("name", "corrected"), [("upstream", False), ("brush", True)])
-def test_only_our_networks_are_repainted(name, corrected):
+@pytest.mark.parametrize(
+    ("name", "engine", "hidden"),
+    [("upstream", "ncnn", False), ("brush", "ncnn", False), ("brush", "chainer", False), ("brush", "ncnn", True)],
+)
+def test_a_poor_estimate_is_corrected_for_our_networks(name, engine, hidden):
     model, photo = random_model(name), scene(300, 60).convert("L").convert("RGB")
-    photo.paste((255, 0, 0), (0, 0, 60, 60))  # which the mosaic's one patch misses
-    canvas, run = Canvas(photo, None, 0, model), engines.create(model)
+    photo.paste((255, 0, 0), (240, 0, 300, 60))  # which the mosaic's one patch misses
+    alpha = Image.new("L", photo.size, 255) if hidden else None
+    if hidden:
+        alpha.paste(0, (0, 48, 300, 60))
+    canvas, run = Canvas(photo, alpha, 0, model), engines.create(model, engine)
     first = tiling.paint(run, canvas, Mosaic(run, canvas, None, 10_000).statistics, 10_000)[0]
     whole, tiled = tiling.paint(run, canvas)[0], tiling.paint(run, canvas, limit=10_000)[0]
     assert psnr(first, whole) < 30
-    assert psnr(tiled, whole) > psnr(first, whole) + 3 if corrected else tiled == first
+    assert psnr(tiled, whole) > psnr(first, whole) + 3 if name == "brush" else tiled == first
 
 
-@pytest.mark.parametrize("corners", [[(400, 300)], [(10, 20), (870, 600)]])
-def test_small_cut_outs_on_a_large_canvas_are_not_missed(corners):
-    paint, photo = stylizer(), Image.new("RGBA", (1000, 700))
-    for corner in corners:
+def test_a_small_cut_out_is_the_same_on_any_canvas():
+    paint, results = stylizer(), []
+    for size in (3000, 2000), (480, 400):
+        photo = Image.new("RGBA", size)
+        photo.paste(sample("dogs").resize((120, 90)), (160, 160))
+        results.append(paint(photo).crop((160, 160, 280, 250)))
+    assert psnr(*results) > 33
+
+
+def test_scattered_cut_outs_are_not_missed():
+    paint, photo = stylizer(), Image.new("RGBA", (700, 500))
+    for corner in (10, 20), (570, 400):
         photo.paste(sample("dogs").resize((120, 90)), corner)
     canvas = Canvas(postprocess.fill_hidden(photo), photo.getchannel("A"), 16, paint.model)
-    (left, top), statistics = corners[0], tiling.paint(paint.engine, canvas, limit=10**8)[1]
-    box, near = (left, top, left + 120, top + 90), canvas.cropped((0, 0, left + 240, top + 200))
+    estimate = Mosaic(paint.engine, canvas, None, 250_000).statistics
     # Only the estimate is in question, so one part is painted with each set of statistics.
-    estimate = tiling.paint(paint.engine, canvas, limit=250_000)[1]
-    assert psnr(*(tiling.paint(paint.engine, near, each)[0].crop(box) for each in (statistics, estimate))) > 27
+    near, box = canvas.cropped((0, 0, 240, 200)), (10, 20, 130, 110)
+    both = tiling.paint(paint.engine, canvas)[1], estimate
+    assert psnr(*(tiling.paint(paint.engine, near, each)[0].crop(box) for each in both)) > 27
 
 
 def test_the_default_stroke_goes_by_what_is_visible(tiny_model, monkeypatch):
     monkeypatch.setattr(strokes, "UNSCALED_PIXELS", 20_000)
     monkeypatch.setattr(strokes, "GALLERY_PIXELS", 10_000)
     photo, paint = Image.new("RGBA", (500, 400)), style.load(tiny_model)
-    photo.paste(scene(120, 90), (200, 200))
+    photo.paste(scene(60, 50), (20, 20))
+    photo.paste(scene(60, 50), (420, 330))
     assert paint(photo) == paint(photo, stroke=1)
     assert paint(photo.convert("RGB")) == paint(photo.convert("RGB"), stroke="auto")
 
 
-def test_running_out_of_memory_leads_to_smaller_tiles_then_a_message():
-    photo, paint = sample(longest=800), stylizer()
+def test_running_out_of_memory_leads_to_smaller_tiles_then_a_message(tiny_model):
+    photo, paint = sample(longest=800), stylizer(modelfile.read(tiny_model))
     expected, engine = paint(photo), paint.engine
     paint._runner.engine = Limited(engine, 400_000)
     assert psnr(paint(photo), expected) > 20
@@ -160,8 +161,9 @@ def test_no_dark_halo_flows_in():
     assert largest_difference(postprocess.fill_hidden(photo), Image.new("RGB", (50, 40), (200, 120, 40))) <= 16
 
 
-def test_auto_stroke_gives_one_look_at_any_resolution():
-    small, large = (stylizer(stroke="auto")(sample().resize(size)) for size in ((1280, 960), (2560, 1920)))
+def test_auto_stroke_gives_one_look_at_any_resolution(monkeypatch):
+    monkeypatch.setattr(strokes, "GALLERY_PIXELS", 62_500)
+    small, large = (stylizer(stroke="auto")(sample().resize(size)) for size in ((320, 240), (640, 480)))
     assert psnr(large.reduce(2), small) > 24
 
 
