@@ -60,7 +60,7 @@ class Shot:
     def to_world(self, n: int) -> np.ndarray:
         x, y, degrees, zoom = self.scene.camera(n)
         matrix = cv2.getRotationMatrix2D((self.size[0] / 2, self.size[1] / 2), degrees, 1 / zoom)
-        return np.vstack([matrix + [[0, 0, x + 20], [0, 0, y + self.size[1] // 3]], [0, 0, 1]])
+        return np.vstack([np.add(matrix, [[0, 0, x + 20], [0, 0, y + self.size[1] // 3]]), [0, 0, 1]])
 
     def _to_subject(self, n: int) -> np.ndarray:
         return np.array(

@@ -22,6 +22,9 @@ def read_frame(clip: str | os.PathLike[str], seconds: float | str = 0, size: int
     start, longest = OutputOptions(start=seconds).start, StyleOptions(size=size).size  # type: ignore[arg-type]
     check_exists(path)
     require("av", "video", "video")
-    from style.video.reader import read_still
+    from style.video.reader import Clip
 
-    return read_still(path, start or 0, longest)
+    source = Clip(path, longest, OutputOptions())
+    image = source.still(start or 0)[0]
+    image.info["clip_seconds"] = source.length
+    return image

@@ -8,10 +8,10 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from typing import Any
 
 from style.errors import Cancelled, StyleError, named, reason
 from style.jobs.file import MemoryLimiter, paint_file
+from style.jobs.frames import steadied
 from style.jobs.listing import Entry, Listing
 from style.jobs.plan import Planner, Summary, Task, began_with_fixed_strokes
 from style.options import OutputOptions
@@ -21,7 +21,7 @@ from style.progress import FileResult, FrameProgress, Reporter
 from style.system.files import WriteError, atomic_write, leftovers, remove
 from style.system.journal import Journal, checksum
 from style.system.threads import usable_cores
-from style.video.temporal import TemporalStylizer
+from style.video import resume
 
 _MOST_AT_ONCE = 16  # bounds memory; further cores share these photos
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # the next file would fail too
@@ -56,6 +56,10 @@ class BatchPainter:
             on_failure(message)
         for path in leftovers(folder / entry.name for entry in entries):
             remove(path)
+        unfinished = {task.entry.source for task in tasks} | {source for source, _ in summary.failed}
+        for entry in entries:
+            if entry.is_clip and entry.source not in unfinished:  # killed just after it was put in place
+                resume.discard(folder / entry.name)
         if tasks:
             reporter.advance(0, len(tasks), "photos")
         with contextlib.closing(self._outcomes(tasks)) as outcomes:
@@ -79,11 +83,11 @@ class BatchPainter:
         if shared:
             yield from self._in_parallel(shared)
         limiter, stylizer = MemoryLimiter(1, usable_cores()), self._stylizers[0]
-        steadied: Any = TemporalStylizer(stylizer, not self._output.no_steady) if frames else stylizer
-        for task in (task for task in tasks if task.entry.is_clip or not shared):
-            self._reporter.check()
-            painter = stylizer if task.entry.is_clip else steadied
-            yield task, self._outcome(task, painter, limiter, self._reporter.frames)
+        with steadied(stylizer, self._journal.folder, self._output) as in_sequence:
+            for task in (task for task in tasks if task.entry.is_clip or not shared):
+                self._reporter.check()
+                painter = stylizer if task.entry.is_clip else in_sequence
+                yield task, self._outcome(task, painter, limiter, self._reporter.frames)
 
     def _in_parallel(self, tasks: list[Task]) -> Iterator[tuple[Task, Outcome]]:
         """Paints in worker threads. On any stop, the photos that are being painted finish, and no more begin."""
@@ -148,4 +152,6 @@ class BatchPainter:
         with atomic_write(out, tidy=False) as temp_path:
             result = paint_file(stylizer, source, out, temp_path, self._output, limiter, progress)
             self._journal.record(name, temp_path, facts | ({"damaged": True} if result.damage else {}))
+        if task.entry.is_clip:
+            resume.discard(out)
         return replace(result, notes=[*notes, *result.notes])

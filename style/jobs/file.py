@@ -12,7 +12,6 @@ from style.jobs.picture import paint_picture
 from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.progress import FileResult, FrameProgress
-from style.system.extras import require
 from style.system.files import check_name, check_writable
 from style.system.memory import is_out_of_memory
 from style.system.mpi import rank_and_count
@@ -56,11 +55,8 @@ def paint_file(
     """Writes to `temp_path` the file that the caller will rename to `name`."""
     with memory_errors(source):
         if formats.is_video(name) or (formats.is_video(source) and not formats.of_content(source)):
-            require("av", "video", "video")
-            from style.video.clips import paint_clip
-
             with limiter.taken(0):
-                return paint_clip(stylizer, source, name, temp_path, output, progress)
+                return _paint_frames(stylizer, source, name, temp_path, output, progress)
         target = formats.of_output(name)
         with decode.opened(source) as file:
             size = decode.fitted(file.size, stylizer.options.size)
@@ -70,9 +66,15 @@ def paint_file(
             with limiter.taken(max(frames * size[0] * size[1], file.width * file.height)):
                 if not animated:
                     return paint_picture(stylizer, file, source, temp_path, target, output)
-                from style.video.animations import paint_animation
+                return _paint_frames(stylizer, source, name, temp_path, output, progress)
 
-                return paint_animation(stylizer, file, source, temp_path, target, output, progress)
+
+def _paint_frames(
+    stylizer: Stylizer, source: Path, name: Path, temp_path: Path, output: OutputOptions, progress: FrameProgress
+) -> FileResult:
+    from style.jobs.clip import paint_into  # which imports this module
+
+    return paint_into(stylizer, source, name, temp_path, output, progress)
 
 
 @contextlib.contextmanager

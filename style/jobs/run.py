@@ -57,6 +57,7 @@ class Job:
         self._reporter.check()
         with memory_errors(sources[0]):
             if clip.handles(sources, out, into_folder, self._output):
+                self._check_not_the_painting(out)
                 summary = clip.run(self._stylizer, sources, out, into_folder, self._output, self._reporter)
             elif len(sources) > 1 or sources[0].is_dir() or into_folder:
                 summary = self._folder(sources, out or Path("out"), into_folder)
@@ -71,6 +72,10 @@ class Job:
         if self._output.frames or rank_and_count()[1] > 1:
             other = named("frames") if self._output.frames else "mpiexec"
             raise StyleError(f"{named('watch')} does not go with {other}. Leave out one of them.", "watch")
+
+    def _check_not_the_painting(self, out: Path | None) -> None:
+        if out and isinstance(self._model.style_image, Path):
+            check_not_original(out, [self._model.style_image])
 
     def _stylizers(self, most: int | None = None) -> list[Stylizer]:
         stylizers = self._load(most)
@@ -101,8 +106,7 @@ class Job:
             out = out.with_suffix(self._extension)
         formats.of_output(out)
         check_single([source], out, self._output)
-        if isinstance(self._model.style_image, Path):
-            check_not_original(out, [self._model.style_image])
+        self._check_not_the_painting(out)
         stylizer, limiter = self._stylizer(), MemoryLimiter(1, usable_cores(), self._reporter.check)
         if isinstance(stylizer.options.mask, Path):
             check_not_original(out, [stylizer.options.mask])

@@ -1,5 +1,7 @@
 """Animated GIF, WebP, PNG and AVIF, with their delays, looping and transparency."""
 
+import itertools
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -8,53 +10,146 @@ from PIL import Image
 from style.errors import StyleError, named
 from style.images import decode, encode
 from style.images.formats import Format
+from style.images.metadata import Metadata
 from style.options import OutputOptions
+from style.pipeline.record import settings_text
 from style.pipeline.stylizer import Stylizer
-from style.progress import FileResult, FrameProgress
-from style.video.temporal import TemporalStylizer
+from style.progress import Reporter
+from style.system.files import open_output
+from style.system.journal import checksum
+from style.video.sequence import Sink, paint_sequence
+from style.video.source import Frame, Frames, Source
+
+_HASTY, _DEFAULT_DELAY = 10, 100  # ms; browsers show a frame with so short a delay for the default time
+_LONGEST_DELAY = {"GIF": 655_350, "WEBP": 2**24 - 1, "PNG": 65_535_000, "AVIF": 2**31 - 1}  # ms
+_MOST_PLAYS = {"GIF": 65_536, "WEBP": 65_535}
+
+
+class Animation(Source):
+    """An opened file with several frames. With `as_played`, delays are those that a browser would use."""
+
+    def __init__(
+        self, file: Image.Image, path: Path, longest: int | None, output: OutputOptions, as_played: bool
+    ) -> None:
+        super().__init__(path, longest, output)
+        self._file, self._delays = file, []
+        self._skipped = 1 if file.info.get("default_image") else 0  # an APNG's poster is not part of its animation
+        repeats = file.info.get("loop")  # GIF alone counts the repeats after the first
+        self.plays = int(repeats or 0) if file.format != "GIF" else 1 if repeats is None else repeats and repeats + 1
+        with decode.reading(path):
+            for index in range(self._skipped, decode.frame_count(file)):
+                file.seek(index)
+                file.load()  # WebP knows a delay only now, and damage is found before any painting
+                delay = file.info.get("duration", _DEFAULT_DELAY)
+                self._delays.append(_DEFAULT_DELAY if as_played and delay <= _HASTY else delay)
+                self.may_be_transparent |= file.has_transparency_data
+        usual = sorted(self._delays)[len(self._delays) // 2]
+        self.rate = Fraction(1000 / min(max(usual, 1), 1000)).limit_denominator(1001)
+
+    def spans(self) -> list[tuple[float, float]]:
+        times = itertools.accumulate(self._delays, initial=0)
+        return [(time / 1000, delay / 1000) for time, delay in zip(times, self._delays, strict=False)]
+
+    def all_frames(self, since: float) -> Frames:
+        with decode.reading(self.path):
+            self._file.seek(0)
+        for index, span in enumerate(self.spans(), self._skipped):
+            with decode.reading(self.path):
+                self._file.seek(index)
+            yield Frame(*span, self._picture)
+
+    def _picture(self) -> Image.Image:
+        image = decode.decode(self._file, self.path, self.longest)
+        return image.copy() if image is self._file else image
+
+    def fingerprint(self, count: int) -> str:
+        return str(checksum(self.path))
+
+
+class _HeldFrames(Sink):
+    """Keeps frames in memory, as small as their format allows."""
+
+    def __init__(self, target: Format) -> None:
+        self._target, self.transparent = target, False
+        self.frames: list[Image.Image] = []
+
+    def write(self, index: int, image: Image.Image) -> None:
+        self.transparent |= image.mode == "RGBA"
+        # RGBA gives a GIF a palette with room for the transparent colour.
+        self.frames.append(
+            encode.prepared(image.convert("RGBA") if self._target.name == "GIF" else image, self._target)
+        )
 
 
 def paint_animation(
-    stylizer: Stylizer,
-    file: Image.Image,
-    source: Path,
-    temp_path: Path,
-    target: Format,
-    output: OutputOptions,
-    progress: FrameProgress,
-) -> FileResult:
+    stylizer: Stylizer, source: Source, temp_path: Path, target: Format, output: OutputOptions, reporter: Reporter
+) -> None:
     """Pillow's writers want all frames at once, so an animation has the pixel limit of one photo."""
-    first = 1 if file.info.get("default_image") else 0  # an APNG's poster is not part of its animation
-    count = decode.frame_count(file) - first
-    width, height = decode.fitted(file.size, stylizer.options.size)
-    encode.check_fits((width, height), target, source)
-    if count * width * height > decode.MAX_PIXELS:
+    width, height = stylizer.output_size(source.first.size)
+    encode.check_fits((width, height), target, source.path)
+    if source.count * width * height > decode.MAX_PIXELS:
         raise StyleError(
-            f"{source} has too many pixels in its {count} frames. Lower {named('size')}, or convert it to a video."
+            f"the {source.count} frames of {source.path} have over {decode.MAX_PIXELS // 10**6} megapixels, too many "
+            f"for an animation. Lower {named('size')}, choose a part with {named('end')}, or write an .mp4."
         )
-    painter, plays = TemporalStylizer(stylizer, not output.no_steady), _plays(file)
-    frames, delays = [], []
-    for index in range(count):
-        with decode.reading(source):
-            file.seek(first + index)
-        frames.append(painter(decode.decode(file, source, stylizer.options.size)))
-        delays.append(file.info.get("duration", 100))
-        progress(index + 1, count)
-    transparent = any(frame.mode == "RGBA" for frame in frames)
-    frames = [encode.prepared(frame.convert("RGBA") if transparent else frame, target) for frame in frames]
-    options: dict[str, Any] = {"duration": delays if target.name == "PNG" else list(map(round, delays)), "loop": plays}
-    if target.name == "GIF":
-        options.update(disposal=2 if transparent else 1, loop=None if plays == 1 else max(0, plays - 1))
-    with open(temp_path, "w+b") as out:
-        frames[0].save(
-            out, save_all=True, append_images=frames[1:], **encode.options(target, output.quality), **options
-        )
-    return FileResult([])
+    held = _HeldFrames(target)
+    spans = paint_sequence(stylizer, source, held, output, reporter)
+    frames, delays = _merged(held.frames, _delays(spans, source, target))
+    name, longest, plays = target.name, _LONGEST_DELAY[target.name], source.plays
+    if max(delays) > longest:
+        reporter.note(f"{source.path} shows a frame for {max(delays) / 1000:g} s; {name} stops at {longest / 1000:g}.")
+    if plays > _MOST_PLAYS.get(name, plays):
+        reporter.note(f"{source.path} plays {plays} times; {name} stops at {_MOST_PLAYS[name]}.")
+        plays = _MOST_PLAYS[name]
+    delays = [_storable(min(delay, longest), name) for delay in delays]
+    options: dict[str, Any] = {"duration": delays if len(delays) > 1 else delays[0], "loop": plays}
+    if name == "GIF":
+        options.update(disposal=2 if held.transparent else 1, loop=None if plays == 1 else max(0, plays - 1))
+    elif held.transparent:
+        for frame in frames:
+            if frame.mode == "RGB":
+                frame.putalpha(255)
+    if name == "GIF" and not held.transparent:
+        for frame in frames:
+            frame.info = {}
+    options |= encode.options(target, output.quality, Metadata(settings=settings_text(stylizer, output)))
+    with open_output(temp_path) as out:
+        frames[0].save(out, save_all=True, append_images=frames[1:], **options)
 
 
-def _plays(file: Image.Image) -> int:
-    """How often it plays, with 0 for ever. GIF alone counts the repeats after the first."""
-    if file.format != "GIF":
-        return int(file.info.get("loop", 0))
-    repeats = file.info.get("loop")
-    return 1 if repeats is None else repeats and repeats + 1
+def _delays(spans: list[tuple[float, float]], source: Source, target: Format) -> list[float | None]:
+    """Each frame's delay in ms, rounded so that errors do not add up. None leaves a frame out."""
+    step = {"GIF": 10, "PNG": 0.001}.get(target.name, 1)
+    # An animation's own short delays are kept, since players treat them alike before and after.
+    shortest = 0 if isinstance(source, Animation) else 2 * _HASTY if target.name == "GIF" else _HASTY + 1
+    delays: list[float | None] = []
+    shown = spans[0][0] * 1000
+    for time, duration in spans:
+        delay = round(((time + duration) * 1000 - shown) / step) * step
+        delays.append(delay if delay >= shortest else None)
+        shown += delays[-1] or 0
+    if None in delays:
+        source.note(f"is too fast for {target.name}, so some frames are left out.")
+    return delays if set(delays) != {None} else [shortest, *delays[1:]]
+
+
+def _merged(frames: list[Image.Image], delays: list[float | None]) -> tuple[list[Image.Image], list[float]]:
+    """Joins frames that look the same. Pillow would too, and then fail on a delay that has grown too long."""
+    kept: list[Image.Image] = []
+    totals: list[float] = []
+    before = None
+    for frame, delay in zip(frames, delays, strict=True):
+        if delay is not None:
+            if (look := frame.convert("RGBA").tobytes()) != before:
+                kept.append(frame)
+                totals.append(0)
+            before, totals[-1] = look, totals[-1] + delay
+    return kept, totals
+
+
+def _storable(delay: float, format: str) -> float:
+    """An APNG's delay is a fraction of two 16-bit numbers, so a long one must be coarser."""
+    if format != "PNG":
+        return round(delay)
+    step = next(step for step in (1, 10, 100, 1000) if delay <= 65_535 * step)
+    return delay if delay <= 1000 else round(delay / step) * step

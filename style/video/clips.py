@@ -1,101 +1,176 @@
-"""Paints a video file, frame by frame, in constant memory."""
+"""Paints a source into a video file: first the picture, in segments, and then the file with its sound."""
 
 import contextlib
+import heapq
+import io
+import math
+from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 
 from style.errors import StyleError, reason
 from style.options import OutputOptions
+from style.pipeline.record import settings_text
 from style.pipeline.stylizer import Stylizer
-from style.progress import FileResult, FrameProgress
-from style.video.reader import Clip, damaged
-from style.video.temporal import TemporalStylizer
-from style.video.writer import FrameWriter, open_container
+from style.progress import Reporter
+from style.video import metadata
+from style.video.demuxer import Demuxer, seconds
+from style.video.reader import Clip
+from style.video.resume import Checkpoint
+from style.video.sequence import Span, paint_sequence
+from style.video.source import ROUNDING, Source
+from style.video.tracks import Track, Window, add_track, codec_name
+from style.video.writer import CONTAINERS, Encoding, Segments, check_name, choose_encoding
 
-_PLAYS_EVERYWHERE = ("aac", "mp3", "ac3", "eac3", "alac")
-
-
-class _Sound:
-    """Copies a sound track where players accept it in this container, and otherwise converts it to AAC."""
-
-    def __init__(self, container: Any, source: Any) -> None:
-        self._container = container
-        codec = source.codec_context
-        self._copy = codec.codec.canonical_name in _PLAYS_EVERYWHERE or container.format.name == "matroska"
-        if self._copy:
-            self._stream = container.add_stream_from_template(source)
-        else:
-            rate = codec.sample_rate if codec.sample_rate in (32_000, 44_100) else 48_000
-            self._stream = container.add_stream("aac", rate, layout="mono" if codec.channels == 1 else "stereo")
-        self._stream.metadata.update(source.metadata)
-
-    def write(self, packet: Any) -> None:
-        if self._copy:
-            packet.stream = self._stream
-            self._container.mux(packet)
-        else:
-            for frame in packet.decode():
-                self._container.mux(self._stream.encode(frame))
-
-    def finish(self) -> None:
-        if not self._copy:
-            self._container.mux(self._stream.encode(None))
+_FINE_CLOCK = Fraction(1, 90_000)
+_LONGEST_CUE = 30  # seconds before the start at which a subtitle may have begun
+_KINDS = {"audio": "sound track", "subtitle": "subtitle track", "video": "picture track"}
 
 
-def paint_clip(
-    stylizer: Stylizer, source: Path, name: Path, temp_path: Path, output: OutputOptions, progress: FrameProgress
-) -> FileResult:
-    clip = Clip(source)
-    try:
-        with clip.container, open_container(name, temp_path) as container:
-            _transcode(clip, container, TemporalStylizer(stylizer, not output.no_steady), output, progress)
-    except av.FFmpegError as error:
-        if isinstance(error, OSError):
-            raise
-        raise StyleError(
-            f"cannot convert {source} ({reason(error)}). Try a .mkv output, or export it again."
-        ) from error
-    notes = [f"{source} is HDR, which is painted without tone mapping and may look pale."] if clip.hdr else []
-    return FileResult(notes)
-
-
-def _transcode(
-    clip: Clip, container: Any, painter: TemporalStylizer, output: OutputOptions, progress: FrameProgress
+def paint_video(
+    stylizer: Stylizer,
+    source: Source,
+    out: Path,
+    temp_path: Path,
+    digest: str,
+    output: OutputOptions,
+    reporter: Reporter,
 ) -> None:
-    size = _first_size(clip.source, painter.options.size)
-    rate = clip.video.guessed_rate or clip.video.average_rate or Fraction(25)
-    time_base = clip.video.time_base or 1 / rate
-    writer = FrameWriter(container, size, rate, time_base, output.quality)
-    sounds = {stream.index: _Sound(container, stream) for stream in clip.sounds}
-    private = () if output.keep_gps else ("location", "gps", "xyz")
-    tags = clip.container.metadata.items()
-    container.metadata.update({key: value for key, value in tags if not any(word in key.lower() for word in private)})
-    done, time, duration = 0, None, max(1, round(1 / rate / time_base))
-    for item in clip.contents():
-        if isinstance(item, av.Packet):
-            sounds[item.stream.index].write(item)
-            continue
-        if time is None:
-            time = item.pts or 0
-        else:  # some containers leave times out, or repeat them
-            time = item.pts if item.pts is not None and item.pts > time else time + duration
-        duration = item.duration or duration
-        writer.write(painter(clip.picture(item, painter.options.size).resize(size)), time, duration)
-        done += 1
-        progress(done, clip.frame_count)
-    writer.finish()
-    for sound in sounds.values():
-        sound.finish()
+    """Writes to `temp_path` the file that will be `out`. `digest` stands for the style and options."""
+    check_name(out, output.codec)
+    encoding = choose_encoding(out, stylizer.output_size(source.first.size), source, output)
+    try:
+        muxer = _Muxer(source, CONTAINERS[out.suffix.lower()], encoding, output, settings_text(stylizer, output))
+        for note in muxer.rehearse():
+            reporter.note(note)
+        checkpoint = Checkpoint(out, [digest, source.fingerprint(1), encoding.key()])
+        with Segments(checkpoint.folder, encoding, source) as segments:
+            spans = paint_sequence(stylizer, source, segments, output, reporter, checkpoint)
+        try:
+            muxer.write(temp_path, segments, spans, reporter)
+        except av.FFmpegError as error:
+            if isinstance(error, OSError | MemoryError):
+                raise
+            muxer.write(temp_path, segments, spans, reporter, with_tracks=False)
+            source.damage = f"has sound or subtitles that cannot be converted ({reason(error)})"
+    except av.FFmpegError as error:
+        if isinstance(error, OSError | MemoryError):
+            raise
+        raise StyleError(f"cannot convert {source.path} ({reason(error)}). Try .mkv, or export it again.") from error
 
 
-def _first_size(source: Path, longest: int | None) -> tuple[int, int]:
-    """Rotation is known only from a decoded frame, and the size must be set before any sound is written."""
-    clip = Clip(source)
-    with clip.container, contextlib.closing(clip.contents()) as contents:
-        for item in contents:
-            if isinstance(item, av.VideoFrame):
-                return clip.picture(item, longest).size
-    raise damaged(source, "no frame can be decoded")
+class _Muxer:
+    """Joins the painted picture with all that the source holds besides."""
+
+    def __init__(self, source: Source, format: str, encoding: Encoding, output: OutputOptions, settings: str) -> None:
+        self._settings = settings
+        self._source, self._format, self._encoding, self._keep_gps = source, format, encoding, output.keep_gps
+        self._clip = source if isinstance(source, Clip) else None
+
+    def _opened(self) -> contextlib.AbstractContextManager[Demuxer | None]:
+        return Demuxer(self._clip.path) if self._clip else contextlib.nullcontext()
+
+    def rehearse(self) -> list[str]:
+        """Writes only a header, to fail and to give the notes before the painting and not after it."""
+        with self._opened() as file, av.open(io.BytesIO(), "w", format=self._format) as container:
+            self._add_picture(container, file, 0)
+            notes = self._add_rest(container, file, Window(0))[1] if file else []
+            container.start_encoding()
+        return notes
+
+    def write(
+        self, path: Path, segments: Segments, spans: list[Span], reporter: Reporter, with_tracks: bool = True
+    ) -> None:
+        source, options = self._source, {"movflags": "+faststart"} if self._format in ("mp4", "mov") else {}
+        zero, origin = spans[0][0] if source.start else 0, self._clip.origin if self._clip else 0
+        cut = source.end is not None and sum(spans[-1]) >= source.end - ROUNDING
+        window = Window(origin + zero, origin + sum(spans[-1]) if cut else math.inf)
+        time_base, ticks = _ticks(np.array([*(time for time, _ in spans), sum(spans[-1])]) - zero, source.rate)
+
+        def picture(stream: Any) -> Iterator[tuple[float, Any]]:
+            for index, packet in zip(range(len(spans)), packets, strict=True):
+                packet.stream, packet.time_base = stream, time_base
+                packet.pts = packet.dts = ticks[index]
+                packet.duration = ticks[index + 1] - ticks[index]
+                yield float(ticks[index] * time_base), packet
+
+        with (
+            self._opened() as file,
+            contextlib.closing(segments.packets(len(spans))) as packets,
+            av.open(f"file:{path}", "w", format=self._format, options=options) as container,
+        ):
+            stream = self._add_picture(container, file, zero)
+            stream.codec_context.open()
+            stream.codec_context.extradata, stream.time_base = segments.header(), time_base
+            tracks = self._add_rest(container, file, window)[0] if file and with_tracks else {}
+            container.metadata["comment"] = self._settings
+            others = self._packets(file, tracks, window) if file and tracks else ()
+            for _, packet in heapq.merge(picture(stream), others, key=lambda pair: pair[0]):
+                reporter.check()
+                if packet.stream is stream:
+                    container.mux(packet)
+                else:
+                    tracks[packet.stream.index].write(packet)
+            for track in tracks.values():
+                track.finish()
+
+    def _add_picture(self, container: Any, file: Demuxer | None, zero: float) -> Any:
+        """Adds the picture's stream, with the timecode of the source's frame at `zero`."""
+        stream, rate = self._encoding.add_stream(container), self._source.rate
+        timecode = (file and metadata.timecode_of(file.container)) or (self._encoding.is_prores and "00:00:00:00")
+        if timecode and rate >= 1 and (timecode := metadata.advanced(timecode, round(zero * rate), rate)):
+            stream.metadata["timecode"] = timecode
+        return stream
+
+    def _add_rest(self, container: Any, file: Demuxer, window: Window) -> tuple[dict[int, Track], list[str]]:
+        """Returns the tracks by their source's index, and a note for whatever is converted or left out."""
+        tracks, notes, path = {}, [], file.path
+        container.metadata.update(metadata.kept_tags(file.container, self._keep_gps))
+        chapters = metadata.has_chapters(file.container)
+        if chapters and not metadata.copy_chapters(file.container, container, window):
+            notes.append(f"the chapters of {path} are left out, as this system's PyAV cannot copy them.")
+        for stream in file.container.streams:
+            if stream.index == file.video.index or _is_rebuilt(stream, chapters):
+                continue
+            track = add_track(container, stream, window, self._encoding.is_prores)
+            what = f"{_KINDS[stream.type]} {stream.index}" if stream.type in _KINDS else ""
+            what = f"{what} of {path} ({codec_name(stream)})" if what else f"each {stream.type} track of {path}"
+            if track is None:
+                better = stream.type == "subtitle" and self._format != "matroska"
+                notes.append(f"{what} is left out{'; .mkv would keep it' if better else ''}.")
+            else:
+                tracks[stream.index] = track
+                notes += [f"{what} {track.change}."] if track.change else []
+        return tracks, list(dict.fromkeys(notes))
+
+    def _packets(self, file: Demuxer, tracks: dict[int, Track], window: Window) -> Iterator[tuple[float, Any]]:
+        """The packets of the tracks' sources, each with about its time in the output."""
+        assert self._clip
+        if (point := self._clip.seek_point(window.start - self._clip.origin - _LONGEST_CUE)) is not None:
+            file.seek(point)
+        time = 0.0
+        for packet in file.packets(*(file.container.streams[index] for index in tracks)):
+            time = seconds(packet, packet.dts) or time
+            if packet.stream.index in tracks:
+                yield time - window.start, packet
+            elif time > window.end + _LONGEST_CUE:
+                return
+
+
+def _is_rebuilt(stream: Any, chapters: bool) -> bool:
+    """Whether this is the data track in which a MOV or MP4 file keeps its timecode or chapters."""
+    return stream.type == "data" and ("timecode" in stream.metadata or (chapters and stream.name == "bin_data"))
+
+
+def _ticks(times: np.ndarray, rate: Fraction) -> tuple[Fraction, list[int]]:
+    """A time base, and rising `times` in it. Times that are only rounded go back on the grid, as editors want."""
+    frames = times * float(rate)
+    on_grid = np.abs(frames - frames.round())[:-1].max() <= 2 * ROUNDING * rate and np.diff(frames.round()).min() > 0
+    if on_grid:
+        return Fraction(1, rate.numerator), [int(frame) * rate.denominator for frame in frames.round()]
+    ticks, steps = (times / float(_FINE_CLOCK)).round().astype(np.int64), np.arange(len(times))
+    return _FINE_CLOCK, (np.maximum.accumulate(ticks - steps) + steps).tolist()

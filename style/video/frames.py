@@ -1,14 +1,17 @@
 """Treats numbered picture files as one clip."""
 
+import functools
+import hashlib
 import re
 from fractions import Fraction
 from pathlib import Path
 
 from style.images import decode
 from style.options import OutputOptions
-from style.pipeline.stylizer import Stylizer
-from style.progress import FrameProgress
-from style.video.temporal import TemporalStylizer
+from style.system.journal import stamp
+from style.video.source import Frame, Frames, Source
+
+_DEFAULT_RATE = 25
 
 
 def frame_order(path: Path) -> list[str | int]:
@@ -16,22 +19,31 @@ def frame_order(path: Path) -> list[str | int]:
     return [int(part) if index % 2 else part.lower() for index, part in enumerate(re.split(r"(\d+)", path.as_posix()))]
 
 
-def paint_frames_as_clip(
-    stylizer: Stylizer,
-    frames: list[Path],
-    name: Path,
-    temp_path: Path,
-    rate: Fraction,
-    output: OutputOptions,
-    progress: FrameProgress,
-) -> None:
-    from style.video.writer import FrameWriter, open_container
+def exact_rate(fps: float) -> Fraction:
+    """Takes 23.976, 29.97 and their like for the NTSC rates that they stand for."""
+    ntsc = Fraction(round(fps) * 1000, 1001)
+    return ntsc if fps > 10 and abs(fps - ntsc) < 0.005 else Fraction(fps).limit_denominator(1001)
 
-    painter = TemporalStylizer(stylizer, not output.no_steady)
-    size = decode.read_rgb(frames[0], stylizer.options.size).size
-    with open_container(name, temp_path) as container:
-        writer = FrameWriter(container, size, rate, 1 / rate, output.quality)
-        for index, path in enumerate(frames):
-            writer.write(painter(decode.read_rgb(path, stylizer.options.size).resize(size)), index, 1)
-            progress(index + 1, len(frames))
-        writer.finish()
+
+class NumberedFrames(Source):
+    """`path` names them in messages."""
+
+    def __init__(self, path: Path, files: list[Path], longest: int | None, output: OutputOptions) -> None:
+        super().__init__(path, longest, output)
+        self.rate = exact_rate(output.fps or _DEFAULT_RATE)
+        self._files, self._stamps = sorted(files, key=frame_order), []
+        for file in self._files:  # a file that is no picture is named before any painting
+            with decode.opened(file) as image, decode.reading(file):
+                self.may_be_transparent |= image.has_transparency_data
+                self._stamps.append((file.name, stamp(file)))
+
+    def spans(self) -> list[tuple[float, float]]:
+        return [(float(index / self.rate), float(1 / self.rate)) for index in range(len(self._files))]
+
+    def all_frames(self, since: float) -> Frames:
+        for file, span in zip(self._files, self.spans(), strict=True):
+            yield Frame(*span, functools.partial(decode.read_any, file, self.longest))
+
+    def fingerprint(self, count: int) -> str:
+        """Later frames do not count, so that a damaged one can be replaced without loss."""
+        return hashlib.sha256(ascii(self._stamps[: int((self.start or 0) * self.rate) + count]).encode()).hexdigest()

@@ -1,108 +1,204 @@
-"""Decodes a clip into upright frames, and notices when it is damaged."""
+"""Decodes a video file into frames, and notices when it is damaged."""
 
 import contextlib
+import functools
+import itertools
+import zlib
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
-from av.video.reformatter import Colorspace
 from PIL import Image
 
-from style.errors import StyleError, reason
+from style.errors import reason
 from style.images.decode import check_size, fitted
-from style.video.writer import EXACT
+from style.options import OutputOptions
+from style.video import pixels
+from style.video.demuxer import Demuxer, seconds, time_of
+from style.video.source import ROUNDING, Frame, Frames, Source, damaged
 
-_UNSPECIFIED = 2
-_HDR_TRANSFERS = (16, 18)  # PQ and HLG
-
-
-def damaged(source: Path, detail: str) -> StyleError:
-    return StyleError(f"{source} is damaged or not a video ({detail}). Copy or export it again.")
-
-
-@contextlib.contextmanager
-def _reading(source: Path) -> Iterator[None]:
-    try:
-        yield
-    except av.FFmpegError as error:
-        raise damaged(source, reason(error)) from error
+_FASTEST = 480  # frames a second; FFmpeg's guess is the clock's rate for some variable clips
+_SEEK_MARGINS = 0.5, 12  # seconds; in some containers a seek lands after the key frame
+_CONTEXT = 0.2  # seconds before a frame that the deinterlacer may look at
+_REORDERED = 2  # seconds by which packets may be out of order
+_SOUND_LEAD = 0.5  # sound that starts this long before the picture is meant to, and not just the encoder's delay
+_SHORTFALL = 0.15  # seconds by which a whole file may fall short of its header
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own ignore WebM's transparency
 
 
-class Clip:
-    def __init__(self, source: Path) -> None:
-        self.source = source
-        with _reading(source):
-            self.container = av.open(f"file:{source}", metadata_errors="replace")
-        if not self.container.streams.video or not self.container.streams.video[0].codec_context:
-            self.container.close()
-            raise damaged(source, "it holds no pictures")
-        self.video = self.container.streams.video[0]
-        self.sounds = [stream for stream in self.container.streams.audio if stream.codec_context]
-        self.hdr = self.video.codec_context.color_trc in _HDR_TRANSFERS
-        check_size((self.video.width, self.video.height), source)
+@dataclass(frozen=True)
+class _Decoded:
+    """What is known of a frame besides its pixels."""
+
+    time: float  # on the file's clock
+    duration: float
+    aspect: Fraction  # of a pixel
+    interlaced: bool
+
+
+class Clip(Source):
+    """Any file that FFmpeg reads. It is open only while frames are being read."""
+
+    def __init__(self, path: Path, longest: int | None, output: OutputOptions) -> None:
+        super().__init__(path, longest, output)
+        self.origin = 0.0  # where the source begins on the file's clock
+        self._seekable, self._checksum = True, 0
+        self._avi_delay: int | None = None
+        self._spans: list[tuple[float, float]] | None = None
+        with Demuxer(path) as file:
+            video, codec = file.video, file.video.codec_context
+            check_size((video.width, video.height), path)
+            rates = video.guessed_rate, video.average_rate
+            self.rate = Fraction(next((rate for rate in rates if rate and rate <= _FASTEST), 25))
+            self._colour = int(codec.color_trc), int(codec.color_primaries)
+            self.may_be_transparent = pixels.has_alpha(codec.format) or _has_side_alpha(video)
+            self.has_tracks = bool(file.container.streams.audio or file.container.streams.subtitles)
+            opening = [facts for _, facts in itertools.islice(self._decoded(file, file.packets()), 2)]
+            if not opening:
+                raise damaged(path, "no frame can be decoded")
+            begins = (file.container.start_time or 0) / av.time_base
+            sound_leads = file.container.streams.audio and opening[0].time - begins > _SOUND_LEAD
+            self.origin = begins if sound_leads else opening[0].time
+            self._stated = float((video.duration or 0) * video.time_base or (file.container.duration or 0) / 1e6)
+        self.damage = None
+        # Where camcorders store each field as a packet, FFmpeg gives the rate of the fields.
+        self._gap = opening[-1].time - opening[0].time if opening[0].interlaced else 0
+        if round(self._gap * self.rate) == 2:
+            self.rate /= 2
 
     @property
-    def frame_count(self) -> int | None:
-        """From the header; an estimate where only the length is stated."""
-        seconds = (self.container.duration or 0) / av.time_base
-        return self.video.frames or round(seconds * (self.video.average_rate or 0)) or None
+    def length(self) -> float:
+        """By the header, where there is one."""
+        return self._stated or super().length
 
-    def contents(self) -> Generator[Any, None, None]:
-        """Video frames and sound packets, in the file's order."""
-        packets, end = 0, 0.0
-        with _reading(self.source):
-            for packet in self.container.demux(self.video, *self.sounds):
-                if packet.is_corrupt and packet.stream is self.video:
-                    raise damaged(self.source, "a frame is incomplete")
-                if packet.pts is not None:
-                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                if packet.stream is self.video:
-                    packets += bool(packet.size)
-                    yield from packet.decode()
-                elif packet.size:
-                    yield packet
-        stated = (self.container.duration or 0) / av.time_base
-        complete = packets >= self.video.frames > 0 or end >= stated - max(0.5, 0.02 * stated)
-        if not packets or not complete:
-            raise damaged(self.source, f"it ends at {end:.1f} of {stated:.1f} seconds")
+    def fingerprint(self, count: int) -> str:
+        return f"{len(self.spans())} {self._checksum}"
 
-    def picture(self, frame: av.VideoFrame, longest: int | None) -> Image.Image:
-        """RGB with square pixels, turned as a player would show it."""
-        # Players take untagged high definition for BT.709.
-        guess = Colorspace.ITU709 if frame.colorspace == _UNSPECIFIED and frame.height >= 720 else None
-        with _reading(self.source):
-            pixels = frame.to_ndarray(format="rgb24", src_colorspace=guess, interpolation=EXACT)
-        image = Image.fromarray(pixels)
-        size = fitted((round(image.width * (self.video.sample_aspect_ratio or 1)), image.height), longest)
-        check_size(size, self.source)
-        return _turned(image.resize(size, Image.Resampling.LANCZOS), frame)
+    def spans(self) -> list[tuple[float, float]]:
+        if self._spans is None:
+            times = [time - self.origin for time in self._scanned() if time > self.origin - ROUNDING]
+            if len(times) > 2 and round(self._gap / np.median(np.diff(times))) == 2:
+                times = times[::2]
+            self._spans = list(zip(times, [*np.diff(times).tolist(), float(1 / self.rate)], strict=False))
+        return self._spans
+
+    def _scanned(self) -> list[float]:
+        """The sorted times of the picture's packets. Reading them all finds a cut-off file before any painting."""
+        times: list[float] = []
+        ends, incomplete = 0.0, False
+        with Demuxer(self.path) as file:
+            for packet in file.packets(*file.container.streams):
+                time = time_of(packet)
+                ends = max(ends, (time or 0) + (seconds(packet, packet.duration) or 0))
+                if packet.stream.index != file.video.index or packet.is_discard:
+                    continue
+                self._seekable &= packet.pts is not None and not file.jumped
+                times.append(time if time is not None else times[-1] + float(1 / self.rate) if times else self.origin)
+                self._checksum, incomplete = zlib.crc32(packet, self._checksum), packet.is_corrupt
+                if self.end is not None and times[-1] > self.origin + self.end + _REORDERED:
+                    return sorted(times)
+            stated, whole = file.stated_end(), file.format == "mov" and len(times) >= file.video.frames > 0
+            error = file.error
+        times.sort()
+        self._seekable &= len(set(times)) == len(times)
+        # A last frame may show for as long as any other, and not every container says for how long.
+        slack = max(_SHORTFALL, 1.5 * np.diff(times).max(initial=0))
+        short = stated is not None and not whole and max(ends, *times[-1:], 0) < stated - slack
+        last = max(times, default=self.origin) - self.origin + float(1 / self.rate)
+        if (short or incomplete or error) and (self.end is None or self.end > last - _REORDERED / 10):
+            self.damage = f"ends at {last:.2f} " + (
+                f"of {stated:.2f} s" if short else f"s ({error or 'within a frame'})"
+            )
+        return times
+
+    def seek_point(self, time: float) -> float | None:
+        """A time on the file's clock to seek to for this one, or None if the file must be read from its beginning."""
+        return self.origin + time if self._seekable and time > 0 else None
+
+    def all_frames(self, since: float) -> Frames:
+        with self._opened_at(since) as (file, packets):
+            decoded = pixels.deinterlaced(self._decoded(file, packets))
+            for (frame, facts), following in itertools.pairwise(itertools.chain(decoded, [None])):  # type: ignore[misc]
+                duration = following[1].time - facts.time if following else facts.duration
+                yield Frame(facts.time - self.origin, duration, functools.partial(self._picture, frame, facts))
+
+    @contextlib.contextmanager
+    def _opened_at(self, since: float) -> Generator[tuple[Demuxer, Iterator[Any]], None, None]:
+        """The file, and its packets from a key frame well before `since`."""
+        for margin in _SEEK_MARGINS:
+            if (point := self.seek_point(since - margin)) is not None:
+                with Demuxer(self.path) as file:
+                    packets = file.packets() if file.seek(point) else iter(())
+                    key = next((packet for packet in packets if packet.is_keyframe), None)
+                    if key is not None and key.pts is not None and time_of(key) <= point + margin - _CONTEXT:
+                        yield file, itertools.chain([key], packets)
+                        return
+        with Demuxer(self.path) as file:
+            yield file, file.packets()
+
+    def _decoded(self, file: Demuxer, packets: Iterator[Any]) -> Iterator[tuple[Any, _Decoded]]:
+        """Every frame that can be decoded, with rising times."""
+        video, codec = file.video, file.video.codec_context
+        first_aspect, stream_aspect, last = codec.sample_aspect_ratio, video.sample_aspect_ratio, None
+        if _has_side_alpha(video):
+            codec = av.CodecContext.create(_ALPHA_DECODERS[codec.name], "r")
+        for packet in itertools.chain(packets, [None]):
+            try:
+                frames = codec.decode(packet)
+            except av.FFmpegError as error:
+                if isinstance(error, MemoryError):
+                    raise
+                if last:  # a recording may begin between key frames
+                    self._found_damage(last.time, reason(error))
+                continue
+            for frame in frames:
+                stamp = self._avi_stamp(frame, video) if file.format == "avi" else frame.pts
+                time = None if stamp is None else float(stamp * video.time_base)
+                if last and (time is None or time <= last.time):  # some containers leave times out, or repeat them
+                    time = last.time + float(1 / self.rate)
+                if frame.is_corrupt and last:
+                    self._found_damage(last.time, "a frame is incomplete")
+                # The container's aspect overrides the codec's, until that changes in mid-stream.
+                changed = video.codec_context.sample_aspect_ratio != first_aspect
+                aspect = video.codec_context.sample_aspect_ratio if changed else stream_aspect
+                duration = float((frame.duration or 0) * video.time_base or 1 / self.rate)
+                last = _Decoded(time or 0, duration, aspect or Fraction(1), frame.interlaced_frame)
+                yield frame, last
+
+    def _avi_stamp(self, frame: Any, video: Any) -> int | None:
+        """AVI says only when a frame is decoded. Reordered frames come out a fixed time after they are due."""
+        if frame.dts is None:
+            return None
+        if self._avi_delay is None:
+            self._avi_delay = frame.dts - (video.start_time or 0) if video.codec_context.has_b_frames else 0
+        return int(frame.dts - self._avi_delay)
+
+    def _found_damage(self, time: float, detail: str) -> None:
+        time -= self.origin
+        if not self.damage and (self.start or 0) - ROUNDING <= time < (self.end or np.inf):
+            self.damage = f"cannot be decoded cleanly after {time:.2f} s ({detail})"
+
+    def _picture(self, frame: Any, facts: _Decoded) -> Image.Image:
+        size = fitted((max(1, round(frame.width * facts.aspect)), frame.height), self.longest)
+        check_size(size, self.path)
+        try:
+            image = pixels.to_image(frame)
+        except av.FFmpegError as error:
+            raise damaged(self.path, reason(error)) from error
+        if image.size != size:
+            image = image.resize(size, Image.Resampling.LANCZOS)
+        if kind := pixels.HDR_TRANSFERS.get(self._colour[0]):
+            self.note(f"is HDR ({kind}), and is tone-mapped to the standard range.")
+            image = pixels.tone_mapped(image, *self._colour)
+        if facts.interlaced:
+            self.note("is interlaced, and is deinterlaced.")
+        return pixels.upright(image, frame)
 
 
-def _turned(image: Image.Image, frame: av.VideoFrame) -> Image.Image:
-    """Applies the display matrix, which can mirror as well as rotate."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    if matrix is None:
-        return image
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    if abs(b) > abs(a):
-        image, a, d = image.transpose(Image.Transpose.TRANSPOSE), c, b
-    if a < 0:
-        image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
-    return image.transpose(Image.Transpose.FLIP_TOP_BOTTOM) if d < 0 else image
-
-
-def read_still(source: Path, seconds: float, longest: int | None) -> Image.Image:
-    clip, last = Clip(source), None
-    with clip.container, _reading(source):
-        length = (clip.container.duration or 0) / av.time_base
-        clip.container.seek(int(seconds * av.time_base))
-        for last in clip.container.decode(clip.video):
-            if last.time >= seconds:
-                break
-        if last is None:
-            raise damaged(source, "no frame can be decoded")
-        image = clip.picture(last, longest)
-    image.info["clip_seconds"] = length
-    return image
+def _has_side_alpha(video: Any) -> bool:
+    tags = {key.lower(): value for key, value in video.metadata.items()}
+    return video.codec_context.name in _ALPHA_DECODERS and tags.get("alpha_mode") == "1"

@@ -6,7 +6,7 @@ carried along with what moves by itself, and renewed where it no longer fits. Wi
 
 import importlib.util
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
@@ -44,9 +44,13 @@ class TemporalStylizer:
     """Call with each frame in turn, as a `Stylizer`. With `steady` off, every frame is painted on its own."""
 
     def __init__(self, stylizer: Stylizer, steady: bool = True) -> None:
-        self._stylizer, self.model, self.options = stylizer, stylizer.model, stylizer.options
+        self._stylizer = stylizer
         self._steady = steady and stylizer.options.strength > 0
         self.restore({})
+
+    def __getattr__(self, name: str) -> Any:
+        """All but painting is the stylizer's."""
+        return getattr(self._stylizer, name)
 
     def state(self) -> State:
         """Arrays from which `restore` carries on exactly."""

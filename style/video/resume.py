@@ -1,0 +1,72 @@
+"""Keeps what a stopped clip needs to carry on, in a hidden folder beside its output. docs/video.md has the format."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from style.errors import StyleError
+from style.system.files import atomic_write, long_path, open_output, temp_path_for
+
+FORMAT = 1
+STATE_FILE = "state.npz"
+
+Arrays = dict[str, np.ndarray]
+
+
+def folder_for(output: Path) -> Path:
+    return long_path(temp_path_for(output).with_suffix(".resume"))
+
+
+def discard(output: Path) -> None:
+    """Removes what all stopped runs into `output` left. Call it only once `output` is in place."""
+    shutil.rmtree(folder_for(output), ignore_errors=True)
+
+
+def has_work(output: Path) -> bool:
+    return any(folder_for(output).glob(f"*/{STATE_FILE}"))
+
+
+def tidy(output: Path) -> None:
+    """Removes what a failed run left, unless any of it is worth carrying on from."""
+    if not has_work(output):
+        discard(output)
+
+
+class Checkpoint:
+    """One run's stored work. Each `key` has a folder of its own, so that a forgotten flag destroys nothing."""
+
+    def __init__(self, output: Path, key: list[object]) -> None:
+        self.output = output
+        self.folder = folder_for(output) / hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]
+
+    def load(self) -> tuple[dict[str, Any], Arrays] | None:
+        return read(self.folder / STATE_FILE)
+
+    def save(self, facts: dict[str, Any], arrays: Arrays) -> None:
+        write(self.folder / STATE_FILE, facts, arrays)
+
+
+def read(path: Path) -> tuple[dict[str, Any], Arrays] | None:
+    """The facts and arrays that `write` stored, or None if they are missing or damaged."""
+    try:
+        with open(path, "rb") as file, np.load(file) as archive:
+            arrays = dict(archive)
+        facts = json.loads(arrays.pop("facts").item())
+        version, whole = int(facts["format"]), facts.pop("arrays") == sorted(arrays)
+    except MemoryError:
+        raise
+    except Exception:  # zipfile and NumPy fail with many types
+        return None
+    if version > FORMAT:
+        raise StyleError(f"{path} is in resume format {version}, newer than this program's. Update chainer-style.")
+    return (facts, arrays) if whole else None
+
+
+def write(path: Path, facts: dict[str, Any], arrays: Arrays) -> None:
+    stored: dict[str, Any] = {"facts": json.dumps({"format": FORMAT, **facts, "arrays": sorted(arrays)}), **arrays}
+    with atomic_write(path) as temp_path, open_output(temp_path) as file:
+        np.savez(file, **stored)

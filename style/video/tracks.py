@@ -1,0 +1,234 @@
+"""Carries sound and subtitles over to a painted clip: copied where the container takes them, and else converted."""
+
+import contextlib
+import io
+import math
+import re
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import av
+from av.stream import Disposition
+
+from style.video.demuxer import seconds, shift, time_of
+
+_EVERYWHERE = ("aac", "mp3", "ac3", "eac3", "alac")
+_PCM = tuple(f"pcm_{kind}{order}" for kind in ("s16", "s24", "s32", "f32", "f64") for order in ("le", "be"))
+# What players and editors accept, which is less than FFmpeg would write. Matroska takes all that FFmpeg can put in it.
+_COPIED = {"mp4": (*_EVERYWHERE, "mov_text"), "mov": (*_EVERYWHERE, *_PCM, "pcm_u8", "mov_text")}
+_COPIED |= {"webm": ("opus", "vorbis", "webvtt")}
+_LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
+_SOUND_NAMES = {"aac": "AAC", "libopus": "Opus", "pcm_s24le": "PCM"}
+_BITS_A_CHANNEL = 96_000
+_TEXT = ("ass", "ssa", "subrip", "srt", "text", "mov_text", "webvtt")
+_KEPT_TAGS = ("language", "title", "handler_name", "filename", "mimetype")
+_PRE_ROLL = 0.05  # seconds of sound that a decoder needs before the first that is heard
+
+
+def _box(kind: bytes, *contents: bytes) -> bytes:
+    return (8 + sum(map(len, contents))).to_bytes(4) + kind + b"".join(contents)
+
+
+def _mp4_with_text_track() -> bytes:
+    """The least that describes a 3GPP timed text track (TS 26.245): white, centred at the bottom."""
+    look = struct.pack(">6xHI2b12x4xHBB4s", 1, 0, 1, -1, 1, 0, 18, b"\xff" * 4)
+    entry = _box(b"tx3g", look, _box(b"ftab", struct.pack(">HH11p", 1, 1, b"Sans-Serif")))
+    table = _box(b"minf", _box(b"stbl", _box(b"stsd", (1).to_bytes(8), entry)))
+    clock, handler = _box(b"mdhd", struct.pack(">12xI8x", 1000)), _box(b"hdlr", struct.pack("8x4s13x", b"sbtl"))
+    return _box(b"moov", _box(b"trak", _box(b"mdia", clock, handler, table)))
+
+
+# Files whose one stream is the template of a subtitle track, by FFmpeg's name for their format.
+_SUBTITLE_FILES = {
+    "srt": b"1\n00:00:00,000 --> 00:00:01,000\nx\n",
+    "webvtt": b"WEBVTT\n\n00:00.000 --> 00:01.000\nx\n",
+    "mp4": _mp4_with_text_track(),
+}
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of the source that is kept, on the file's clock. The output begins at `start`."""
+
+    start: float
+    end: float = math.inf
+
+
+class Track(ABC):
+    """One stream of the output, made from the `source` stream."""
+
+    stream: Any
+    change = ""  # what was done to it, if it is no copy
+
+    def __init__(self, container: Any, source: Any, window: Window) -> None:
+        self._container, self._source, self._window = container, source, window
+        self._last = -math.inf  # the time of the last packet
+
+    @abstractmethod
+    def write(self, packet: Any) -> None: ...
+
+    def finish(self) -> None:  # noqa: B027
+        """Writes what is still held."""
+
+    def _mux(self, packet: Any) -> None:
+        """Muxers refuse a packet that is not later than the last one."""
+        if (time := seconds(packet, packet.dts)) is not None and time > self._last:
+            packet.stream, self._last = self.stream, time
+            self._container.mux(packet)
+
+    def _mux_cue(self, packet: Any, like: Any) -> None:
+        """Writes a subtitle with the times of the packet `like`, cut to the window."""
+        begins = time_of(like) or 0
+        ends = min(begins + (seconds(like, like.duration) or 0), self._window.end) - self._window.start
+        begins = max(begins - self._window.start, 0 if like.duration else -math.inf, self._last + 0.001)
+        if 0 <= begins < ends or (begins >= 0 and not like.duration and begins < self._window.end - self._window.start):
+            packet.time_base = Fraction(1, 1000)
+            packet.pts = packet.dts = round(begins * 1000)
+            packet.duration = max(0, round(ends * 1000) - packet.pts)
+            self._mux(packet)
+
+
+class _Copy(Track):
+    def __init__(self, container: Any, source: Any, window: Window) -> None:
+        super().__init__(container, source, window)
+        self.stream = container.add_stream_from_template(source)
+
+    def write(self, packet: Any) -> None:
+        if self._source.type == "subtitle":
+            self._mux_cue(packet, packet)
+        elif (time := time_of(packet)) is not None:
+            # An edit list hides sound before the start. Matroska has none, and would delay the picture instead.
+            hidden = self._container.format.name in ("mp4", "mov")
+            early = _PRE_ROLL + (seconds(packet, packet.duration) or 0) if hidden else 0.0005
+            if self._window.start - early <= time < self._window.end:
+                shift(packet, -self._window.start)
+                self._mux(packet)
+
+
+class _ConvertedSound(Track):
+    def __init__(self, container: Any, source: Any, window: Window, encoder: str, layout: str) -> None:
+        super().__init__(container, source, window)
+        rate = source.codec_context.sample_rate
+        self._rate = rate if encoder == "pcm_s24le" or (encoder == "aac" and rate in (32_000, 44_100)) else 48_000
+        self.stream = container.add_stream(encoder, self._rate, layout=layout)
+        before, after = source.codec_context.channels, self.stream.codec_context.channels
+        self.stream.bit_rate = _BITS_A_CHANNEL * after
+        self.change = f"is converted to {_SOUND_NAMES[encoder]}"
+        self.change += f", and from {before} channels to {after}" if before != after else ""
+        self._graph: Any = None
+        self._shape: object = None
+        self._samples = self._next = 0  # written, and where the next decoded frame is due
+
+    def write(self, packet: Any) -> None:
+        with contextlib.suppress(av.InvalidDataError):  # silence takes the place of a damaged packet
+            for frame in self._source.codec_context.decode(packet):
+                self._push(frame)
+
+    def _push(self, frame: Any) -> None:
+        if frame.pts is not None:
+            self._next = round((float(frame.pts * self._source.time_base) - self._window.start) * frame.sample_rate)
+        frame.pts, frame.time_base = self._next, Fraction(1, frame.sample_rate)
+        self._next += frame.samples
+        if self._next <= 0 or frame.pts / frame.sample_rate >= self._window.end - self._window.start:
+            return
+        if (shape := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._shape:  # as in broadcasts
+            self._filter(None)
+            self._graph, self._shape = self._new_graph(frame), shape
+        self._filter(frame)
+
+    def _new_graph(self, frame: Any) -> Any:
+        """Resamples, and trims or adds silence so that the samples follow their times."""
+        graph, codec = av.filter.Graph(), self.stream.codec_context
+        first = round(self._samples * frame.sample_rate / self._rate)
+        graph.link_nodes(
+            graph.add_abuffer(None, frame.sample_rate, frame.format, frame.layout, time_base=frame.time_base),
+            graph.add("aresample", f"{self._rate}:async=1:min_hard_comp=0.02:first_pts={first}"),
+            graph.add("aformat", f"sample_fmts={codec.format.name}:channel_layouts={codec.layout.name}"),
+            graph.add("atrim", f"end={min(self._window.end - self._window.start, 1e9):f}"),
+            graph.add("abuffersink"),
+        ).configure()
+        return graph
+
+    def _filter(self, frame: Any) -> None:
+        if not self._graph:
+            return
+        with contextlib.suppress(av.BlockingIOError, av.EOFError):
+            self._graph.push(frame)
+            while True:
+                converted = self._graph.pull()
+                converted.pts, converted.time_base = self._samples, Fraction(1, self._rate)
+                self._samples += converted.samples
+                self._container.mux(self.stream.encode(converted))
+
+    def finish(self) -> None:
+        self.write(None)
+        self._filter(None)
+        self._container.mux(self.stream.encode(None))
+
+
+class _PlainSubtitles(Track):
+    """Builds each packet itself, because PyAV 15 cannot encode subtitles."""
+
+    change = "is converted to plain text"
+
+    def __init__(self, container: Any, source: Any, window: Window) -> None:
+        super().__init__(container, source, window)
+        self._kind = {"matroska": "srt", "webm": "webvtt"}.get(container.format.name, "mp4")
+        with av.open(io.BytesIO(_SUBTITLE_FILES[self._kind]), format=self._kind) as template:
+            self.stream = container.add_stream_from_template(template.streams[0])
+
+    def write(self, packet: Any) -> None:
+        with contextlib.suppress(av.InvalidDataError):
+            if text := b"\n".join(plain_text(cue.ass) for cue in self._source.codec_context.decode(packet)):
+                if self._kind == "mp4":
+                    text = len(text[:65_535]).to_bytes(2) + text[:65_535]
+                elif self._kind == "webvtt":
+                    text = text.replace(b"&", b"&amp;").replace(b"<", b"&lt;")
+                self._mux_cue(av.Packet(text), packet)
+
+
+def plain_text(event: bytes) -> bytes:
+    """The words of an ASS event, to which every text subtitle decodes. PyAV 15's `dialogue` fails on accents."""
+    text = re.sub(rb"\{\\[^}]*\}", b"", event.split(b",", 8)[-1])
+    return re.sub(rb"\\[Nn]", b"\n", text).replace(rb"\h", b" ").strip()
+
+
+def codec_name(stream: Any) -> str:
+    codec = stream.codec_context
+    return str(codec.codec.canonical_name if codec else stream.type)
+
+
+def add_track(container: Any, source: Any, window: Window, for_editing: bool) -> Track | None:
+    """Adds the best form of `source` that the container takes, if there is one. `for_editing` prefers PCM sound."""
+    for kind, *settings in _forms(container.format.name, source, for_editing):
+        try:
+            with av.open(io.BytesIO(), "w", format=container.format.name) as trial:
+                trial.add_stream("libvpx-vp9" if container.format.name == "webm" else "libx264", width=16, height=16)
+                kind(trial, source, window, *settings)
+                trial.start_encoding()
+        except (av.FFmpegError, ValueError):
+            continue
+        track: Track = kind(container, source, window, *settings)
+        track.stream.metadata.update({key: value for key, value in source.metadata.items() if key in _KEPT_TAGS})
+        track.stream.disposition = (source.disposition & ~Disposition.attached_pic).value
+        return track
+    return None
+
+
+def _forms(format: str, source: Any, for_editing: bool) -> Iterator[tuple[Any, ...]]:
+    """Each kind of track that might hold `source`, with its settings, best first."""
+    name = codec_name(source)
+    known = source.codec_context and source.type in ("audio", "subtitle")
+    if (known or source.type == "attachment") and (format == "matroska" or name in _COPIED[format]):
+        yield (_Copy,)
+    if known and name in _TEXT:
+        yield (_PlainSubtitles,)
+    if known and source.type == "audio":
+        lossless = format in ("mov", "matroska") and (for_editing or name.startswith("pcm_"))
+        encoder = "pcm_s24le" if lossless else "libopus" if format == "webm" else "aac"
+        for layout in filter(None, (_LAYOUTS.get(source.codec_context.channels), source.layout.name, "stereo")):
+            yield _ConvertedSound, encoder, layout
