@@ -261,6 +261,16 @@ def test_snapshot_format_1_resumes(cli, refused, training):
     assert "newer" in refused(*training, "-r", "new.npz", "-o", "new")
 
 
+def test_snapshot_format_2_resumes(cli, training):
+    stored = FIXTURES / "snapshot-2.npz"
+    assert "Resuming at step 2" in cli(*training, "-r", stored, "--steps", 2).out
+    old, new = snapshot.read(stored), state("painting")
+    assert (old.header["optimizer"], new.keys()) == ("muon", old.arrays.keys())
+    assert all(np.array_equal(value, new[key]) for key, value in old.arrays.items())
+    assert np.array_equal(modelfile.read(Path("models/painting.model")).quilt, old.arrays["quilt"])
+    assert "Resuming at step 2" in cli(*training, "-r", stored, "--steps", 3, "-o", "on").out
+
+
 def two_ranks(*arguments, before=""):
     if not MPIEXEC:
         pytest.skip("needs mpi4py and mpich: uv run --group ci pytest")
