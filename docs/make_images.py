@@ -21,8 +21,8 @@ PAINTINGS = catalog.photos().with_name("paintings")
 HEIGHT = 400
 GALLERY = """# Gallery
 
-Each bundled style with default flags, on the same three [photos](../sample_images/README.md). Give a name to `-m`. All the
-paintings are in the public domain. [How the styles were made](../models/README.md) lists their faults.
+Each bundled style with default flags, on the same three [photos](../sample_images/README.md). Give a name to `-m`.
+All the paintings are in the public domain. [How the styles were made](../models/README.md) lists their faults.
 
 ![The three photos](images/styles/photos.jpg)
 """
