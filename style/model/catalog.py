@@ -17,6 +17,7 @@ NAMES = (
     "scream",
     "udnie",
     "pencil",
+    "fauve",
     "mosaic",
 )
 DEFAULT = DEFAULT_STYLE
