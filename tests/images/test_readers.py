@@ -242,10 +242,11 @@ def test_raw_and_its_twin_give_two_outputs_with_camera_data_and_the_sidecars_rat
     assert b"<xmp:Rating>4<" in result.info["xmp"]
 
 
-def test_raw_without_its_extra_gives_the_install_line(refused, monkeypatch):
-    write_dng("a.dng")
-    monkeypatch.setitem(sys.modules, "rawpy", None)
-    assert "camera RAW file, needs rawpy" in refused("generate", "a.dng")
+@pytest.mark.parametrize(("kind", "name", "module"), [("dng", "camera RAW", "rawpy"), ("jxl", "JPEG XL", "pillow_jxl")])
+def test_a_missing_extra_gives_the_install_line(refused, monkeypatch, kind, name, module):
+    Path(f"a.{kind}").write_bytes(whole_file(kind))
+    monkeypatch.setitem(sys.modules, module, None)
+    assert f"{name} file, needs {module}, which is not installed. Run: " in refused("generate", f"a.{kind}")
 
 
 def encoded(format, **options):

@@ -25,7 +25,7 @@ def open_image(file: BinaryIO, known: Format, path: Path) -> Image.Image:
         case "PSD":
             return PsdImage(file)
         case "JPEG XL":
-            return open_jpeg_xl(file)
+            return open_jpeg_xl(file, path)
         case "camera RAW":
             return RawImage(file, path)
     return _open_with_pillow(file, known)

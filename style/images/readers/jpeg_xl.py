@@ -1,6 +1,7 @@
 """JPEG XL, through libjxl. The binding gives even the size only by decoding."""
 
 import io
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -8,10 +9,12 @@ from PIL import Image, JpegImagePlugin
 
 from style.images import colour
 from style.images.readers.base import LibraryImage
+from style.system.extras import require
 
 
-def open_jpeg_xl(file: BinaryIO) -> Image.Image:
+def open_jpeg_xl(file: BinaryIO, path: Path) -> Image.Image:
     """A repacked JPEG opens as that JPEG."""
+    require("pillow_jxl", "jxl", f"{path}, a JPEG XL file,")
     import pillow_jxl
 
     try:
