@@ -13,10 +13,13 @@ import platformdirs
 from style.errors import StyleError
 
 PHOTO_ENDINGS = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .apng .webp .tif .tiff .bmp .gif .avif .heic .heif .hif .jxl .psd "
+    ".jpg .jpeg .jpe .jfif .png .apng .webp .tif .tiff .bmp .gif .avif .heic .heif .hif .jxl .psd .psb "
     ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .mrw .nef .nrw .orf .pef .raf .raw .rw2 .rwl .sr2 .srw .x3f".split()
 )
-CLIP_ENDINGS = frozenset(".mp4 .m4v .mov .mkv .webm .avi .mts .m2ts .ts .mpg .mpeg .wmv .3gp .flv .vob".split())
+CLIP_ENDINGS = frozenset(
+    ".264 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .h264 .h265 .hevc .insv .ivf .lrv .m1v .m2t .m2ts .m2v .m4v .mjpeg "
+    ".mkv .mod .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv .wtv .y4m".split()
+)
 _MOST_FOLDERS_SEARCHED = 200
 _EXAMPLES = 6
 

@@ -13,10 +13,11 @@ import style
 from style.errors import StyleError, reason
 from style.options.model import DEFAULT_STYLE
 from style.progress import Progress
-from style.web.settings import AUTO_PIXELS, Settings
+from style.web.settings import Settings
 from style.web.sources import Source
 
 Size = tuple[int, int]
+AUTO_PIXELS = 1_000_000  # stroke "auto" paints every photo at this size
 THUMBNAIL_WIDTH = 320
 _MIXED = ("strength", "photo_colors", "keep_colors", "keep_skin", "mask")
 _NETWORK = ("seed", "padding", "median_filter")
@@ -77,7 +78,9 @@ class Previews:
             cache.cache_clear()
 
     def painter(self, choice: Choice) -> "style.Painter":
-        return self._predicted(choice) if choice.painting else style.load(choice.model, **dict(choice.options))
+        if choice.painting:
+            return self._predicted(choice.painting, choice.options)
+        return style.load(choice.model, **dict(choice.options))
 
     def warm_up(self) -> None:
         self._reader()
@@ -104,11 +107,15 @@ class Previews:
         The options `size` and `fit` are not applied.
         """
         photo, full = self._first(frame)
-        stroke = settings.stroke(full, frame.seconds is not None)
+        stroke = settings.stroke
+        if isinstance(stroke, str):  # "auto" or "auto:K"
+            scale = float(stroke.partition(":")[2] or 1) * math.sqrt(full[0] * full[1] / AUTO_PIXELS)
+        else:
+            scale = stroke
+        working = max(1, round(full[0] / scale)), max(1, round(full[1] / scale))
+        if working[0] > photo.width and photo.size != full:
+            photo = self._larger(frame, min(working, full))
         if not isinstance(stroke, str):
-            working = max(1, round(full[0] / stroke)), max(1, round(full[1] / stroke))
-            if working[0] > photo.width and photo.size != full:
-                photo = self._larger(frame, min(working, full))
             stroke = min(64.0, max(0.25, photo.width / working[0]))
         return self._mix(frame, photo, self._painted, *_keys(settings, stroke))
 
@@ -120,16 +127,16 @@ class Previews:
             raise StyleError(f"the box is empty. Give left, top, right and bottom within {width}x{height}.", "box")
         if settings.picture.strength == 0:
             return self._full(frame).crop(box)
-        weights, network, mixed = _keys(settings, settings.stroke((width, height), frame.seconds is not None))
+        weights, network, mixed = _keys(settings, settings.stroke)
         mixed += (("mask", mask.read_bytes()),) if mask else ()
         return self._finished(frame, weights, network, mixed).crop(box)
 
-    def _predict(self, choice: Choice) -> "style.Painter":
+    def _predict(self, painting: Path, options: tuple) -> "style.Painter":
         def report(event: Progress) -> None:
             self.download = event if event.unit == "MB" else self.download
 
         try:
-            return style.from_painting(choice.painting, progress=report, cancel=self.closing, **dict(choice.options))
+            return style.from_painting(painting, progress=report, cancel=self.closing, **dict(options))
         finally:
             self.download = None
 

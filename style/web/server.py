@@ -25,8 +25,9 @@ from style.web.studio import Studio
 DEFAULT_PORT = 8741
 _PORTS_TRIED = 100
 _PAGE = Path(__file__).parent / "page"
-_LABELS = {"stroke": "stroke size", "stroke_scale": "stroke size", "device": "the device", "output": "the destination"}
+_LABELS = {"stroke": "stroke size", "device": "the device", "output": "the destination"}
 _LABELS |= {"style_image": "your painting", "model": "the style", "seed": "Shuffle", "style_size": "pattern size"}
+_LABELS |= {"start": "“From”", "end": "“To”", "clips": "“Paint the clips in it too”", "fit": "the size"}
 
 
 class Server:

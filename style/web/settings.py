@@ -1,29 +1,25 @@
 """Turns a request's options into the API's."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 from starlette.datastructures import QueryParams
 
-from style.errors import StyleError, named
+from style.errors import StyleError
 from style.options import ModelOptions, OutputOptions, StyleOptions, fields, split
 from style.web.sources import Source, Sources
 
-AUTO_PIXELS = 1_000_000  # stroke "auto" paints every photo at this size
 GROUPS = ModelOptions, StyleOptions, OutputOptions
-_STROKE_SCALE = fields.Declaration(fields.number(float, 0.5, 4), "times the strokes of auto")
 _SWITCHES = {"true": True, "1": True, "": True, "false": False, "0": False}
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The options of `paint_files`, checked, and the page's own `stroke_scale`."""
+    """The options of `paint_files`, checked."""
 
     values: dict[str, Any]  # those that differ from their defaults, as they came
     model: ModelOptions
     picture: StyleOptions
-    stroke_scale: float
     painting: Source | None
 
     @classmethod
@@ -35,28 +31,19 @@ class Settings:
         painting = sources[values.pop("painting")] if "painting" in values else None
         if painting:
             values = {"style_image": str(painting.path), **values}
-        try:
-            scale = _STROKE_SCALE.checked(values.pop("stroke_scale", 1))
-        except ValueError as error:
-            raise StyleError(f"{named('stroke_scale')}: {error}.", "stroke_scale") from None
         groups = split(values, *GROUPS)
         changed = {name for group in groups for name in group.changed()}
         values = {name: value for name, value in values.items() if name in changed}
-        return cls(values, groups[0], groups[1], scale, painting)
+        return cls(values, groups[0], groups[1], painting)
 
-    def stroke(self, size: tuple[int, int], is_clip: bool = False) -> float | str:
-        """The `stroke` option for a picture of this size. A small clip is not enlarged, which would take long."""
-        if self.picture.stroke is not None:
-            return self.picture.stroke
-        auto = math.sqrt(size[0] * size[1] / AUTO_PIXELS)
-        if is_clip and auto < 1:
-            return self.stroke_scale
-        return "auto" if self.stroke_scale == 1 else min(64.0, max(0.25, round(self.stroke_scale * auto, 3)))
+    @property
+    def stroke(self) -> float | str:
+        """By default "auto", which gives the preview and the saved picture one look."""
+        return self.picture.stroke or "auto"
 
-    def arguments(self, source: Source, size: tuple[int, int]) -> dict[str, Any]:
-        """The keyword arguments of `paint_files` for a source of this size, fit for JSON."""
-        mask = {"mask": str(source.mask)} if source.mask else {}
-        return {**self.values, "stroke": self.stroke(size, source.kind == "clip"), **mask}
+    def arguments(self, source: Source) -> dict[str, Any]:
+        """The keyword arguments of `paint_files` that give the picture of the preview, fit for JSON."""
+        return {**self.values, "stroke": self.stroke, **({"mask": str(source.mask)} if source.mask else {})}
 
 
 def from_query(query: QueryParams, *others: str) -> dict[str, Any]:

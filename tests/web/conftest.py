@@ -79,8 +79,10 @@ class Client:
 
 @pytest.fixture
 def serve(monkeypatch):
-    """Starts a studio in a thread of this process. It has three of the bundled styles, to save time."""
+    """Starts a studio in a thread of this process. To save time, it has three styles and `auto` paints small."""
     monkeypatch.setattr(catalog, "NAMES", ("starry-night", "seurat", "udnie"))
+    for name in ("style.web.previews.AUTO_PIXELS", "style.pipeline.strokes.GALLERY_PIXELS"):
+        monkeypatch.setattr(name, 30_000)
     stops = []
 
     def started():
@@ -122,7 +124,7 @@ def launch():
 
 @pytest.fixture
 def photo(tmp_path):
-    """So small that even four times enlarged it is quick to paint."""
+    """A small one, with an author and a location."""
     exif = Image.Exif()
     exif[315], exif[34853] = "A. Painter", {1: "N", 2: (43.0, 11.0, 0.0)}
     sample("mountains", 96).save(tmp_path / "photo.jpg", quality=95, exif=exif)

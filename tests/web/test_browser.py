@@ -157,7 +157,7 @@ def test_what_is_on_screen_is_saved_and_the_copied_command_makes_it_too(opened, 
     page, seen = opened, [on_screen(opened)]
     steps = (
         lambda: choose_style(page, "Seurat"),
-        lambda: page.get_by_label("Stroke size").fill("3"),
+        lambda: page.get_by_label("Stroke size").fill("1.4"),
         lambda: press(page, "Shuffle"),
         lambda: page.get_by_label("Blend with").select_option("Udnie"),
         lambda: page.get_by_label("Share of Udnie").fill("0.3"),
@@ -211,7 +211,6 @@ def test_the_wipe_and_the_zoom_show_the_photo_beside_the_full_size_picture(page,
     photo = sample("mountains").crop((0, 300, 1200, 600))
     photo.save("wide.png")
     source = studio.upload(tmp_path / "wide.png")
-    studio("PUT", "/settings", {"stroke_scale": 3})
     page.goto(studio.address)
     settled(page)
     press(page, "Compare")
@@ -222,7 +221,7 @@ def test_the_wipe_and_the_zoom_show_the_photo_beside_the_full_size_picture(page,
         drag(page, (0.4, 0.5), (0.99, 0.5))
     expect(page.locator("#before-detail")).to_have_css("left", "0px")
     shown = Image.open(io.BytesIO(page.locator("#frame").screenshot())).convert("RGB")
-    saved = studio("POST", f"{source}/save", {"options": {"stroke_scale": 3, "format": "png"}}).image
+    saved = studio("POST", f"{source}/save", {"options": {"format": "png"}}).image
     left, right = (0, 0, 100, 300), (300, 0, 600, 300)
     assert psnr(shown.crop(left), photo.crop(left)) > 33
     assert psnr(shown.crop(right), saved.crop(right)) > 33

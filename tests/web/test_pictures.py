@@ -12,7 +12,7 @@ from PIL import Image
 
 import style
 from style.images.metrics import psnr
-from style.web import previews, settings
+from style.web import previews
 from style.web.command import command_line
 
 
@@ -48,15 +48,12 @@ def test_one_request_paints_a_photo_as_generate_does(studio, photo, cli, tmp_pat
     "options",
     [
         {},
-        {"stroke_scale": 0.6, "seed": 3, "model": "udnie"},
-        {"stroke_scale": 2, "blend": "seurat:0.4", "strength": 0.7, "photo_colors": 0.5},
+        {"stroke": 2.5},
+        {"stroke": "auto:0.6", "seed": 3, "model": "udnie"},
+        {"stroke": "auto:2", "blend": "seurat:0.4", "strength": 0.7, "photo_colors": 0.5},
     ],
 )
-def test_the_saved_picture_has_the_look_of_the_preview(studio, monkeypatch, tmp_path, options):
-    # With `auto` scaled down, 600 pixels stand for a camera's photo.
-    for name in ("style.web.previews.AUTO_PIXELS", "style.web.settings.AUTO_PIXELS"):
-        monkeypatch.setattr(name, 30_000)
-    monkeypatch.setattr("style.pipeline.strokes.GALLERY_PIXELS", 30_000)
+def test_the_saved_picture_has_the_look_of_the_preview(studio, tmp_path, options):
     sample("mountains", 600).save("large.png")
     source = studio.upload(tmp_path / "large.png")
     preview, shuffled = (
@@ -71,7 +68,7 @@ def test_the_saved_picture_has_the_look_of_the_preview(studio, monkeypatch, tmp_
 def test_the_previews_have_the_size_of_auto():
     from style.pipeline.strokes import GALLERY_PIXELS
 
-    assert previews.AUTO_PIXELS == settings.AUTO_PIXELS == GALLERY_PIXELS
+    assert previews.AUTO_PIXELS == GALLERY_PIXELS
 
 
 def test_the_command_makes_the_saved_picture(studio, photo, painting, cli):
@@ -80,7 +77,7 @@ def test_the_command_makes_the_saved_picture(studio, photo, painting, cli):
     studio("PUT", f"{source}/mask", half_mask())
     options = {"painting": studio("POST", "/paintings", painting, name=painting.name).json["id"], "amount": 2}
     options |= {
-        "stroke_scale": 2,
+        "stroke": "auto:2",
         "blend": "seurat:0.25",
         "keep_skin": True,
         "seed": 1,
@@ -156,7 +153,7 @@ def test_bad_files_and_options_get_a_sentence_and_cost_nothing(studio, photo, tm
     for name, data in (("empty.jpg", b""), ("cut.jpg", photo.read_bytes()[:900]), ("text.mp4", b"words")):
         message = studio("POST", "/uploads", data, name=name, status=400).error
         assert name in message and "sources" not in message
-    bad = {"strength": 2, "stroke_scale": "nan", "model": "nobody", "blend": "seurat", "at": -1, "colour": 1}
+    bad = {"strength": 2, "stroke": "nan", "model": "nobody", "blend": "seurat", "at": -1, "colour": 1}
     for option, value in bad.items():
         assert studio("GET", f"{source}/preview", status=400, **{option: value}).json["option"] == option
     for options in ([1], {"format": "mp4"}, {"mask": [1]}, {"seed": 1.5}):

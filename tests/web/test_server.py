@@ -93,8 +93,9 @@ def test_browsing_lists_folders_clips_and_photos(studio, photos):
     assert "no photos" in studio("POST", "/sources", {"path": str(photos / "A folder")}, status=400).error
 
 
-def test_browsing_knows_every_kind_of_photo():
-    assert set(formats.BY_EXTENSION) <= browse.PHOTO_ENDINGS
+def test_browsing_knows_every_kind_of_file():
+    assert {*formats.BY_EXTENSION, *formats.READ_ONLY_EXTENSIONS} == browse.PHOTO_ENDINGS
+    assert formats.VIDEO_EXTENSIONS == browse.CLIP_ENDINGS
 
 
 def test_the_manual_lists_every_route():

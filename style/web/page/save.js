@@ -67,6 +67,7 @@ function body() {
     fit: settings.fit || null,
     quality: (lossy() && settings.quality) || null,
     dpi: (still && settings.dpi) || null,
+    clips: kind() === "folder" && input("clips").checked,
     keep_gps: still && settings.keep_gps,
   };
   return { options, at: settings.at, output: output() };
@@ -83,6 +84,7 @@ function render() {
   element("box").hidden = width.disabled = height.disabled = fit.value !== "custom";
   element("quality-row").hidden = input("quality").disabled = !lossy();
   element("dpi-row").hidden = element("gps-row").hidden = kind() === "clip";
+  element("clips-row").hidden = kind() !== "folder";
   element("trim").hidden = kind() !== "clip";
   element("destination").hidden = nameField.disabled = kind() === "photo";
   setText("destination-folder", folder.split(/[/\\]/).filter(Boolean).at(-1) ?? folder);

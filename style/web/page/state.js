@@ -122,7 +122,7 @@ export function styleOptions() {
 export function pictureOptions() {
   const { strength, stroke_scale, photo_colors, keep_skin, seed, blend, blend_weight } = settings;
   const second = styleNamed(blend) && blend_weight ? `${blend}:${blend_weight}` : null;
-  return { ...styleOptions(), strength, stroke_scale, photo_colors, keep_skin, seed, blend: second };
+  return { ...styleOptions(), strength, stroke: `auto:${stroke_scale}`, photo_colors, keep_skin, seed, blend: second };
 }
 
 /**

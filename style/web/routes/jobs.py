@@ -13,7 +13,7 @@ from style.errors import StyleError
 from style.options import fields
 from style.web import browse
 from style.web.job import Job
-from style.web.routes.pictures import arguments_of, frame_of, own_names, settings_of
+from style.web.routes.pictures import frame_of, own_names, settings_of
 from style.web.routes.requests import Call, picture_reply, route, temp_folder
 from style.web.settings import Settings
 from style.web.sources import NotFound
@@ -34,7 +34,7 @@ def paint(call: Call) -> dict[str, Any] | None:
     # A trailing separator makes even a name such as "2024.jpg" a folder.
     target = os.path.join(output, "") if source.kind == "folder" else str(output)
     settings = settings_of(call)
-    arguments = {**arguments_of(call, source, settings), "inputs": str(source.path), "output": target}
+    arguments = {**settings.arguments(source), "inputs": str(source.path), "output": target}
     with own_names(source, settings):  # also proves the style and the device before the job depends on them
         preview = call.studio.previews.preview(frame_of(call, source), settings)
     call.studio.jobs.start(Job(source.kind, source.name, arguments), preview, copied=("style_image",))

@@ -68,15 +68,9 @@ def _box(value: Any) -> tuple[int, ...]:
     return tuple(map(fields.number(int, 0), value.split(",")))
 
 
-def arguments_of(call: Call, source: Source, settings: Settings) -> dict[str, Any]:
-    """The keyword arguments of `paint_files` that give the picture of the preview."""
-    with source.named_in_errors():
-        return settings.arguments(source, call.studio.previews.size(frame_of(call, source)))
-
-
 def command(call: Call) -> dict[str, str]:
     source, settings = call.source, settings_of(call)
-    arguments = {**arguments_of(call, source, settings), "output": call.value("output", fields.name_or_path)}
+    arguments = {**settings.arguments(source), "output": call.value("output", fields.name_or_path)}
     if settings.painting:
         arguments["style_image"] = settings.painting.name
     if source.kind != "folder":
@@ -88,7 +82,7 @@ def save(call: Call) -> Response:
     source, settings = call.source, settings_of(call)
     if source.kind != "photo":
         raise StyleError(f"{source.name} is no single photo. Paint it as a job.")
-    return _painted_file(call, source, settings, arguments_of(call, source, settings))
+    return _painted_file(call, source, settings, settings.arguments(source))
 
 
 def paint(call: Call) -> Response:
@@ -96,8 +90,7 @@ def paint(call: Call) -> Response:
     settings, source = settings_of(call), call.studio.sources.for_upload(call.value("name", default="the photo"))
     try:
         call.upload.replace(source.path)
-        arguments = settings.values if settings.stroke_scale == 1 else arguments_of(call, source, settings)
-        return _painted_file(call, source, settings, arguments)
+        return _painted_file(call, source, settings, settings.values)
     finally:
         shutil.rmtree(source.folder, ignore_errors=True)
 
