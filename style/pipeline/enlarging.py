@@ -1,4 +1,4 @@
-"""Scales a painted picture up so that it holds at 100%: crisp edges and, for a print, the marks of bristles."""
+"""Scales a painted picture up so that it holds at 100%: crisp edges and, for a print, bristle marks or paper grain."""
 
 import functools
 
@@ -10,7 +10,8 @@ from style.system import threads
 
 _DIRECTIONS, _PERIOD = 16, 256  # of the bristle marks
 _FULL_FACTOR = 3  # every effect grows from nothing at a factor of 1 to its whole at this one
-_GAIN = 5  # of the unsharp mask
+_GAIN, _DRAWING_GAIN = 5, 1.5  # of the unsharp mask
+_DRAWING_COLOUR = 3  # in levels; a drawing strays less than this from its one tint
 
 
 def _amount(factor: float) -> float:
@@ -36,18 +37,20 @@ def enlarge_for_print(painted: Image.Image, size: tuple[int, int], shrunk: tuple
     """Scales RGB to `size` with crisp edges and bristle marks, and then shrinks it to `shrunk`.
 
     Smoothing along the strokes removes the pixels' steps. An unsharp mask steepens the edges, and clamping to the
-    nearby colours of the small picture removes its halos.
+    nearby colours of the small picture removes its halos. A drawing gets the grain of paper instead of bristle marks.
     """
     amount = _amount(max(size) / max(painted.size))
     if amount <= 0:
         return painted.resize(shrunk, Image.Resampling.LANCZOS)
     # For a small copy, twice its size gives the same picture much sooner.
     drawn = size if 2 * shrunk[0] > size[0] else (2 * shrunk[0], 2 * shrunk[1])
-    flow = _Flow(painted, drawn, amount, marks=drawn[0] / size[0])
+    drawing = is_drawing(painted)
+    flow = _Flow(painted, drawn, amount, drawn[0] / size[0], drawing)
 
     def prepared(plane: Image.Image) -> list[Image.Image]:
         levels = flow.smoothed(plane)
-        halved = _sharpened(levels, amount * _GAIN) * 0.5 + 64.5  # half contrast leaves room for the overshoot
+        sharp = _sharpened(levels, amount * (_DRAWING_GAIN if drawing else _GAIN))
+        halved = sharp * 0.5 + 64.5  # half contrast leaves room for the overshoot
         return [Image.fromarray(each) for each in (halved.clip(0, 255).astype(np.uint8), *neighbourhood_limits(levels))]
 
     planes = threads.parallel_map(prepared, painted.split())
@@ -63,6 +66,14 @@ def enlarge_for_print(painted: Image.Image, size: tuple[int, int], shrunk: tuple
 
     result = in_bands(Image.new("RGB", drawn), band)
     return result if drawn == shrunk else resized(result, shrunk)
+
+
+def is_drawing(painted: Image.Image) -> bool:
+    """Whether RGB is in a single tint, as pencil or ink on paper is: its colour follows from its light."""
+    sample = painted.resize((64, 64), Image.Resampling.NEAREST).convert("YCbCr")
+    spread = np.cov(np.asarray(sample).reshape(-1, 3).T)
+    unexplained = spread[1, 1] + spread[2, 2] - (spread[0, 1] ** 2 + spread[0, 2] ** 2) / (spread[0, 0] + 1)
+    return bool(unexplained < _DRAWING_COLOUR**2)
 
 
 def _sharpened(levels: np.ndarray, gain: float) -> np.ndarray:
@@ -82,7 +93,7 @@ def _blurred(values: np.ndarray, times: int) -> np.ndarray:
 class _Flow:
     """The direction and contrast of the strokes at each pixel, from the structure tensor."""
 
-    def __init__(self, painted: Image.Image, size: tuple[int, int], amount: float, marks: float) -> None:
+    def __init__(self, painted: Image.Image, size: tuple[int, int], amount: float, marks: float, drawing: bool) -> None:
         light = np.pad(_blurred(np.asarray(painted.convert("L"), np.float32), 1), 1, "edge")
         dx, dy = light[1:-1, 2:] - light[1:-1, :-2], light[2:, 1:-1] - light[:-2, 1:-1]
         # The cosine and sine of twice the gradient's angle, so that the two sides of a stroke agree.
@@ -93,13 +104,17 @@ class _Flow:
         self._cos, self._sin, self._step = cos / length, sin / length, 0.18 * amount
         turn = np.rint(np.arctan2(sin, cos) * (_DIRECTIONS / 2 / np.pi)).astype(np.int32) % _DIRECTIONS
         self._start = turn * _PERIOD**2
-        # In eighths of a level. Bare paper and flat washes have no contrast, and stay nearly clean.
-        self._depth = (8 * amount * marks * np.minimum(1.2 + 0.3 * np.sqrt(energy), 5.5)).astype(np.int16)
+        if drawing:  # grain shows in half-tones, where only the paper's peaks take the pencil
+            tone, paper = light[1:-1, 1:-1], np.percentile(light[::8, ::8], 95)
+            depth = 1.2 + np.clip(np.minimum(0.22 * (paper - tone), 0.1 * tone), 0, 11)
+        else:  # flat washes have no contrast, and stay nearly clean
+            depth = np.minimum(1.2 + 0.3 * np.sqrt(energy), 5.5)
+        self._depth = (8 * amount * marks * depth).astype(np.int16)  # in eighths of a level
         self._rows, self._columns = (
             ((np.arange(large) + 0.5) * small / large).astype(np.intp)
             for small, large in zip(painted.size[::-1], size[::-1], strict=True)
         )
-        self._bristles = _bristles()
+        self._streaks = _streaks(length=1.3 if drawing else 5)
 
     def smoothed(self, plane: Image.Image) -> np.ndarray:
         """One channel diffused along the strokes and not across them, as uint8."""
@@ -112,16 +127,16 @@ class _Flow:
         return (values.clip(0, 255) + 0.5).astype(np.uint8)
 
     def marks(self, box: Box) -> np.ndarray:
-        """The bristle marks of these rows of the enlarged picture, in levels, as int16."""
+        """The marks of these rows of the enlarged picture, in levels, as int16."""
         _, top, width, bottom = box
         start, depth = (each[self._rows[top:bottom]].take(self._columns, 1) for each in (self._start, self._depth))
         start += (np.arange(top, bottom, dtype=np.int32) % _PERIOD * _PERIOD)[:, None]
         start += np.arange(width, dtype=np.int32) % _PERIOD
-        return (self._bristles.take(start) * depth + 128) >> 8
+        return (self._streaks.take(start) * depth + 128) >> 8
 
 
 @functools.cache
-def _bristles() -> np.ndarray:
+def _streaks(length: float) -> np.ndarray:
     """One noise, streaked in each direction, as flat int8 with a deviation of 32. Near directions look alike."""
     noise = np.fft.rfft2(np.random.RandomState(0).standard_normal((_PERIOD, _PERIOD)))  # this generator never changes
     down, right = np.fft.fftfreq(_PERIOD)[:, None] * 2 * np.pi, np.fft.rfftfreq(_PERIOD) * 2 * np.pi
@@ -130,7 +145,7 @@ def _bristles() -> np.ndarray:
     streaks = []
     for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
         across, along = right * np.cos(angle) + down * np.sin(angle), down * np.cos(angle) - right * np.sin(angle)
-        shape = np.exp(-0.5 * ((0.65 * across) ** 2 + (5 * along) ** 2)) + tooth
+        shape = np.exp(-0.5 * ((0.65 * across) ** 2 + (length * along) ** 2)) + tooth
         streak = np.fft.irfft2(noise * shape * (1 - np.exp(-2 * frequency)))  # nothing coarse, to keep the tones
         streaks.append(np.rint(streak * 32 / streak.std()).clip(-127, 127).astype(np.int8))
     return np.ravel(streaks)

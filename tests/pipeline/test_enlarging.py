@@ -1,18 +1,23 @@
 import numpy as np
 import pytest
 from helpers import largest_difference, scene
-from PIL import Image
+from PIL import Image, ImageOps
 
 from style.images.metrics import psnr
 from style.pipeline import postprocess
-from style.pipeline.enlarging import enlarge, enlarge_for_print
+from style.pipeline.enlarging import enlarge, enlarge_for_print, is_drawing
+
+
+def coloured(grey):
+    """With a blue that varies by itself, so that it is no drawing."""
+    return Image.merge("RGB", (grey, grey, Image.linear_gradient("L").rotate(45).resize(grey.size)))
 
 
 def edge():
     picture = Image.new("RGB", (20, 100), (60, 60, 60))
     picture.paste((100, 100, 100), (9, 0, 10, 100))
     picture.paste((190, 190, 190), (10, 0, 20, 100))
-    return picture
+    return coloured(picture.convert("L"))
 
 
 def test_enlarged_edges_are_steep_without_halos():
@@ -29,12 +34,23 @@ def test_enlarged_edges_are_steep_without_halos():
 @pytest.mark.parametrize("turned", [False, True])
 def test_marks_follow_the_strokes(turned):
     stripes = np.tile((128 + 30 * np.sin(np.arange(48) / 2)).astype(np.uint8), (48, 1))
-    small = Image.fromarray(stripes.T if turned else stripes).convert("RGB")
+    small = coloured(Image.fromarray(stripes.T if turned else stripes))
     large = np.asarray(enlarge_for_print(small, (192, 192), (192, 192)), float)[..., 0]
     large = large.T if turned else large
     marks = large - large.mean(0)
     assert 2 < marks.std() < 10
     assert np.diff(marks, axis=1).std() > 1.5 * np.diff(marks, axis=0).std()
+
+
+@pytest.mark.parametrize("paper", [(250, 250, 250), (235, 215, 170)])
+def test_a_drawing_has_grain_in_its_half_tones_and_clean_paper(paper):
+    grey = Image.new("L", (40, 40), 255)
+    grey.paste(150, (0, 0, 20, 40))
+    drawing = ImageOps.colorize(grey, (30, 30, 40), paper)
+    assert is_drawing(drawing) and not is_drawing(coloured(grey))
+    large = np.asarray(enlarge_for_print(drawing, (160, 160), (160, 160)), float)[..., 1]
+    assert large[:, :60].std() > 7 and large[:, 100:].std() < 2
+    assert abs(large[:, :60].mean() - drawing.getpixel((0, 0))[1]) < 1
 
 
 def test_the_look_has_no_jump_at_a_factor_of_one():
