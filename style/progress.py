@@ -1,6 +1,7 @@
 """How long calls report what they do, and learn that they should stop."""
 
 import threading
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +14,11 @@ from style.errors import Cancelled
 class Progress:
     """One event for a `progress` callback.
 
-    "info" says what is happening, "note" what an output leaves out, "error" that one file failed while the rest go
-    on, and "advance" how far the work is. Only "advance" has no message.
+    "info" says what is happening, "note" what an output leaves out, "warning" that a folder will hold two looks,
+    "error" that one file failed while the rest go on, and "advance" how far the work is. Only that has no message.
     """
 
-    kind: Literal["info", "note", "error", "advance"]
+    kind: Literal["info", "note", "warning", "error", "advance"]
     message: str = ""
     done: int = 0
     total: int | None = None
@@ -42,6 +43,12 @@ class Reporter:
 
     def note(self, message: str) -> None:
         self.send(Progress("note", message))
+
+    def warning(self, message: str) -> None:
+        """Reaches even a caller who has no callback."""
+        if not self.callback:
+            warnings.warn(message, stacklevel=2)
+        self.send(Progress("warning", message))
 
     def error(self, message: str) -> None:
         self.send(Progress("error", message))

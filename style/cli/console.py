@@ -120,12 +120,12 @@ class Display(contextlib.ExitStack):
     """A `progress` callback that prints messages, and keeps a bar for the present unit."""
 
     def __init__(self, info: Callable[[str], None] = say, quiet: bool = False) -> None:
-        """`info` prints what is happening. With `quiet`, only errors are printed."""
+        """`info` prints what is happening. With `quiet`, only warnings and errors are printed."""
         super().__init__()
         self._info, self._quiet, self._unit, self._done, self._bar = info, quiet, "", 0, Bar("")
 
     def __call__(self, event: Progress) -> None:
-        if self._quiet and event.kind != "error":
+        if self._quiet and event.kind not in ("warning", "error"):
             return
         if event.kind == "info":
             self._info(event.message)

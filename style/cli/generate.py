@@ -30,7 +30,7 @@ def add_flags(parser: flags.Parser) -> None:
     add("input", nargs="+", type=flags.typed(fields.name_or_path), help="photos, folders, clips, or - for a pipe")
     add("-o", "--out", help="a file, a folder for several, or - for a pipe (default: out.jpg, out.mp4 or out/)")
     add("--json", action="store_true", help="print a JSON summary; messages go to standard error")
-    add("-q", "--quiet", action="store_true", help="print only errors")
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
     for title, group in _GROUPS.items():
         flags.add_options(parser, group, title=title)
 

@@ -180,6 +180,6 @@ def _grid(
         reporter.advance(done, len(strokes), "stroke sizes")
         painted = painter(photo, stroke=stroke, strength=1, fit=box)
         for strength in strengths:
-            caption = f"--strength {strength:g} --stroke {stroke if stroke == 'auto' else f'{stroke:g}'}"
+            caption = f"--strength {strength:g} --stroke {stroke if isinstance(stroke, str) else f'{stroke:g}'}"
             cells.append((caption, style.mix(small, painted, strength=strength, **mixed)))
     return cells, len(strengths)

@@ -35,6 +35,7 @@ class BatchPainter:
 
     def __init__(self, stylizers: list[Stylizer], journal: Journal, output: OutputOptions, reporter: Reporter) -> None:
         self._journal, self._output, self._reporter = journal, output, reporter
+        self._picture_output = replace(output, start=None, end=None)  # animations among photos stay whole
         self._facts = {}
         if began_with_fixed_strokes(journal, stylizers[0], output):
             stylizers = [stylizer.with_options(replace(stylizer.options, stroke=1)) for stylizer in stylizers]
@@ -149,8 +150,9 @@ class BatchPainter:
             return f"cannot read {source}: {reason(error)}. Check its name and permissions."
         facts = {"source": task.stamp, "origin": origin, **task.settings.facts(), **self._facts}
         out = self._journal.folder / name
+        output = self._output if task.entry.is_clip else self._picture_output
         with atomic_write(out, tidy=False) as temp_path:
-            result = paint_file(stylizer, source, out, temp_path, self._output, limiter, progress)
+            result = paint_file(stylizer, source, out, temp_path, output, limiter, progress)
             self._journal.record(name, temp_path, facts | ({"damaged": True} if result.damage else {}))
         if task.entry.is_clip:
             resume.discard(out)

@@ -9,7 +9,7 @@ from typing import Any
 from style.errors import StyleError, named
 from style.images import decode, encode, formats
 from style.images.scan import check_not_original, scan
-from style.jobs.file import check_single
+from style.jobs.checks import check_single, is_animation
 from style.jobs.frames import frame_metadata, paint_numbered
 from style.jobs.settings import settings_digest
 from style.options import OutputOptions
@@ -38,21 +38,13 @@ def handles(inputs: list[Path], out: Path | None, into_folder: bool, output: Out
         return not into_folder or output.format in PICTURE_FORMATS
     if into_folder:
         return False
-    return to_video or ((output.start is not None or output.end is not None) and _is_animation(inputs[0]))
+    return to_video or ((output.start is not None or output.end is not None) and is_animation(inputs[0]))
 
 
 def _named(out: Path | None, output: OutputOptions, default: str = "mp4") -> Path:
     if out and (out.suffix or not output.format):
         return out
     return (out or Path("out")).with_suffix(f".{output.format or default}")
-
-
-def _is_animation(path: Path) -> bool:
-    known = formats.of_content(path)
-    if not known or not known.animated:
-        return False
-    with decode.opened(path) as file, decode.reading(path):
-        return decode.is_animation(file)
 
 
 def run(

@@ -7,14 +7,12 @@ from pathlib import Path
 
 from style.errors import StyleError, named
 from style.images import decode, formats
-from style.images.scan import check_not_original
+from style.jobs.clip import paint_into
 from style.jobs.picture import paint_picture
 from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.progress import FileResult, FrameProgress
-from style.system.files import check_name, check_writable
 from style.system.memory import is_out_of_memory
-from style.system.mpi import rank_and_count
 from style.system.threads import thread_pool
 
 HUGE_PIXELS = 30_000_000  # such a photo is painted alone, to bound memory
@@ -56,7 +54,7 @@ def paint_file(
     with memory_errors(source):
         if formats.is_video(name) or (formats.is_video(source) and not formats.of_content(source)):
             with limiter.taken(0):
-                return _paint_frames(stylizer, source, name, temp_path, output, progress)
+                return paint_into(stylizer, source, name, temp_path, output, progress)
         target = formats.of_output(name)
         with decode.opened(source) as file:
             size = decode.fitted(file.size, stylizer.options.size)
@@ -66,15 +64,7 @@ def paint_file(
             with limiter.taken(max(frames * size[0] * size[1], file.width * file.height)):
                 if not animated:
                     return paint_picture(stylizer, file, source, temp_path, target, output)
-                return _paint_frames(stylizer, source, name, temp_path, output, progress)
-
-
-def _paint_frames(
-    stylizer: Stylizer, source: Path, name: Path, temp_path: Path, output: OutputOptions, progress: FrameProgress
-) -> FileResult:
-    from style.jobs.clip import paint_into  # which imports this module
-
-    return paint_into(stylizer, source, name, temp_path, output, progress)
+                return paint_into(stylizer, source, name, temp_path, output, progress)
 
 
 @contextlib.contextmanager
@@ -86,15 +76,3 @@ def memory_errors(source: Path) -> Iterator[None]:
         if not is_out_of_memory(error):
             raise
         raise StyleError(f"out of memory on {source}. Close other programs or lower {named('size')}.") from None
-
-
-def check_single(sources: list[Path], out: Path, output: OutputOptions) -> None:
-    """Refuses, before any work, a single output file that cannot or must not be written."""
-    ending, wanted = out.suffix.lower(), f".{output.format}"
-    if output.format and formats.BY_EXTENSION.get(ending, ending) != formats.BY_EXTENSION.get(wanted, wanted):
-        raise StyleError(f"{named('format')} {output.format} does not agree with {out.name}. Leave out one of them.")
-    check_not_original(out, sources)
-    if rank_and_count()[1] > 1:
-        raise StyleError("ranks can share only a folder of pictures. Run this without mpiexec.")
-    check_name(out)
-    check_writable(out.parent)

@@ -19,10 +19,15 @@ from style.system.mpi import rank_and_count
 
 
 def paint_folder(
-    stylizers: list[Stylizer], inputs: list[Path], folder: Path, output: OutputOptions, reporter: Reporter
+    stylizers: list[Stylizer],
+    inputs: list[Path],
+    folder: Path,
+    output: OutputOptions,
+    reporter: Reporter,
+    painting: object,
 ) -> Summary:
     """Paints what is unfinished. `stylizers` holds one for each device. Under mpiexec, takes this rank's share."""
-    list_now = functools.partial(list_inputs, inputs, folder, output, stylizers[0].options.mask)
+    list_now = functools.partial(list_inputs, inputs, folder, output, stylizers[0].options.mask, painting)
     listing, rank = list_now(), rank_and_count()[0]
     clip = next(filter(formats.is_video, listing.others), None)
     if not (listing.entries or listing.unreadable or output.watch):
@@ -33,8 +38,8 @@ def paint_folder(
     with file_lock(folder / PROGRESS_FOLDER / f"lock-{rank}", folder):
         painter = BatchPainter(stylizers, Journal(folder, rank), output, reporter)
         if rank == 0:
-            names = [entry.name for entry in listing.entries]
-            for note in unused_options(output, names, in_folder=True) if names else ():
+            files = [(entry.source, entry.name) for entry in listing.entries]
+            for note in unused_options(output, files, in_folder=True) if files else ():
                 reporter.note(note)
             if clip:
                 reporter.note(f"clips such as {clip} are painted only with {named('clips')}, or when you name them.")

@@ -38,8 +38,8 @@ class Listing:
     unreadable: list[tuple[Path, str]]
 
 
-def list_inputs(inputs: list[Path], folder: Path, output: OutputOptions, mask: object) -> Listing:
-    """Finds the sources and names their outputs. Refuses a `folder` in which an original would be replaced."""
+def list_inputs(inputs: list[Path], folder: Path, output: OutputOptions, mask: object, painting: object) -> Listing:
+    """Finds the sources and names their outputs. Refuses to replace an original, the mask or the painting."""
     if any(same_file(folder, path) for path in inputs):
         raise StyleError(f"{folder} holds the originals. Choose another folder with {named('output')}.")
     if isinstance(mask, Path) and same_file(folder, mask):
@@ -54,7 +54,11 @@ def list_inputs(inputs: list[Path], folder: Path, output: OutputOptions, mask: o
     names = output_names(pictures, output)
     identities = [_identity(source) for source, _ in pictures]
     originals = set(identities)
-    clashes = {name: each for name in names if (each := _identity(folder / name)) and each in originals}
+    existing = {name: each for name in names if (each := _identity(folder / name))}
+    for role, path in (("mask", mask), ("painting", painting)):
+        if isinstance(path, Path) and _identity(path) in existing.values():
+            raise StyleError(f"{path} is the {role}, and would be replaced. Copy it to another folder, and name that.")
+    clashes = {name: each for name, each in existing.items() if each in originals}
     written = Journal(folder) if clashes else ()
     for name in clashes:
         if name not in written:

@@ -156,8 +156,9 @@ class Planner:
             return
         self._told_of_versions = unfinished
         rest = ", and the rest will look different" if unfinished else ""
+        tell = self._reporter.warning if unfinished else self._reporter.note
         for version, count in earlier.items():
-            self._reporter.note(
+            tell(
                 f"{version} painted {count} of the files in {self._journal.folder}. "
                 f"They are kept{rest}. To have the present look throughout, paint into a new folder."
             )

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from style.errors import StyleError, named
-from style.images import decode, formats
+from style.images import formats
 from style.images.scan import check_not_original, expand
 from style.jobs import clip
-from style.jobs.file import MemoryLimiter, check_single, memory_errors, paint_file
+from style.jobs.checks import check_single, is_animation
+from style.jobs.file import MemoryLimiter, memory_errors, paint_file
 from style.jobs.unused import overridden_options, unused_options
 from style.options import ModelOptions, OutputOptions, fields
 from style.pipeline.stylizer import Stylizer
@@ -95,11 +96,7 @@ class Job:
         if self._extension:
             return Path(f"out{self._extension}")
         known = formats.of_content(source)
-        if known and known.animated:
-            with decode.opened(source) as file, decode.reading(source):
-                if decode.is_animation(file):
-                    return Path(f"out{known.extensions[0]}")
-        return Path("out.jpg")
+        return Path(f"out{known.extensions[0]}" if known and is_animation(source) else "out.jpg")
 
     def _file(self, source: Path, out: Path) -> dict[str, Any]:
         if self._extension and not out.suffix:
@@ -110,7 +107,7 @@ class Job:
         stylizer, limiter = self._stylizer(), MemoryLimiter(1, usable_cores(), self._reporter.check)
         if isinstance(stylizer.options.mask, Path):
             check_not_original(out, [stylizer.options.mask])
-        for note in unused_options(self._output, [out], in_folder=False):
+        for note in unused_options(self._output, [(source, out)], in_folder=False):
             self._reporter.note(note)
         with atomic_write(out) as temp_path:
             result = paint_file(stylizer, source, out, temp_path, self._output, limiter, self._reporter.frames)
@@ -126,7 +123,7 @@ class Job:
             raise StyleError(
                 f"several inputs need a folder, and {out} names a file. Pass a folder to {named('output')}{other}."
             )
-        summary = paint_folder(self._stylizers(), inputs, out, self._output, self._reporter)
+        summary = paint_folder(self._stylizers(), inputs, out, self._output, self._reporter, self._model.style_image)
         return {
             "painted": summary.painted,
             "already_finished": summary.already_finished,

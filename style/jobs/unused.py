@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from style.errors import named
+from style.errors import StyleError, named
 from style.images import formats
+from style.jobs.checks import is_animation
 from style.options import OutputOptions, StyleOptions
 from style.options.output import CLIP_FORMATS
 
@@ -11,8 +12,9 @@ _WITHOUT_QUALITY = ("PNG", "TIFF", "BMP", "GIF")
 _WITHOUT_METADATA = ("BMP", "GIF")
 
 
-def unused_options(output: OutputOptions, names: list[Path], in_folder: bool) -> list[str]:
-    """A note for each option that was given but changes none of the outputs called `names`."""
+def unused_options(output: OutputOptions, files: list[tuple[Path, Path]], in_folder: bool) -> list[str]:
+    """A note for each option that was given but changes nothing. `files` pairs each source with its output's name."""
+    names = [name for _, name in files]
     clips = any(map(formats.is_video, names))
     pictures = {known for name in names if (known := formats.BY_EXTENSION.get(name.suffix.lower()))}
     kinds = " or ".join(sorted(known.name for known in pictures)) or "a clip"
@@ -23,16 +25,24 @@ def unused_options(output: OutputOptions, names: list[Path], in_folder: bool) ->
         reasons |= dict.fromkeys(["codec", "start", "end"], "there is no clip to paint")
         if all(known.name in _WITHOUT_QUALITY for known in pictures):
             reasons["quality"] = f"{kinds} has no such setting"
-        if not (in_folder and output.frames) and not any(known.animated for known in pictures):
+        if all(known.name in _WITHOUT_METADATA for known in pictures):
+            reasons["keep_gps"] = f"no location is written to {kinds}"
+        if output.no_steady and not (in_folder and output.frames) and not any(_moves(*pair) for pair in files):
             reasons["no_steady"] = "there is no clip to paint"
     if not (clips if output.format in CLIP_FORMATS else pictures):
         reasons["format"] = f"{output.format} is for {'clips' if pictures else 'pictures'}, and there are none"
-    if all(known.name in _WITHOUT_METADATA for known in pictures):
-        reasons["keep_gps"] = f"no location is written to {kinds}"
     if all(known.name == "GIF" for known in pictures):
         reasons["dpi"] = f"no resolution is written to {kinds}"
     reasons["fps"] = "it is for frames that become one clip"
     return [f"{named(name)} has no effect here: {reasons[name]}." for name in output.changed() if name in reasons]
+
+
+def _moves(source: Path, name: Path) -> bool:
+    """Whether an animation stays one."""
+    try:
+        return formats.of_output(name).animated and is_animation(source)
+    except StyleError:  # painting it will say what is wrong
+        return False
 
 
 def overridden_options(options: StyleOptions) -> list[str]:

@@ -208,7 +208,7 @@ class Jobs:
             job = self.current
             if event.picture:
                 job.picture, job.pictures = str(event.picture), job.pictures + 1
-            if event.kind in ("error", "note"):
+            if event.kind in ("error", "warning", "note"):
                 messages = job.failures if event.kind == "error" else job.notes
                 if len(messages) < _MOST_MESSAGES and (message := job.with_short_names(event.message)) not in messages:
                     messages.append(message)

@@ -45,10 +45,11 @@ def test_a_wildcard_gives_a_column_to_each_photo_but_the_last_sheet(sheet, tiny_
 
 
 def test_a_grid_of_strengths_and_strokes(sheet, tiny_model):
-    cells, columns = sheet("a.png", "-m", tiny_model, "--strengths", "0.5,1", "--strokes", "1,2,auto", "--fit", "80x80")
+    cells, columns = sheet("a.png", "-m", tiny_model, "--strengths", "0.5,1", "--strokes", "1,2,3", "--fit", "80x80")
     assert (len(cells), columns, cells[2][0]) == (6, 2, "--strength 0.5 --stroke 2")
     assert largest_difference(cells[2][1], style.load(tiny_model, stroke=2, strength=0.5)("a.png")) <= 1
     assert len(sheet("a.png", "-m", tiny_model, "--grid")[0]) == 9
+    assert sheet("a.png", "-m", tiny_model, "--strokes", "auto:16")[0][0][0] == "--strength 0.5 --stroke auto:16"
 
 
 def test_a_clip_gives_its_middle_frame(sheet, cli, tiny_model):

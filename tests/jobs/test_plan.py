@@ -28,7 +28,7 @@ def paint(tiny_model):
     def run(inputs="photos", output="out", model=tiny_model, **options):
         events = []
         record = style.paint_files(inputs, output, model, progress=events.append, **options)
-        run.said = " ".join(event.message for event in events if event.kind in ("note", "error"))
+        run.said = " ".join(event.message for event in events if event.kind in ("note", "warning", "error"))
         return record["painted"], record["already_finished"], len(record["failed"])
 
     return run
@@ -213,6 +213,30 @@ def test_a_retrained_style_repaints_nothing_and_says_so(paint, released_folder, 
         assert f"an earlier version of great-wave painted {finished} " in paint.said
         assert "the rest will look different" in paint.said
     assert paint(model=shutil.copy(tiny_model, "great-wave.model"), size=32) == (2, 1, 0)  # not the bundled one
+
+
+def test_two_looks_are_not_mixed_silently_even_when_nobody_listens(cli, released_folder, tiny_model, monkeypatch):
+    Path("package").mkdir()
+    bundled = Path(shutil.copy(tiny_model, "package/great-wave.model"))
+    monkeypatch.setattr(catalog, "path_of", lambda name: bundled.with_stem(name))
+    command = "generate", "photos", "-m", bundled, "--size", 32, "--quiet"
+    assert cli(*command).err == ""
+    scene(9, 9).save("photos/a.png")
+    assert cli(*command).err.startswith("warning: an earlier version of great-wave painted 1 ")
+    scene(9, 9).save("photos/b.png")
+    with pytest.warns(UserWarning, match="the rest will look different"):
+        style.paint_files("photos", "out", bundled, size=32)
+
+
+@pytest.mark.parametrize(("option", "role"), [("mask", "mask"), ("style_image", "painting")])
+def test_an_output_that_serves_as_mask_or_painting_is_not_replaced(paint, resnet, option, role):
+    Path("photos").mkdir()
+    scene(200, 200).save("photos/a.png")
+    paint(strength=0)
+    before = contents("out")
+    with pytest.raises(style.StyleError, match=f"is the {role}, and would be replaced"):
+        paint(model=None, overwrite=True, **{option: "out/a.png"})
+    assert contents("out") == before
 
 
 def test_progress_format_2_is_understood(paint):
