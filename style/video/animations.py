@@ -140,7 +140,8 @@ def _merged(frames: list[Image.Image], delays: list[float | None]) -> tuple[list
     before = None
     for frame, delay in zip(frames, delays, strict=True):
         if delay is not None:
-            if (look := frame.convert("RGBA").tobytes()) != before:
+            # On a copy: converting adds alpha to the frame's own palette, from which Pillow writes a broken GIF.
+            if (look := frame.copy().convert("RGBA").tobytes()) != before:
                 kept.append(frame)
                 totals.append(0)
             before, totals[-1] = look, totals[-1] + delay

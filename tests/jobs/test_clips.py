@@ -5,7 +5,7 @@ from pathlib import Path
 
 import av
 import pytest
-from helpers import load, scene
+from helpers import largest_difference, load, scene
 
 
 @pytest.fixture
@@ -35,12 +35,13 @@ def test_clips_are_painted_only_when_asked_for_and_only_once(paint):
     assert "only with --clips" in paint.notes[0]
     assert (paint("--clips"), paint("--clips"), paint.notes) == ((1, 2, 0), (0, 3, 0), [])
     assert frame_count("out/day/walk.mkv") == 4
+    assert largest_difference(load("out/dance.gif").convert("RGB"), load("in/dance.gif").convert("RGB")) < 32
     assert [path.name for path in Path("out/day").iterdir()] == ["walk.mkv"]
 
 
 def test_options_for_clips_leave_the_pictures_alone(paint):
     assert paint("--clips", "--start", 1, "--keep_gps") == (3, 0, 0)
-    assert (frame_count("out/day/walk.mkv"), load("out/dance.gif").n_frames, paint.notes) == (2, 4, [])
+    assert (frame_count("out/day/walk.mkv"), frame_count("out/dance.gif"), paint.notes) == (2, 4, [])
     assert paint("--clips", "--format", "mp4", "--keep_gps") == (1, 2, 0)
     assert frame_count("out/day/walk.mp4") == 4
 
