@@ -1,4 +1,7 @@
-"""Checks a wheel's size and contents, then installs it with pip and uses it away from the checkout."""
+"""Checks a wheel's size and contents, then installs it with pip and uses it away from the checkout.
+
+The last commit is then installed from a local git URL, and used in the same way.
+"""
 
 import os
 import re
@@ -45,6 +48,7 @@ def check_painting(program: Path) -> None:
     photo = ROOT / "sample_images/photos/mountains.jpg"
     styles = {"bundled.jpg": ["-m", "great-wave"], "painting.jpg": ["-s", min(ROOT.glob("sample_images/paintings/*"))]}
     for output, style in styles.items():
+        Path(output).unlink(missing_ok=True)
         subprocess.run([program, "generate", photo, *style, "-o", output], check=True, timeout=300)
     pictures = {path.read_bytes() for path in [photo, *map(Path, styles)]}
     assert len(pictures) == 3, "each style must give a picture of its own"
@@ -87,6 +91,11 @@ def main(wheel: Path) -> None:
         check_painting(program)
         subprocess.run([*install, f"{wheel}[studio]"], check=True)
         check_studio(program)
+        if (ROOT / ".git").exists():
+            subprocess.run(["env/bin/pip", "uninstall", "--quiet", "--yes", "chainer-style"], check=True)
+            subprocess.run([*install, f"chainer-style[studio] @ git+{ROOT.as_uri()}"], check=True)
+            check_painting(program)
+            check_studio(program)
 
 
 if __name__ == "__main__":

@@ -78,12 +78,18 @@ def _run(arguments: list[str], command: str | None) -> int:
             raise UsageError(f"{arguments[0]} is not a command. To paint it, run: {meant}")
         command, arguments = parser.parse_args(arguments[:1] or ["--help"]).command, arguments[1:]
         program = f"chainer-style {command}"
-    module = importlib.import_module(f"style.cli.{command}")
-    parser = Parser(program, module.__doc__, getattr(module, "EXAMPLES", None))
-    parser.add_argument("--version", action="version", version=__version__)
-    module.add_flags(parser)
-    flags = parser.parse_intermixed_args(arguments)
+    args = command_parser(command, program).parse_intermixed_args(arguments)
     from style.images.decode import allow_large_files
 
     allow_large_files()
-    return int(module.run(flags))
+    return int(args.run(args))
+
+
+def command_parser(command: str, program: str = "chainer-style") -> Parser:
+    """The flags of one command. What it parses holds the command's `run`."""
+    module = importlib.import_module(f"style.cli.{command}")
+    parser = Parser(program, module.__doc__, getattr(module, "EXAMPLES", None))
+    parser.add_argument("--version", action="version", version=__version__)
+    parser.set_defaults(run=module.run)
+    module.add_flags(parser)
+    return parser
