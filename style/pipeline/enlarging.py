@@ -10,6 +10,7 @@ from style.system import threads
 
 _DIRECTIONS, _PERIOD = 16, 256  # of the bristle marks
 _FULL_FACTOR = 3  # every effect grows from nothing at a factor of 1 to its whole at this one
+_LEAST_FACTOR = 1.5  # below it, steepened edges would show steps
 _GAIN, _DRAWING_GAIN = 5, 1.5  # of the unsharp mask
 _DRAWING_COLOUR = 3  # in levels; a drawing strays less than this from its one tint
 
@@ -42,10 +43,11 @@ def enlarge_for_print(painted: Image.Image, size: tuple[int, int], shrunk: tuple
     amount = _amount(max(size) / max(painted.size))
     if amount <= 0:
         return painted.resize(shrunk, Image.Resampling.LANCZOS)
-    # For a small copy, twice its size gives the same picture much sooner.
-    drawn = size if 2 * shrunk[0] > size[0] else (2 * shrunk[0], 2 * shrunk[1])
+    # A small copy is drawn no larger than its edges need, which gives the same picture much sooner.
+    least = round(_LEAST_FACTOR * painted.width), round(_LEAST_FACTOR * painted.height)
+    drawn = min(size, max(shrunk, least, key=max), key=max)
     drawing = is_drawing(painted)
-    flow = _Flow(painted, drawn, amount, drawn[0] / size[0], drawing)
+    flow = _Flow(painted, size, drawn, amount, drawing)
 
     def prepared(plane: Image.Image) -> list[Image.Image]:
         levels = flow.smoothed(plane)
@@ -93,7 +95,9 @@ def _blurred(values: np.ndarray, times: int) -> np.ndarray:
 class _Flow:
     """The direction and contrast of the strokes at each pixel, from the structure tensor."""
 
-    def __init__(self, painted: Image.Image, size: tuple[int, int], amount: float, marks: float, drawing: bool) -> None:
+    def __init__(
+        self, painted: Image.Image, size: tuple[int, int], drawn: tuple[int, int], amount: float, drawing: bool
+    ) -> None:
         light = np.pad(_blurred(np.asarray(painted.convert("L"), np.float32), 1), 1, "edge")
         dx, dy = light[1:-1, 2:] - light[1:-1, :-2], light[2:, 1:-1] - light[:-2, 1:-1]
         # The cosine and sine of twice the gradient's angle, so that the two sides of a stroke agree.
@@ -109,12 +113,11 @@ class _Flow:
             depth = 1.2 + np.clip(np.minimum(0.22 * (paper - tone), 0.1 * tone), 0, 11)
         else:  # flat washes have no contrast, and stay nearly clean
             depth = np.minimum(1.2 + 0.3 * np.sqrt(energy), 5.5)
-        self._depth = (8 * amount * marks * depth).astype(np.int16)  # in eighths of a level
-        self._rows, self._columns = (
-            ((np.arange(large) + 0.5) * small / large).astype(np.intp)
-            for small, large in zip(painted.size[::-1], size[::-1], strict=True)
-        )
-        self._streaks = _streaks(length=1.3 if drawing else 5)
+        self._depth = (8 * amount * depth).astype(np.int16)  # in eighths of a level
+        self._columns, self._rows = map(_nearest, painted.size, drawn)
+        # A small copy takes its marks from where the print has them.
+        self._across, self._down = (each % _PERIOD for each in map(_nearest, size, drawn))
+        self._streaks = _streaks(length=1.3 if drawing else 5, reduction=round(max(size) / max(drawn), 1))
 
     def smoothed(self, plane: Image.Image) -> np.ndarray:
         """One channel diffused along the strokes and not across them, as uint8."""
@@ -128,24 +131,33 @@ class _Flow:
 
     def marks(self, box: Box) -> np.ndarray:
         """The marks of these rows of the enlarged picture, in levels, as int16."""
-        _, top, width, bottom = box
+        _, top, _, bottom = box
         start, depth = (each[self._rows[top:bottom]].take(self._columns, 1) for each in (self._start, self._depth))
-        start += (np.arange(top, bottom, dtype=np.int32) % _PERIOD * _PERIOD)[:, None]
-        start += np.arange(width, dtype=np.int32) % _PERIOD
+        start += self._down[top:bottom, None] * _PERIOD
+        start += self._across
         return (self._streaks.take(start) * depth + 128) >> 8
 
 
-@functools.cache
-def _streaks(length: float) -> np.ndarray:
-    """One noise, streaked in each direction, as flat int8 with a deviation of 32. Near directions look alike."""
+def _nearest(length: int, scaled: int) -> np.ndarray:
+    """For each pixel of a side scaled to `scaled`, the pixel of `length` that it lies on."""
+    return ((np.arange(scaled) + 0.5) * length / scaled).astype(np.int32)
+
+
+@functools.lru_cache(8)
+def _streaks(length: float, reduction: float) -> np.ndarray:
+    """One noise, streaked in each direction, as flat int8 with a deviation of 32. Near directions look alike.
+
+    It then loses the detail that a copy `reduction` times smaller cannot hold.
+    """
     noise = np.fft.rfft2(np.random.RandomState(0).standard_normal((_PERIOD, _PERIOD)))  # this generator never changes
     down, right = np.fft.fftfreq(_PERIOD)[:, None] * 2 * np.pi, np.fft.rfftfreq(_PERIOD) * 2 * np.pi
     frequency = down**2 + right**2
     tooth = 0.16 * np.exp(-0.2 * frequency)  # of the canvas, the same in every direction
-    streaks = []
+    held, streaks = np.maximum(abs(down), right) <= np.pi / reduction, []
     for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
         across, along = right * np.cos(angle) + down * np.sin(angle), down * np.cos(angle) - right * np.sin(angle)
         shape = np.exp(-0.5 * ((0.65 * across) ** 2 + (length * along) ** 2)) + tooth
-        streak = np.fft.irfft2(noise * shape * (1 - np.exp(-2 * frequency)))  # nothing coarse, to keep the tones
-        streaks.append(np.rint(streak * 32 / streak.std()).clip(-127, 127).astype(np.int8))
+        spectrum = noise * shape * (1 - np.exp(-2 * frequency))  # nothing coarse, to keep the tones
+        streak = np.fft.irfft2(spectrum * held) * 32 / np.fft.irfft2(spectrum).std()
+        streaks.append(np.rint(streak).clip(-127, 127).astype(np.int8))
     return np.ravel(streaks)

@@ -53,6 +53,14 @@ def test_a_drawing_has_grain_in_its_half_tones_and_clean_paper(paper):
     assert abs(large[:, :60].mean() - drawing.getpixel((0, 0))[1]) < 1
 
 
+@pytest.mark.parametrize("side", [70, 100, 140])
+def test_a_small_copy_has_the_marks_of_the_print(side):
+    small = ImageOps.colorize(Image.linear_gradient("L").resize((40, 40)), (90, 90, 90), "white")
+    printed = enlarge_for_print(small, (160, 160), (160, 160)).resize((side, side), Image.Resampling.LANCZOS)
+    without_marks = psnr(small.resize((side, side)), printed)
+    assert psnr(enlarge_for_print(small, (160, 160), (side, side)), printed) > without_marks + 3
+
+
 def test_the_look_has_no_jump_at_a_factor_of_one():
     small = scene(100, 100)
     assert psnr(enlarge_for_print(small, (101, 101), (101, 101)), small.resize((101, 101))) > 45
