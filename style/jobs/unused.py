@@ -49,4 +49,5 @@ def overridden_options(options: StyleOptions) -> list[str]:
     """A note for each option that another one makes pointless."""
     if options.keep_colors and options.photo_colors:
         return [f"{named('photo_colors')} has no effect here: {named('keep_colors')} keeps all of the colour."]
-    return []
+    unused = options.changed().keys() - {"strength", "size", "fit"} if options.strength == 0 else ()
+    return [f"{named(name)} has no effect here: {named('strength')} 0 paints nothing." for name in sorted(unused)]

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from PIL import Image, ImageStat
 
 from style.errors import StyleError, named, reason
 from style.images import decode, formats
+from style.system.files import folded
 
 
 def is_folder(mask: object) -> bool:
@@ -55,9 +55,9 @@ def find(folder: Path, photo: Path) -> Path | None:
             by_stem = _pictures_by_stem(place, place.stat().st_mtime_ns)
         except OSError as error:
             raise StyleError(f"cannot read {place}: {reason(error)}. Check its permissions.", "mask") from error
-        alike = by_stem.get(_folded(photo.stem), [])
-        exact = [name for name in alike if _folded(name) == _folded(photo.name)]
-        match by_stem.get(_folded(photo.name)) or exact or alike:  # a.jpg.png, then a.jpg, then a.png
+        alike = by_stem.get(folded(photo.stem), [])
+        exact = [name for name in alike if folded(name) == folded(photo.name)]
+        match by_stem.get(folded(photo.name)) or exact or alike:  # a.jpg.png, then a.jpg, then a.png
             case [name]:
                 return place / name
             case [first, second, *_]:
@@ -65,14 +65,10 @@ def find(folder: Path, photo: Path) -> Path | None:
     return None
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 @functools.lru_cache(64)
 def _pictures_by_stem(folder: Path, _modified: int) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for path in sorted(folder.iterdir()):
         if path.suffix.lower() in (*formats.BY_EXTENSION, *formats.READ_ONLY_EXTENSIONS):
-            found.setdefault(_folded(path.stem), []).append(path.name)
+            found.setdefault(folded(path.stem), []).append(path.name)
     return found

@@ -105,6 +105,7 @@ def test_a_missing_extra_gives_the_line_to_run(module, command):
         ("--quality 50 -o b.png", "PNG has no such setting"),
         ("--keep_gps -o b.bmp", "no location"),
         ("--keep_colors --photo_colors 0.5", "keeps all of the colour"),
+        ("--seed 3", "--strength 0 paints nothing"),
         ("--no_steady -o b.png", "there is no clip"),
         ("--clips", "it is for folders"),
         ("--format mp4 -o out/", "mp4 is for clips"),

@@ -52,6 +52,8 @@ class Metadata:
         if target.name == "BMP":
             return {"dpi": self.dpi or (0, 0)}
         tags, packet = self.tags | exif.resolution_tags(self.dpi), self.packet()
+        if tags and target.name == "JPEG":
+            tags[Base.YCbCrPositioning] = 1  # centred; EXIF requires the tag
         chosen: dict[str, Any] = {"icc_profile": srgb_profile(), "dpi": self.dpi}
         if target.name == "TIFF":
             blocks = {Base.XMLPacket: packet, Base.IPTCNAA: self.iptc_block}
