@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from style.doctor import Doctor
 from style.errors import StyleError, named
 from style.options.device import devices
 from style.progress import Progress, Reporter
@@ -24,4 +23,6 @@ def check_devices(
         chosen = None if device is None else devices(device)
     except ValueError as error:
         raise StyleError(f"{named('device')} must be {error}, not {device!r}.", "device") from None
+    from style.doctor import Doctor  # slow to import, and painting does not need it
+
     return Doctor(Reporter(progress)).examine(chosen, measure)

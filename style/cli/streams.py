@@ -1,6 +1,7 @@
 """Lets `-` stand for standard input and standard output, by way of temporary files."""
 
 import contextlib
+import re
 import shutil
 import sys
 import tempfile
@@ -11,6 +12,10 @@ from style.cli.flags import UsageError
 from style.errors import StyleError, reason
 
 DASH = "-"
+# A pipe has no name to tell a clip by. These begin MP4 and MOV, Matroska and WebM, AVI, FLV, and MPEG's two streams.
+_CLIP_START = re.compile(
+    rb"....(ftyp|moov|wide)|\x1a\x45\xdf\xa3|RIFF....AVI |FLV|\0\0\x01\xba|(....)?G.{187,191}G", re.DOTALL
+)
 
 
 class Streams(contextlib.ExitStack):
@@ -37,10 +42,11 @@ class Streams(contextlib.ExitStack):
 
         if sys.stdin.isatty():
             raise UsageError("- reads standard input, and nothing is piped into it. Name a file instead.")
-        start = sys.stdin.buffer.read(32)
+        start = sys.stdin.buffer.read(200)
         if not start:
             raise StyleError("standard input is empty. Check the command before the pipe.")
-        path = self._temp_path("stdin.mp4" if as_clip and not formats.sniff(start) else "stdin", "standard input")
+        is_clip = (as_clip or _CLIP_START.match(start)) and not formats.sniff(start)
+        path = self._temp_path("stdin.mp4" if is_clip else "stdin", "standard input")
         with open(path, "wb") as file:
             file.write(start)
             shutil.copyfileobj(sys.stdin.buffer, file)

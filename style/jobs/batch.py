@@ -10,7 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
 from style.errors import Cancelled, StyleError, named, reason
-from style.jobs.file import MemoryLimiter, paint_file
+from style.jobs.file import MemoryLimiter, memory_errors, paint_file
 from style.jobs.frames import steadied
 from style.jobs.listing import Entry, Listing
 from style.jobs.plan import Planner, Summary, Task, began_with_fixed_strokes
@@ -128,16 +128,19 @@ class BatchPainter:
 
     def _outcome(self, task: Task, stylizer: Stylizer, limiter: MemoryLimiter, progress: FrameProgress) -> Outcome:
         """Paints one task. Only a stop or a full disk ends the run: even our own fault must not cost the rest."""
+        source = task.entry.source
         try:
-            return self._paint(task, stylizer, limiter, progress)
+            with memory_errors(source):
+                return self._paint(task, stylizer, limiter, progress)
         except Cancelled:
             raise
         except StyleError as error:
             if isinstance(error, WriteError) and getattr(error.__cause__, "errno", None) in _DISK_FAULTS:
                 raise
-            return str(error)
+            names_it = source.name in str(error) or task.entry.name.name in str(error)
+            return str(error) if names_it else f"{source}: {error}"
         except Exception as error:
-            return f"{task.entry.source} failed ({type(error).__name__}: {reason(error)}). Please report this."
+            return f"{source} failed ({type(error).__name__}: {reason(error)}). Please report this."
 
     def _paint(self, task: Task, stylizer: Stylizer, limiter: MemoryLimiter, progress: FrameProgress) -> Outcome:
         source, name, notes = task.entry.source, task.entry.name, []

@@ -1,6 +1,8 @@
 """Clips among the photos of a folder."""
 
+import io
 import json
+import sys
 from pathlib import Path
 
 import av
@@ -50,3 +52,11 @@ def test_a_damaged_clip_does_not_stop_the_rest(paint):
     Path("in/a.mp4").write_text("no clip")
     assert paint("--clips", status=1) == (3, 0, 0)
     assert sorted(path.name for path in Path("out").iterdir()) == [".chainer-style", "dance.gif", "day", "photo.jpg"]
+
+
+@pytest.mark.parametrize("name", ["a.mov", "a.webm"])
+def test_a_piped_clip_is_known_by_its_content(paint, cli, monkeypatch, name):
+    cli("generate", "in/dance.gif", "-o", name, "--strength", 0)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(name).read_bytes())))
+    cli("generate", "-", "--strength", 0)
+    assert frame_count("out.mp4") == 4

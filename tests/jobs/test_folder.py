@@ -220,3 +220,17 @@ def test_a_source_that_ends_early_keeps_its_output_and_fails_until_it_is_replace
             assert ("2.jpg ends early" in failure["error"], len(files()), len(painted)) == (True, 6, 6)
     scene(9, 9).save(photos / "2.jpg")
     assert paint()["painted"] == 1
+
+
+@pytest.mark.parametrize("fault", [MemoryError(), style.StyleError("too hard."), ZeroDivisionError()], ids=repr)
+def test_any_fault_names_its_photo_and_spares_the_rest(paint, monkeypatch, fault):
+    def checksum(path):
+        if path.name == "2.jpg":
+            raise fault
+        return 0
+
+    monkeypatch.setattr("style.jobs.batch.checksum", checksum)
+    summary = paint("--strength", 0, status=1)
+    (failure,) = summary["failed"]
+    assert (summary["painted"], "2.jpg" in failure["error"]) == (5, True)
+    assert ("Please report" in failure["error"]) == isinstance(fault, ZeroDivisionError)
