@@ -12,7 +12,7 @@ from style.jobs.picture import paint_picture
 from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.progress import FileResult, FrameProgress
-from style.system.memory import is_out_of_memory
+from style.system.memory import is_out_of_memory, release_freed_memory
 from style.system.threads import thread_pool
 
 HUGE_PIXELS = 30_000_000  # such a photo is painted alone, to bound memory
@@ -38,6 +38,8 @@ class MemoryLimiter:
             with thread_pool(max(1, self._cores * needed // self.count)):
                 yield
         finally:
+            if pixels > HUGE_PIXELS:
+                release_freed_memory()
             self._free.release(needed)
 
 

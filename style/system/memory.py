@@ -1,4 +1,7 @@
-"""Recognises a lack of memory."""
+"""Recognises a lack of memory, and gives freed memory back."""
+
+import ctypes
+import sys
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -8,3 +11,9 @@ def is_out_of_memory(error: BaseException) -> bool:
         or (isinstance(error, RuntimeError) and "can't start new thread" in str(error))
         or (isinstance(error, ImportError) and "failed to map segment" in str(error))
     )
+
+
+def release_freed_memory() -> None:
+    """Gives back to the system what glibc keeps for the thread that freed it, where no other thread can use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

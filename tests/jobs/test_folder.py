@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import platform
 import shutil
 import signal
 import sys
@@ -160,6 +161,18 @@ def test_a_huge_photo_is_painted_alone():
         threading.Thread(target=small).start()
         assert not entered.wait(0.1)
     assert entered.wait(30)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="glibc keeps freed memory for the thread that had it")
+def test_the_memory_of_a_huge_photo_is_given_back_for_the_next():
+    def resident():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    with jobfile.MemoryLimiter(2, 2).taken(jobfile.HUGE_PIXELS + 1):
+        blocks = [os.urandom(8) * 8000 for _ in range(2000)]
+        full = resident()
+        blocks = blocks[::50]  # with blocks in use among the freed ones, `free` gives nothing back
+    assert resident() < full - 80e6
 
 
 def test_an_animation_counts_all_its_frames(photos, monkeypatch):

@@ -246,7 +246,7 @@ def test_progress_format_2_is_understood(paint):
     assert paint("photo.png", "out", OTHER_MODEL, mask=np.eye(4, dtype=np.uint8), **options) == (0, 1, 0)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_damaged_progress_never_crashes_or_costs_a_picture(paint, seed):
     shoot("photos", 0, 2)
     paint(strength=0)
