@@ -3,14 +3,14 @@ rem Starts the studio on Windows. The first start installs uv, Python and the pa
 setlocal
 pushd "%~dp0"
 set "PATH=%PATH%;%USERPROFILE%\.local\bin"
-where uv >nul 2>nul
+call uv --version >nul 2>nul
 if errorlevel 1 (
     echo Installing uv, which fetches Python and the packages. This happens only once.
     set "UV_INSTALL_DIR=%USERPROFILE%\.local\bin"
     set "UV_NO_MODIFY_PATH=1"
     powershell -NoProfile -ExecutionPolicy Bypass -Command "irm https://astral.sh/uv/install.ps1 | iex"
 )
-uv run --no-dev --extra studio --extra video --extra train --extra raw chainer-style studio %*
+call uv run --no-dev --extra studio --extra video --extra train --extra raw --extra jxl chainer-style studio %*
 if errorlevel 1 (
     echo The studio could not start. The lines above say why, and docs\install.md has help.
     pause

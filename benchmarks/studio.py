@@ -6,7 +6,6 @@ The browser shares the cores with the server. A time ends when the page has draw
 import contextlib
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -71,9 +70,17 @@ def studio(home: Path, **environment: str) -> Iterator[tuple[str, int]]:
 
 @contextlib.contextmanager
 def browser_tab(**options: object) -> Iterator[Page]:
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        yield browser.new_page(viewport={"width": 1440, "height": 900}, **options)
+    """Playwright would give Chromium a session of its own, and Linux shares the cores by session before priority."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile, sync_playwright() as driver:
+        flags = "--headless", "--no-sandbox", "--disable-background-networking", "--remote-debugging-port=0"
+        command = ["chromium", *flags, "--disable-gpu", f"--user-data-dir={profile}", "about:blank"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                address = next(line.split()[-1] for line in process.stderr if "DevTools listening" in line)
+                browser = driver.chromium.connect_over_cdp(address)
+                yield browser.new_page(viewport={"width": 1440, "height": 900}, **options)
+            finally:
+                process.terminate()
 
 
 def call(address: str, route: str, body: bytes | dict | None = None, query: str = "") -> bytes:

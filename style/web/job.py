@@ -18,12 +18,14 @@ from PIL import Image
 import style
 from style.errors import Cancelled, StyleError, reason
 from style.progress import Progress
-from style.web import store
+from style.web import store, worker
 from style.web.sources import NotFound
 
 _MOST_MESSAGES = 1000
 _RECORD_SECONDS = 2
-_RATE_SECONDS = 60  # the time left goes by the speed over this long
+_RATE_SECONDS = 60  # the time left goes by the speed over this long,
+_LEAST_RATE_SECONDS = 3  # and over less it would be a wild guess
+_CLIP_PICTURE_SECONDS = 10
 
 
 @dataclass
@@ -37,9 +39,10 @@ class Job:
     unit: str = ""
     share: float = 0.0
     seconds_left: float | None = None
-    picture: str | None = None  # the latest output or training preview
+    picture: str | None = None  # the latest output or training preview; a clip that is under way has none
     pictures: int = 0  # how often it has changed
     failures: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     error: str | None = None
 
@@ -61,7 +64,7 @@ class Jobs:
         self._thread: threading.Thread | None = None
         self._job: Job | None = None
         self._recent: collections.deque[tuple[float, float]] = collections.deque()  # times and shares
-        self._recorded = 0.0
+        self._recorded = self._pictured = 0.0
         with contextlib.suppress(StyleError):
             self._adopt()
         if self._job is None:
@@ -171,9 +174,10 @@ class Jobs:
             self._job.state, self._job.seconds_left = "interrupted", None
 
     def _launch(self, job: Job) -> None:
-        job.state, job.error, job.failures = "running", None, []
+        job.state, job.error, job.failures, job.warnings = "running", None, [], []
         self._recent.clear()
         self._record(job)
+        self._pictured = time.monotonic()
         self._cancel = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(job, self._cancel), name="job", daemon=True)
         self._thread.start()
@@ -181,10 +185,10 @@ class Jobs:
     def _run(self, job: Job, cancel: threading.Event) -> None:
         try:
             if job.kind == "refine":
-                trained = style.train(**job.arguments, progress=self._report, cancel=cancel)
+                trained = worker.run(style.train, job.arguments, self._report, cancel)
                 job.name = _keep_refined(trained["model"], job.name, job.arguments["painting"])
             else:
-                result = style.paint_files(**job.arguments, progress=self._report, cancel=cancel)
+                result = worker.run(style.paint_files, job.arguments, self._report, cancel)
                 if job.kind == "folder":
                     job.done, job.unit = result["painted"] + result["already_finished"], "photos"
                     job.total = job.done + len(result["failed"])
@@ -205,16 +209,16 @@ class Jobs:
 
     def _report(self, event: Progress) -> None:
         with self._lock:
-            job = self.current
+            job, unit = self.current, self.current.unit
             if event.picture:
                 job.picture, job.pictures = str(event.picture), job.pictures + 1
             if event.kind in ("error", "warning", "note"):
-                messages = job.failures if event.kind == "error" else job.notes
+                messages = {"error": job.failures, "warning": job.warnings, "note": job.notes}[event.kind]
                 if len(messages) < _MOST_MESSAGES and (message := job.with_short_names(event.message)) not in messages:
                     messages.append(message)
             elif event.kind == "advance" and (job.kind, event.unit) != ("folder", "frames"):  # of one animation
                 self._advance(job, event)
-            if time.monotonic() > self._recorded + _RECORD_SECONDS:
+            if time.monotonic() > self._recorded + _RECORD_SECONDS or job.unit != unit:
                 self._record(job)
 
     def _advance(self, job: Job, event: Progress) -> None:
@@ -231,7 +235,9 @@ class Jobs:
         while len(recent) > 2 and recent[1][0] < now - _RATE_SECONDS:
             recent.popleft()
         seconds, gained = now - recent[0][0], job.share - recent[0][1]
-        job.seconds_left = seconds * (1 - job.share) / gained if gained > 0 else None
+        job.seconds_left = seconds * (1 - job.share) / gained if gained > 0 and seconds >= _LEAST_RATE_SECONDS else None
+        if job.kind == "clip" and now >= self._pictured + _CLIP_PICTURE_SECONDS:
+            job.picture, job.pictures, self._pictured = None, job.pictures + 1, now
 
     def _record(self, job: Job) -> None:
         self._recorded = time.monotonic()

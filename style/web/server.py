@@ -17,6 +17,7 @@ from starlette.staticfiles import StaticFiles
 from style.errors import StyleError, named, reason, spelling
 from style.web import store
 from style.web.guard import Guard
+from style.web.labels import label
 from style.web.routes import ROUTES
 from style.web.routes.requests import TooLarge, json_reply
 from style.web.sources import NotFound
@@ -25,9 +26,6 @@ from style.web.studio import Studio
 DEFAULT_PORT = 8741
 _PORTS_TRIED = 100
 _PAGE = Path(__file__).parent / "page"
-_LABELS = {"stroke": "stroke size", "device": "the device", "output": "the destination"}
-_LABELS |= {"style_image": "your painting", "model": "the style", "seed": "Shuffle", "style_size": "pattern size"}
-_LABELS |= {"start": "“From”", "end": "“To”", "clips": "“Paint the clips in it too”", "fit": "the size"}
 
 
 class Server:
@@ -60,7 +58,7 @@ class Server:
         """Serves until Ctrl-C or `stop`, and then pauses the job."""
         # A failure here is left to the first preview, which says it in the page.
         self._studio.queues["preview"].pool.submit(self._studio.previews.warm_up)
-        with spelling(lambda option: _LABELS.get(option, option.replace("_", " "))):
+        with spelling(label):
             try:
                 self._server.run([self._socket])
             finally:

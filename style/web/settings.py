@@ -20,6 +20,7 @@ class Settings:
     values: dict[str, Any]  # those that differ from their defaults, as they came
     model: ModelOptions
     picture: StyleOptions
+    output: OutputOptions
     painting: Source | None
 
     @classmethod
@@ -34,7 +35,7 @@ class Settings:
         groups = split(values, *GROUPS)
         changed = {name for group in groups for name in group.changed()}
         values = {name: value for name, value in values.items() if name in changed}
-        return cls(values, groups[0], groups[1], painting)
+        return cls(values, groups[0], groups[1], groups[2], painting)
 
     @property
     def stroke(self) -> float | str:

@@ -1,3 +1,4 @@
+import functools
 import http.client
 import io
 import json
@@ -9,10 +10,12 @@ from urllib.parse import urlencode, urlsplit
 import anyio
 import numpy as np
 import pytest
+import web_job
 from helpers import narrow_weights, sample, start
 from PIL import Image
 
 from style.model import catalog
+from style.web import worker
 from style.web.server import Server
 
 # pytest parses anyio's modules as they are imported, and early Python 3.11 cannot parse in two threads at once.
@@ -78,11 +81,11 @@ class Client:
 
 
 @pytest.fixture
-def serve(monkeypatch):
+def serve(monkeypatch, hold):
     """Starts a studio in a thread of this process. To save time, it has three styles and `auto` paints small."""
     monkeypatch.setattr(catalog, "NAMES", ("starry-night", "seurat", "udnie"))
     for name in ("style.web.previews.AUTO_PIXELS", "style.pipeline.strokes.GALLERY_PIXELS"):
-        monkeypatch.setattr(name, 30_000)
+        monkeypatch.setattr(name, web_job.AUTO_PIXELS)
     stops = []
 
     def started():
@@ -162,20 +165,13 @@ def clip(tmp_path):
 
 @pytest.fixture
 def hold(monkeypatch):
-    """`hold(count)` makes a job's `paint_files` wait after so many photos, until it is paused. It does so once."""
-    import style
+    """`hold(count)` makes the next job wait after so many photos or frames, until it is paused."""
+    counts, run = [], worker.run
 
-    def held(count):
-        def paint_files(*, progress, cancel, **arguments):
-            def report(event):
-                progress(event)
-                if event.done == count:
-                    cancel.wait(120)
+    def run_small(function, *others):
+        return run(functools.partial(web_job.small, function, counts.pop() if counts else None), *others)
 
-            monkeypatch.setattr(style, "paint_files", original)
-            return original(progress=report, cancel=cancel, **arguments)
-
-        original = style.paint_files
-        monkeypatch.setattr(style, "paint_files", paint_files)
-
-    return held
+    monkeypatch.setattr(worker, "run", run_small)
+    monkeypatch.setattr(worker, "LOW_PRIORITY", False)  # on a busy machine it would hardly run
+    monkeypatch.setattr("style.web.job._LEAST_RATE_SECONDS", 0)
+    return counts.append

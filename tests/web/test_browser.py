@@ -300,9 +300,8 @@ def test_refining_is_paused_carried_on_and_kept(page, studio, photo, painting, t
     expect(page.locator("#job-bar")).to_be_hidden()
 
 
-def test_a_folder_is_browsed_to_and_painted_through_a_reload(pictures_folder, opened, photos, hold, monkeypatch):
+def test_a_folder_is_browsed_to_and_painted_through_a_reload(pictures_folder, opened, photos, hold):
     page = opened
-    monkeypatch.setattr("style.jobs.batch.usable_cores", lambda: 1)
     (photos / "0 cut.jpg").write_bytes((photos / "0.jpg").read_bytes()[:700])
     Path("Results").mkdir()
     hold(3)

@@ -1,17 +1,20 @@
 import os
 import subprocess
+import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
+import web_job
 from helpers import largest_difference, load, scene
 
 import style
+from style.web import worker
 
 
 @pytest.fixture
-def many(photos, monkeypatch):
+def many(photos):
     """More photos than are begun at once, and one that is damaged."""
-    monkeypatch.setattr("style.jobs.batch.usable_cores", lambda: 1)
     (photos / "9.jpg").write_bytes((photos / "0.jpg").read_bytes()[:700])
     return photos
 
@@ -81,6 +84,30 @@ def test_an_uploaded_clip_that_was_closed_is_still_finished_and_played(serve, cl
     assert (job["state"], job["done"], job["unit"]) == ("finished", 10, "frames")
     part = studio.raw("GET", f"/api/job/clip?token={studio.token}", headers={"Range": "bytes=4-11"})
     assert (part.status, part.body) == (206, Path("out.mp4").read_bytes()[4:12])
+
+
+def test_an_unfinished_clip_shows_the_frame_that_it_has_reached(studio, clip, hold, monkeypatch):
+    monkeypatch.setattr("style.web.job._CLIP_PICTURE_SECONDS", 0)
+    hold(7)
+    start(studio, studio.open(clip), "out.mp4", photo_colors=1, blend="udnie:0.5")
+    studio.job_when(lambda job: job["done"] == 7)
+    red, _, blue = np.asarray(studio("GET", "/job/picture").image).mean((0, 1))
+    assert blue > red + 50
+
+
+def test_a_crash_ends_only_the_job(studio, photos, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(style, "paint_files", web_job.crash)
+        start(studio, studio.open(photos))
+        assert "ended unexpectedly" in studio.job_when()["error"]
+    studio("POST", "/job/resume")
+    assert studio.job_when()["done"] == 6
+
+
+def test_a_job_gives_way_to_the_studio():
+    if web_job.priority()["low"] >= 19:
+        pytest.skip("the tests themselves have the lowest priority")
+    assert worker.run(web_job.priority, {}, print, threading.Event())["low"] > web_job.priority()["low"]
 
 
 def test_a_job_that_cannot_start_says_why_and_touches_no_photo(studio, photos, photo):

@@ -112,14 +112,14 @@ def test_the_launchers_ask_for_extras_that_exist():
     assert windows == mac and {"studio", "video", "train"} <= set(mac) <= set(known)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a shell script")
 @pytest.mark.parametrize("status", [0, 1])
-def test_the_mac_launcher_runs_in_its_folder_and_explains_a_failure(tmp_path, status):
+def test_the_launcher_runs_in_its_folder_and_explains_a_failure(tmp_path, status):
     (folder := tmp_path / "my checkout").mkdir()
-    shutil.copy(ROOT / "Studio.command", folder)
+    launcher = shutil.copy(ROOT / ("Studio.bat" if sys.platform == "win32" else "Studio.command"), folder)
+    (tmp_path / "uv.bat").write_text(f'@echo off\nif "%1"=="--version" exit /b 0\necho %CD% %*\nexit /b {status}\n')
     (tmp_path / "uv").write_text(f'#!/bin/sh\necho "$PWD $*"\nexit {status}\n')
     (tmp_path / "uv").chmod(0o755)
-    environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    run = subprocess.run([folder / "Studio.command"], env=environment, input="\n", capture_output=True, text=True)
-    assert re.match(r".*/my checkout run .* chainer-style studio\n", run.stdout)
+    environment = {**os.environ, "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    run = subprocess.run([launcher], env=environment, input="\n", capture_output=True, text=True)
+    assert re.match(r".*my checkout run .* chainer-style studio *\n", run.stdout)
     assert (run.returncode, "could not start" in run.stdout) == (status, bool(status))

@@ -20,7 +20,7 @@ async function check() {
   const { checks, devices } = await call("GET", "/devices");
   element("devices").replaceChildren(...devices.map(makeChoice));
   const failed = checks.find((each) => !each.ok);
-  const lead = devices.length === 1 ? "Everything works without a graphics card. An NVIDIA card is optional.\n" : "";
+  const lead = devices.length === 1 ? "Everything works without a graphics card.\n\nIf you have an NVIDIA card:\n" : "";
   const [advice, command = ""] = (failed?.detail ?? "").split(" Run: ");
   setText("device-advice", failed ? lead + sentence(advice) : "");
   setText("device-command", command);

@@ -39,8 +39,10 @@ const clock = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed
 button("close-all").onclick = () => attempt("open-error", () => close(photos()));
 at.oninput = () => setSettings({ at: at.valueAsNumber });
 // A file's error goes once the user has moved on.
-strip.addEventListener("click", () => setText("open-error", ""), true);
-element("workspace").addEventListener("change", () => setText("open-error", ""));
+for (const type of ["click", "change"]) {
+  const clear = (/** @type {Event} */ { target }) => target !== element("open-error") && setText("open-error", "");
+  element("workspace").addEventListener(type, clear, true);
+}
 
 onChange(() => {
   const [current, open] = [currentSource(), photos()];

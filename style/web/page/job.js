@@ -11,6 +11,7 @@ import { currentSource, onChange, setSettings, setState, settings, state } from 
 const [dialog, refine] = [find("job", HTMLDialogElement), find("refine", HTMLDialogElement)];
 const clip = find("job-clip", HTMLVideoElement);
 const POLL_MILLISECONDS = 600;
+const PAGE_TITLE = document.title;
 let shownPictures = 0;
 /** @type {string | null} */
 let shownError = null;
@@ -120,6 +121,7 @@ async function poll() {
 onChange(() => {
   const { job } = state;
   element("job-bar").hidden = !job;
+  document.title = job ? `${active() ? `${Math.floor(100 * job.share)}% · ` : ""}${title(job)}` : PAGE_TITLE;
   if (!job) return dialog.close();
   const [label, act] = action(job);
   const finished = job.state === "finished";
@@ -136,19 +138,21 @@ onChange(() => {
     setText("job-bar-action", "Show");
     button("job-bar-action").onclick = button("job-open").onclick;
   }
-  setText("job-output", job.kind === "refine" ? "" : `${finished ? "Saved" : "Saving"} in ${job.output}`);
+  const where = `${finished ? "Saved" : "Saving"} ${job.kind === "clip" ? "as" : "in"} ${job.output}`;
+  setText("job-output", job.kind === "refine" ? "" : where);
   if (job.error !== shownError) setText("job-error", sentence(job.error ?? ""));
   shownError = job.error;
   button("job-keep").hidden = !job.keepable;
   button("job-reveal").hidden = job.kind === "refine" || !finished;
+  setText("job-warnings", job.warnings.map(sentence).join("\n"));
   showMessages("job-failures", `${job.failures.length} could not be painted`, job.failures);
   showMessages("job-notes", "Notes", job.notes);
   const again = finished && job.failures.length > 0;
   button("job-discard").hidden = active() || (finished && !again);
-  // What a folder has painted stays. A clip or a training would be lost, so that takes two clicks.
-  const losing = job.kind !== "folder" && job.share > 0;
+  // What a folder or a clip has painted stays. A training would be lost, so that takes two clicks.
+  const losing = job.kind === "refine" && job.share > 0;
   confirming &&= !active();
-  const leave = job.kind === "folder" ? "Leave the rest" : confirming ? "Yes, throw this work away" : "Discard";
+  const leave = job.kind !== "refine" ? "Leave the rest" : confirming ? "Yes, throw this work away" : "Discard";
   setText("job-discard", again ? "Try those again" : leave);
   button("job-discard").onclick = () => {
     confirming = losing && !confirming;

@@ -18,12 +18,16 @@ import {
   stem,
 } from "./state.js";
 
-const PICTURES = { jpg: "JPEG", png: "PNG", tif: "TIFF", webp: "WebP", avif: "AVIF", heic: "HEIC" };
+const PICTURES = { jpg: "JPEG", png: "PNG", tif: "TIFF", webp: "WebP", avif: "AVIF", heic: "HEIC", gif: "GIF" };
 const CLIPS = { mp4: "MP4", mov: "MOV", "mov prores422": "ProRes 422", mkv: "MKV", webm: "WebM" };
 const KINDS = {
-  photo: { action: "Save", formats: PICTURES },
-  folder: { action: "Paint folder", formats: { "": "As each photo", ...PICTURES } },
-  clip: { action: "Paint clip", formats: CLIPS },
+  photo: { action: "Save", formats: PICTURES, taken: "" },
+  folder: {
+    action: "Paint folder",
+    formats: { "": "As each photo", ...PICTURES },
+    taken: "This folder is there already. What was painted into it with other settings will be painted again.",
+  },
+  clip: { action: "Paint clip", formats: CLIPS, taken: "A file has this name already. Choose another." },
 };
 const dialog = find("save", HTMLDialogElement);
 const [format, fit] = [find("format", HTMLSelectElement), find("fit", HTMLSelectElement)];
@@ -36,7 +40,7 @@ function kind() {
 }
 
 const stills = () => state.sources.filter((source) => source.kind === "photo");
-const lossy = () => !["png", "tif", "mov prores422"].includes(format.value);
+const lossy = () => !["png", "tif", "gif", "mov prores422"].includes(format.value);
 
 /** @param {import("./state.js").Source} source */
 function suggestedName(source) {
@@ -68,7 +72,7 @@ function body() {
     quality: (lossy() && settings.quality) || null,
     dpi: (still && settings.dpi) || null,
     clips: kind() === "folder" && input("clips").checked,
-    keep_gps: still && settings.keep_gps,
+    keep_gps: settings.keep_gps,
   };
   return { options, at: settings.at, output: output() };
 }
@@ -76,14 +80,16 @@ function body() {
 const showCommand = coalesced(() =>
   attempt("save-error", async () => {
     await sendMasks();
-    setText("command", (await call("POST", `/sources/${currentSource()?.id}/command`, body())).command);
+    const { command, exists } = await call("POST", `/sources/${currentSource()?.id}/command`, body());
+    setText("command", command);
+    setText("destination-taken", exists && nameField.value.trim() ? KINDS[kind()].taken : "");
   }),
 );
 
 function render() {
   element("box").hidden = width.disabled = height.disabled = fit.value !== "custom";
   element("quality-row").hidden = input("quality").disabled = !lossy();
-  element("dpi-row").hidden = element("gps-row").hidden = kind() === "clip";
+  element("dpi-row").hidden = element("gps-hint").hidden = kind() === "clip";
   element("clips-row").hidden = kind() !== "folder";
   element("trim").hidden = kind() !== "clip";
   element("destination").hidden = nameField.disabled = kind() === "photo";
@@ -113,6 +119,7 @@ button("save-open").onclick = () => {
   setText("fit-full", kind() === "folder" ? "Full size" : `Full, ${state.fullSize.join(" × ")}`);
   setText("destination-kind", kind() === "folder" ? "Name of the new folder" : "Name of the clip");
   setText("command", "");
+  setText("destination-taken", "");
   render();
   dialog.showModal();
 };

@@ -9,7 +9,7 @@ import { coalesced } from "./dom.js";
  * @typedef {{name: string, title: string, credit: string, kind: string, refinable: boolean, changed: number}} Style
  * @typedef {{kind: "folder" | "clip" | "refine", name: string, output: string, state: string, done: number,
  *   total: number | null, unit: string, share: number, seconds_left: number | null, pictures: number,
- *   failures: string[], notes: string[], error: string | null, keepable: boolean}} Job
+ *   failures: string[], warnings: string[], notes: string[], error: string | null, keepable: boolean}} Job
  */
 
 export const ADJUSTMENTS = {

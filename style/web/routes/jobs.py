@@ -6,13 +6,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
 from starlette.responses import FileResponse, Response
 
 import style
 from style.errors import StyleError
 from style.options import fields
-from style.web import browse
 from style.web.job import Job
+from style.web.previews import Choice
 from style.web.routes.pictures import frame_of, own_names, settings_of
 from style.web.routes.requests import Call, picture_reply, route, temp_folder
 from style.web.settings import Settings
@@ -99,12 +100,23 @@ def discard(call: Call) -> None:
 
 
 def picture(call: Call) -> Response:
-    path = call.studio.jobs.current.picture
-    if path is None:
+    job = call.studio.jobs.current
+    if path := job.picture:
+        return picture_reply(call.studio.previews.read(Path(path), _PICTURE_SIDE))
+    if job.kind != "clip":
         raise NotFound("the job has written no picture yet.")
-    if browse.is_clip(path):
-        return picture_reply(style.read_frame(path, size=_PICTURE_SIDE))
-    return picture_reply(call.studio.previews.read(Path(path), _PICTURE_SIDE))
+    return picture_reply(_frame_reached(call, job))
+
+
+def _frame_reached(call: Call, job: Job) -> Image.Image:
+    """Paints the frame that a clip has come to, since an unfinished video cannot be read."""
+    options = dict(job.arguments)
+    path, _ = options.pop("inputs"), options.pop("output")
+    settings = Settings.parse(options, call.studio.sources)
+    start, length = settings.output.start or 0, style.read_frame(path, size=64).info["clip_seconds"] or 0
+    frame = style.read_frame(path, start + job.share * max(0, min(settings.output.end or length, length) - start))
+    painter = call.studio.previews.painter(Choice.of(settings))
+    return painter(frame, **settings.picture.changed() | {"fit": (_PICTURE_SIDE, _PICTURE_SIDE)})
 
 
 def clip(call: Call) -> Response:
@@ -123,6 +135,6 @@ ROUTES = [
     route("POST", "/job/keep", keep),
     route("POST", "/job/reveal", reveal),
     route("DELETE", "/job", discard),
-    route("GET", "/job/picture", picture),
+    route("GET", "/job/picture", picture, "thumbnail"),
     route("GET", "/job/clip", clip),
 ]

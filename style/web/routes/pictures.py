@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -68,14 +69,15 @@ def _box(value: Any) -> tuple[int, ...]:
     return tuple(map(fields.number(int, 0), value.split(",")))
 
 
-def command(call: Call) -> dict[str, str]:
+def command(call: Call) -> dict[str, Any]:
     source, settings = call.source, settings_of(call)
     arguments = {**settings.arguments(source), "output": call.value("output", fields.name_or_path)}
     if settings.painting:
         arguments["style_image"] = settings.painting.name
     if source.kind != "folder":
         arguments.pop("format", None)  # the output's ending says it
-    return {"command": command_line(source.name if source.uploaded else str(source.path), arguments)}
+    line = command_line(source.name if source.uploaded else str(source.path), arguments)
+    return {"command": line, "exists": source.kind != "photo" and os.path.exists(arguments["output"])}
 
 
 def save(call: Call) -> Response:

@@ -1,0 +1,32 @@
+"""Runs in the process of a studio's job, which the tests' patches do not reach."""
+
+import ctypes
+import os
+
+from style.jobs import batch
+from style.pipeline import strokes
+
+AUTO_PIXELS = 30_000
+
+
+def small(function, hold, *, progress, cancel, **arguments):
+    """Calls `function` with a small `auto` and one photo at a time. After `hold` of them it waits to be paused."""
+    strokes.GALLERY_PIXELS, batch.usable_cores = AUTO_PIXELS, lambda: 1
+
+    def report(event):
+        progress(event)
+        if event.done == hold:
+            cancel.wait(120)
+
+    return function(progress=report, cancel=cancel, **arguments)
+
+
+def crash(**_):
+    os._exit(9)
+
+
+def priority(**_):
+    """A number that is larger for a process that gives way."""
+    if os.name != "nt":
+        return {"low": os.nice(0)}
+    return {"low": ctypes.windll.kernel32.GetPriorityClass(ctypes.c_void_p(-1)) == 0x4000}
