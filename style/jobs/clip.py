@@ -19,7 +19,7 @@ from style.progress import FileResult, FrameProgress, Progress, Reporter
 from style.system.extras import require
 from style.system.files import atomic_write, check_writable, file_lock
 from style.video import resume
-from style.video.animations import Animation, paint_animation
+from style.video.animations import Animation, check_room, paint_animation
 from style.video.frames import NumberedFrames
 from style.video.source import Source
 from style.video.temporal import TemporalStylizer
@@ -71,7 +71,7 @@ def run(
         stylizer = stylizer.for_photo(Path(inputs[0].name))
         if stylizer.mask is None:
             reporter.note(f"{inputs[0]} has no mask in that folder, so all of it is painted.")
-    with _opened(inputs[0], files, stylizer.options.size, out, output) as source:
+    with _opened(inputs[0], files, stylizer, out, output) as source:
         for note in _unused(source, out, into_folder, output):
             reporter.note(note)
         if into_folder:
@@ -100,7 +100,7 @@ def paint_into(
             progress(event.done, event.total)
 
     reporter = Reporter(received)
-    with _opened(path, None, stylizer.options.size, out, output) as source:
+    with _opened(path, None, stylizer, out, output) as source:
         try:
             _paint(stylizer, source, out, temp_path, output, reporter)
         except BaseException:
@@ -134,8 +134,9 @@ def _check_output(sources: list[Path], out: Path, output: OutputOptions) -> None
 
 @contextlib.contextmanager
 def _opened(
-    path: Path, files: list[Path] | None, longest: int | None, out: Path, output: OutputOptions
+    path: Path, files: list[Path] | None, stylizer: Stylizer, out: Path, output: OutputOptions
 ) -> Iterator[Source]:
+    longest = stylizer.options.size
     if files:
         yield NumberedFrames(path, files, longest, output)
     elif formats.of_content(path):
@@ -143,6 +144,10 @@ def _opened(
             with decode.reading(path):
                 if not decode.is_animation(file):
                     raise StyleError(f"cannot write a picture as {out.name}. End the name in .jpg or .png.")
+                known, whole = formats.BY_EXTENSION.get(out.suffix.lower()), not output.start and output.end is None
+                if known and known.animated and whole:  # before every frame is decoded
+                    size = stylizer.output_size(decode.fitted(file.size, longest))
+                    check_room(path, decode.frame_count(file), size)
             yield Animation(file, path, longest, output, as_played=formats.is_video(out))
     else:
         require("av", "video", "video")

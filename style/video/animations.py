@@ -81,17 +81,22 @@ class _HeldFrames(Sink):
         )
 
 
+def check_room(path: Path, count: int, size: tuple[int, int]) -> None:
+    """Refuses an animation with more pixels than a photo may have, since Pillow's writers want all frames at once."""
+    if count * size[0] * size[1] > decode.MAX_PIXELS:
+        raise StyleError(
+            f"the {count} frames of {path} have over {decode.MAX_PIXELS // 10**6} megapixels, too many for an "
+            f"animation. Lower {named('size')}, choose a part with {named('end')}, or write an .mp4."
+        )
+
+
 def paint_animation(
     stylizer: Stylizer, source: Source, temp_path: Path, target: Format, output: OutputOptions, reporter: Reporter
 ) -> None:
-    """Pillow's writers want all frames at once, so an animation has the pixel limit of one photo."""
-    width, height = stylizer.output_size(source.first.size)
-    encode.check_fits((width, height), target, source.path)
-    if source.count * width * height > decode.MAX_PIXELS:
-        raise StyleError(
-            f"the {source.count} frames of {source.path} have over {decode.MAX_PIXELS // 10**6} megapixels, too many "
-            f"for an animation. Lower {named('size')}, choose a part with {named('end')}, or write an .mp4."
-        )
+    """Writes the source to `temp_path` as an animation."""
+    size = stylizer.output_size(source.first.size)
+    encode.check_fits(size, target, source.path)
+    check_room(source.path, source.count, size)
     held = _HeldFrames(target)
     spans = paint_sequence(stylizer, source, held, output, reporter)
     frames, delays = _merged(held.frames, _delays(spans, source, target))
@@ -141,10 +146,10 @@ def _merged(frames: list[Image.Image], delays: list[float | None]) -> tuple[list
     for frame, delay in zip(frames, delays, strict=True):
         if delay is not None:
             # On a copy: converting adds alpha to the frame's own palette, from which Pillow writes a broken GIF.
-            if (look := frame.copy().convert("RGBA").tobytes()) != before:
+            if (pixels := frame.copy().convert("RGBA").tobytes()) != before:
                 kept.append(frame)
                 totals.append(0)
-            before, totals[-1] = look, totals[-1] + delay
+            before, totals[-1] = pixels, totals[-1] + delay
     return kept, totals
 
 

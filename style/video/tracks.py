@@ -35,8 +35,8 @@ def _box(kind: bytes, *contents: bytes) -> bytes:
 
 def _mp4_with_text_track() -> bytes:
     """The least that describes a 3GPP timed text track (TS 26.245): white, centred at the bottom."""
-    look = struct.pack(">6xHI2b12x4xHBB4s", 1, 0, 1, -1, 1, 0, 18, b"\xff" * 4)
-    entry = _box(b"tx3g", look, _box(b"ftab", struct.pack(">HH11p", 1, 1, b"Sans-Serif")))
+    display = struct.pack(">6xHI2b12x4xHBB4s", 1, 0, 1, -1, 1, 0, 18, b"\xff" * 4)
+    entry = _box(b"tx3g", display, _box(b"ftab", struct.pack(">HH11p", 1, 1, b"Sans-Serif")))
     table = _box(b"minf", _box(b"stbl", _box(b"stsd", (1).to_bytes(8), entry)))
     clock, handler = _box(b"mdhd", struct.pack(">12xI8x", 1000)), _box(b"hdlr", struct.pack("8x4s13x", b"sbtl"))
     return _box(b"moov", _box(b"trak", _box(b"mdia", clock, handler, table)))

@@ -93,24 +93,29 @@ def test_a_part_of_an_animation(cli):
     assert (list(map(number_of, read("out.gif"))), number_of(load("o.jpg"))) == ([2, 3], 3)
 
 
-def test_too_large_an_animation_is_refused_at_once(refused, monkeypatch):
+def test_too_large_an_animation_is_refused_at_once(cli, refused, monkeypatch):
     monkeypatch.setattr("style.images.decode.MAX_PIXELS", 64 * 48 * 9)
     assert "too many for an animation" in refused("generate", make_clip("a.mp4"), "-o", "o.gif")
+    save("a.gif", numbered(10))
+    cli("generate", "a.gif", "--size", 32, *UNPAINTED)
+    cli("generate", "a.gif", "--end", 0.001, *UNPAINTED)
+    cli("generate", "a.gif", "-o", "o.mp4", *UNPAINTED)
+    monkeypatch.setattr("style.jobs.clip.Animation.__init__", None)  # it would decode every frame
+    assert "too many for an animation" in refused("generate", "a.gif")
 
 
 def test_long_animations_of_small_frames_take_turns_in_a_folder(cli, monkeypatch):
-    alone, paint, together = threading.Lock(), animations.paint_animation, threading.Barrier(2)
+    painted, paint, together = [], animations.paint_animation, threading.Barrier(2)
 
     def watched(*arguments):
         with pytest.raises(threading.BrokenBarrierError):
             together.wait(0.3)
-        with alone:
-            paint(*arguments)
+        painted.append(paint(*arguments))
 
-    monkeypatch.setattr("style.video.animations.paint_animation", watched)
+    monkeypatch.setattr("style.jobs.clip.paint_animation", watched)
     monkeypatch.setattr("style.jobs.file.HUGE_PIXELS", 64 * 48 * 4)
     Path("in").mkdir()
     save("in/a.png", numbered(5))
     save("in/b.png", numbered(5))
     cli("generate", "in", "-o", "out", *UNPAINTED)
-    assert len(read("out/a.png")) == len(read("out/b.png")) == 5
+    assert (len(painted), len(read("out/a.png")), len(read("out/b.png"))) == (2, 5, 5)
