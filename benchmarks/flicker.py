@@ -1,8 +1,8 @@
 """Steadied video against painting frame by frame, on scenes with known motion and sensor noise.
 
 Flicker is the mean change, in levels, of a point of the scene from one frame to the next. Contrast is the mean
-difference between neighbouring pixels. The ghost is how far the subject's trail differs from a run without steadying
-history, which is measured as the lag of its colours. Every figure but flicker in levels is a ratio to frame by frame.
+difference between neighbouring pixels. The ghost is the share of the subject that still shows in its trail.
+Contrast and time are ratios to painting frame by frame.
 """
 
 import argparse
@@ -88,7 +88,10 @@ class Shot:
             yield Image.fromarray(noisy.round().clip(0, 255).astype(np.uint8))
 
     def flicker(self, painted: list[np.ndarray]) -> float:
-        """Leaves out only what was hidden or outside the frame a frame earlier."""
+        return float(np.mean(self.changes(painted)))
+
+    def changes(self, painted: list[np.ndarray]) -> list[float]:
+        """Each frame's flicker. Leaves out only what was hidden or outside the frame a frame earlier."""
         changes = []
         for n in range(1, len(painted)):
             back = np.linalg.inv(self.to_world(n - 1)) @ self.to_world(n)
@@ -99,7 +102,7 @@ class Shot:
                 carried = self._sampled(painted[n - 1], np.linalg.inv(self._to_subject(n - 1)) @ self._to_subject(n))
                 expected = np.where(subject[..., None], carried, expected)
             changes.append(cv2.absdiff(painted[n], expected)[known].mean())
-        return float(np.mean(changes))
+        return changes
 
     def ghost(self, painted: list[np.ndarray], plain: list[np.ndarray]) -> float:
         """How much of the subject shows where it was four frames before: 0 is none, 1 all of it.
@@ -123,23 +126,21 @@ def contrast(painted: list[np.ndarray]) -> float:
     return float(np.mean([cv2.absdiff(*pair).mean() for pair in pairs]))
 
 
-def _both_ways(stylizer: Stylizer, frames: Iterator[Image.Image]) -> tuple[list, list, float]:
-    """Frame by frame, steadied, and the ratio of their times. They take turns, so that other load hits both alike."""
-    painters = TemporalStylizer(stylizer, steady=False), TemporalStylizer(stylizer)
-    painted, seconds = ([], []), [0.0, 0.0]
-    for frame in frames:
-        for index, painter in enumerate(painters):
-            start = time.perf_counter()
-            painted[index].append(np.asarray(painter(frame)))
-            seconds[index] += time.perf_counter() - start
-    return *painted, seconds[1] / seconds[0]
+def _both_ways(stylizer: Stylizer, frames: list[Image.Image]) -> tuple[list, list, float]:
+    """Frame by frame, steadied, and the ratio of their times, each the better of two."""
+    painted, seconds = {}, {False: math.inf, True: math.inf}
+    for steady in (False, True) * 2:
+        start = time.perf_counter()
+        painted[steady] = list(map(np.asarray, TemporalStylizer(stylizer, steady).each(iter(frames))))
+        seconds[steady] = min(seconds[steady], time.perf_counter() - start)
+    return painted[False], painted[True], seconds[True] / seconds[False]
 
 
 def _scenes(stylizer: Stylizer, flags: argparse.Namespace) -> None:
     rows = []
     for name in flags.scene or SCENES:
         shot = Shot(SCENES[name], (flags.width, flags.width * 9 // 16))
-        plain, steady, cost = _both_ways(stylizer, shot.frames(flags.frames))
+        plain, steady, cost = _both_ways(stylizer, list(shot.frames(flags.frames)))
         before, after = shot.flicker(plain), shot.flicker(steady)
         ghost = shot.ghost(steady, plain) if shot.scene.subject_speed else ""
         rows.append(

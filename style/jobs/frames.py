@@ -104,8 +104,8 @@ class _StoringStylizer(TemporalStylizer):
 
     def __call__(self, frame: Image.Image) -> Image.Image:
         painted = super().__call__(frame)
-        if state := self.state():
-            self._checkpoint.save({}, state)
+        if self.state:
+            self._checkpoint.save({}, self.state)
         return painted
 
 

@@ -23,9 +23,25 @@ class View:
     from_frame: np.ndarray  # the transform from the frame's pixels
     from_last: np.ndarray  # the transform from the last frame's window
 
+    def placed(self, array: np.ndarray, factor: int = 1, **how: bool) -> np.ndarray:
+        """Moves an array from the frame into this window. Both are `factor` times smaller than the picture."""
+        return self._warped(array, self.from_frame, factor, **how)
+
+    def kept(self, array: np.ndarray, factor: int, **how: bool) -> np.ndarray:
+        """Likewise from the last frame's window."""
+        return self._warped(array, self.from_last, factor, **how)
+
+    def in_frame(self, array: np.ndarray, size: flow.Size) -> np.ndarray:
+        """Moves a picture from this window back into the frame, which has this size."""
+        return flow.warp(array, np.linalg.inv(self.from_frame), size, sharp=True)
+
+    def _warped(self, array: np.ndarray, transform: np.ndarray, factor: int, **how: bool) -> np.ndarray:
+        size = -(-self.size[0] // factor), -(-self.size[1] // factor)
+        return flow.warp(array, flow.reduced(transform, factor), size, **how)
+
 
 class Camera:
-    """Call `follow` with each frame in turn. All have one size."""
+    """Call `follow` with each frame in turn."""
 
     def __init__(self, state: dict[str, np.ndarray] | None = None) -> None:
         state = state or {}
@@ -38,6 +54,8 @@ class Camera:
     def follow(self, frame: Image.Image) -> View:
         factor = max(1, round(max(frame.size) / _TRACKED_SIDE))
         grey = np.asarray(frame.reduce(factor).convert("L"))
+        if self._tracked is not None and self._tracked.shape != grey.shape:
+            self._tracked = None
         corners = np.array([(x, y, 1) for x in (0, frame.width - 1) for y in (0, frame.height - 1)], float).T
         motion, fitted = (None, 0) if self._tracked is None else flow.camera_motion(grey, self._tracked)
         last_corner = _window(self._to_canvas @ corners)[0]

@@ -1,4 +1,4 @@
-"""Optical flow and warping, on arrays alone. The only module that imports OpenCV.
+"""Optical flow and warping, on arrays alone. Needs OpenCV.
 
 A transform is a 3x3 matrix on (x, y, 1), where whole numbers are the centres of pixels. A size is (width, height).
 """

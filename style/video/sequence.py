@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import deque
 
 import numpy as np
 from PIL import Image
@@ -10,9 +10,8 @@ from PIL import Image
 from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
-from style.system.threads import all_cores
 from style.video import resume
-from style.video.source import Source
+from style.video.source import Frame, Source
 from style.video.temporal import TemporalStylizer
 
 Span = tuple[float, float]  # a frame's time and duration
@@ -22,7 +21,7 @@ _SAME_SHAPE = 0.02  # a frame whose aspect ratio differs by less is stretched, s
 
 
 class Sink(ABC):
-    """Takes painted frames, all of one size. Its methods are called one at a time, but not all from one thread."""
+    """Takes painted frames, all of one size."""
 
     @abstractmethod
     def write(self, index: int, image: Image.Image) -> None: ...
@@ -43,37 +42,31 @@ def paint_sequence(
     reporter: Reporter,
     checkpoint: resume.Checkpoint | None = None,
 ) -> list[Span]:
-    """Returns the span of every frame in `sink`. Reading and writing run beside the painting, one frame apart."""
+    """Returns the span of every frame in `sink`."""
     painter, size = TemporalStylizer(stylizer, not output.no_steady), source.first.size
     spans = _restored(checkpoint, source, sink, painter, reporter) if checkpoint else []
     interval = int(np.clip(round(_SAVED_SECONDS * source.rate), *_SAVED_FRAMES))
+    read = deque[Span]()  # reading runs some frames ahead
 
-    def read() -> tuple[Span, Image.Image] | None:
-        frame = next(frames, None)
-        return frame and ((frame.time, frame.duration), _contained(frame.read(), size, source))
+    def picture(frame: Frame) -> Image.Image:
+        read.append((frame.time, frame.duration))
+        return _contained(frame.read(), size, source)
 
     def save(checkpoint: resume.Checkpoint) -> None:
         sink.flush()
         facts = {"source": source.fingerprint(len(spans)), "damage": source.damage, "notes": source.notes}
-        checkpoint.save(facts, {"spans": np.array(spans), **painter.state()})
+        checkpoint.save(facts, {"spans": np.array(spans), **painter.state})
 
     reporter.frames(len(spans), max(len(spans), source.count))
     frames, saved = source.frames(spans[-1][0] if spans else None), len(spans)
-    with contextlib.closing(frames), ThreadPoolExecutor(2) as pool, all_cores():
-        reading = pool.submit(read)
-        writing: Future[None] = pool.submit(lambda: None)
-        while item := reading.result():
-            reading = pool.submit(read)
-            image = _padded(painter(item[1]), stylizer.output_size(size))
-            writing.result()
-            writing = pool.submit(sink.write, len(spans), image)
-            spans.append(item[0])
+    with contextlib.closing(frames), contextlib.closing(painter.each(map(picture, frames))) as painted:
+        for image in painted:
+            sink.write(len(spans), _padded(image, stylizer.output_size(size)))
+            spans.append(read.popleft())
             if checkpoint and len(spans) % interval == 0:
-                writing.result()
                 save(checkpoint)
                 saved = len(spans)
             reporter.frames(len(spans), max(len(spans), source.count))
-        writing.result()
     if checkpoint and saved < len(spans):
         save(checkpoint)
     if len(spans) < source.count:  # some could not be decoded

@@ -98,7 +98,7 @@ def choose_encoding(name: Path, size: tuple[int, int], source: Source, output: O
         encoder, pixels, options = "prores_aw", "yuv422p10le", {"profile": "3", "vendor": "apl0"}
     else:
         encoder, pixels = "libx264", "yuv420p"
-        options = {"crf": str(round(18 + below_default * 0.36)), "preset": "veryfast", "bf": "0"}
+        options = {"crf": str(round(18 + below_default * 0.36)), "preset": "superfast", "bf": "0"}
         options["x264-params"] = "stitchable=1"
     # Subsampled colour needs even sides.
     return Encoding(encoder, pixels, options, (size[0] + size[0] % 2, size[1] + size[1] % 2), source.rate)

@@ -146,7 +146,7 @@ def test_format_1_opens_and_a_later_one_is_refused():
     painter = TemporalStylizer(stylizer())
     painter.restore(arrays)
     painter(pan(11)[10])
-    assert painter.state()["count"] == 11
+    assert painter.state["count"] == 11
     resume.write(Path("later.npz"), {"format": 2}, {"spans": np.zeros(1)})
     with pytest.raises(style.StyleError, match="Update chainer-style"):
         resume.read(Path("later.npz"))
