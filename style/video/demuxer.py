@@ -15,6 +15,7 @@ from style.video.source import damaged
 
 _BACKWARDS, _FORWARDS = 0.5, 10  # seconds; a longer step means that two recordings were joined
 _WITH_LENGTH = ("mov", "matroska", "flv", "mxf")  # FFmpeg guesses the length of most others from the file as it is
+_MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
@@ -83,6 +84,17 @@ class Demuxer(contextlib.AbstractContextManager):
                 yield packet
         except av.FFmpegError as error:
             self.error = reason(error)
+
+    def lacks_bytes(self) -> bool:
+        """Whether this is a Matroska file that is smaller than its header says."""
+        if self.format != "matroska":
+            return False
+        with open(self.path, "rb") as file:
+            before, found, after = file.read(1024).partition(_MATROSKA_SEGMENT)
+        width = 9 - int.from_bytes(after[:1]).bit_length()  # of the size, in bytes
+        unknown = (1 << 7 * width) - 1
+        size = int.from_bytes(after[:width]) & unknown
+        return size != unknown and len(before + found) + width + size > self.path.stat().st_size
 
     def stated_end(self) -> float | None:
         """Where the header says that the last of its streams ends, if it says so."""

@@ -91,7 +91,9 @@ class Clip(Source):
         times: list[float] = []
         ends, incomplete = 0.0, False
         with Demuxer(self.path) as file:
-            for packet in file.packets(*file.container.streams):
+            # One long subtitle can reach the stated end, both of a whole file and of a cut-off one.
+            cut = file.lacks_bytes()
+            for packet in file.packets(*(each for each in file.container.streams if not cut or each.type == "audio")):
                 time = time_of(packet)
                 ends = max(ends, (time or 0) + (seconds(packet, packet.duration) or 0))
                 if packet.stream.index != file.video.index or packet.is_discard:

@@ -172,9 +172,10 @@ def test_a_clip_without_a_frame_is_named_and_leaves_nothing(refused, name, kept)
     assert [path.name for path in Path().iterdir()] == [name]
 
 
-def test_a_subtitle_that_outlasts_the_picture_is_no_damage(cli):
-    cli("generate", make_clip("a.mkv", numbered(20), cues=["00:00:00,100 --> 00:00:03,000\nlate"]), *UNPAINTED)
+def test_a_subtitle_that_outlasts_the_picture_is_no_damage_and_hides_none(cli):
+    cli("generate", make_clip("a.mkv", noisy(20), cues=["00:00:00,100 --> 00:00:03,000\nlate"]), *UNPAINTED)
     assert numbers("out.mp4") == list(range(20))
+    assert "of 3.00 s" in cli("generate", cut_off("a.mkv", 0.6), *UNPAINTED, status=1).err
 
 
 def test_damage_in_the_middle_costs_only_those_frames(cli):

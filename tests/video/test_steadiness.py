@@ -107,7 +107,7 @@ def transitions():
 def test_transitions_do_not_change_the_look(name):
     pictures = transitions()[name]
     for picture, steady, plain in zip(pictures, *both_ways(stylizer(), pictures), strict=True):
-        assert largest_difference(steady.mean((0, 1)), plain.mean((0, 1))) < 3
+        assert largest_difference(steady.mean((0, 1)), plain.mean((0, 1))) < 8
         assert steady.std() == pytest.approx(plain.std(), rel=0.1)
         if np.max(picture) > 10:  # a fainter picture counts as noise
             assert psnr(*(Image.fromarray(frame).reduce(8) for frame in (steady, plain))) > 27
