@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
 import style
 from models import drawn_quilts
@@ -20,10 +20,22 @@ from style.predictor import predict
 from style.predictor.painting import read_painting
 from style.progress import Reporter
 
+LAST_STEPS = 150
+
 
 def as_graphite(drawing: Image.Image) -> Image.Image:
     """Takes the yellow out of aged paper, and darkens faint lines."""
     return ImageOps.colorize(ImageOps.autocontrast(drawing.convert("L"), (0.5, 25)), (40, 40, 46), (246, 243, 235))
+
+
+def with_full_range(painting: Image.Image) -> Image.Image:
+    """Stretches a dim or hazy painting from black to white, or its style would hide the photo's light and shade."""
+    return Image.blend(*(ImageOps.autocontrast(painting, 0.7, preserve_tone=tone) for tone in (True, False)), 0.6)
+
+
+def without_spray(woodcut: Image.Image) -> Image.Image:
+    """Removes small white dots, which a network would sprinkle over every dark area."""
+    return woodcut.filter(ImageFilter.MinFilter(5)).filter(ImageFilter.MaxFilter(5)).filter(ImageFilter.SMOOTH)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +49,7 @@ class Recipe:
     start: str | None = None  # a bundled style, instead of the prediction
     loss_network: str = "vgg16"
     steps: int = 450
+    last_amount: float | None = None  # of a short second run, which gives faces back
 
     @property
     def credit(self) -> str:
@@ -53,10 +66,14 @@ RECIPES = {
         "durer-adam-and-eve", "Adam and Eve, Albrecht Dürer, 1504", 1400, 0.8, quilt=drawn_quilts.engraved_lines
     ),
     "ink-wash": Recipe(
-        "huang-gongwang-fuchun-mountains", "Dwelling in the Fuchun Mountains, Huang Gongwang, 1350", 700, 0.8
+        "huang-gongwang-fuchun-mountains",
+        "Dwelling in the Fuchun Mountains, Huang Gongwang, 1350",
+        700,
+        0.6,
+        with_full_range,
     ),
-    "watercolour": Recipe("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", 700, 0.7),
-    "pastel": Recipe("degas-blue-dancers", "Blue Dancers, Edgar Degas, about 1897", 750, 1),
+    "watercolour": Recipe("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", 700, 0.45),
+    "pastel": Recipe("degas-blue-dancers", "Blue Dancers, Edgar Degas, about 1897", 750, 0.8, with_full_range),
     "impressionist": Recipe("monet-water-lilies", "Water Lilies, Claude Monet, 1906", 750, 1),
     "fauve": Recipe("derain-charing-cross-bridge", "Charing Cross Bridge, André Derain, 1906", 600, 1),
     "cubist": Recipe(
@@ -73,18 +90,23 @@ RECIPES = {
         "chartres-annunciation-window",
         "The Annunciation, Chartres Cathedral",
         600,
-        0.7,
+        0.45,
         quilt=drawn_quilts.leaded_glass,
     ),
-    "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 1.2),
-    "klimt": Recipe("klimt-the-kiss", "The Kiss, Gustav Klimt, 1908", 700, 1),
-    "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 650, 1.1),
-    "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 1),
-    "delaunay": Recipe("delaunay-portrait-of-metzinger", "Portrait of Jean Metzinger, Robert Delaunay, 1906", 550, 1),
-    "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 700, 1),
-    "expressionist": Recipe("kirchner-street-berlin", "Street, Berlin, Ernst Ludwig Kirchner, 1913", 650, 1),
+    "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 0.9),
+    "klimt": Recipe("klimt-the-kiss", "The Kiss, Gustav Klimt, 1908", 700, 0.7, with_full_range),
+    "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 650, 1.1, last_amount=0.4),
+    "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 0.8),
+    "delaunay": Recipe("delaunay-portrait-of-metzinger", "Portrait of Jean Metzinger, Robert Delaunay, 1906", 550, 0.7),
+    "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 700, 0.6),
+    "expressionist": Recipe("kirchner-street-berlin", "Street, Berlin, Ernst Ludwig Kirchner, 1913", 650, 0.7),
     "great-wave": Recipe(
-        "great-wave", "The Great Wave off Kanagawa, Katsushika Hokusai, about 1831", 650, 1, start="great-wave"
+        "great-wave",
+        "The Great Wave off Kanagawa, Katsushika Hokusai, about 1831",
+        800,
+        0.7,
+        without_spray,
+        start="great-wave",
     ),
     "mondrian": Recipe("mondrian-composition", "Composition, Piet Mondrian, 1916", 480, 0.6),
 }
@@ -99,6 +121,13 @@ def make(recipe: Recipe, paintings: Path, target: Path, scratch: Path) -> None:
         predicted = predict(read_painting(painting, recipe.style_size), recipe.amount, Reporter())
         start = str(scratch / "prediction-with-drawn-quilt.model")
         modelfile.write(dataclasses.replace(predicted, quilt=recipe.quilt(), about={}), Path(start))
+    if recipe.last_amount:
+        _train(recipe, painting, start, first := scratch / "first-run.model")
+        start, recipe = str(first), dataclasses.replace(recipe, amount=recipe.last_amount, steps=LAST_STEPS)
+    _train(recipe, painting, start, target)
+
+
+def _train(recipe: Recipe, painting: Path, start: str | None, target: Path) -> None:
     style.train(
         painting,
         output=str(target),

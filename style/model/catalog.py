@@ -18,6 +18,7 @@ NAMES = (
     "udnie",
     "pencil",
     "fauve",
+    "cubist",
     "mosaic",
 )
 DEFAULT = DEFAULT_STYLE
