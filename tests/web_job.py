@@ -5,6 +5,7 @@ import os
 
 from style.jobs import batch
 from style.pipeline import strokes
+from style.progress import Progress
 
 AUTO_PIXELS = 30_000
 
@@ -19,6 +20,12 @@ def small(function, hold, *, progress, cancel, **arguments):
             cancel.wait(120)
 
     return function(progress=report, cancel=cancel, **arguments)
+
+
+def warn(*, progress, **_):
+    for kind in ("warning", "note"):
+        progress(Progress(kind, f"a {kind}"))
+    return {"painted": 0, "already_finished": 0, "failed": []}
 
 
 def crash(**_):

@@ -1,7 +1,9 @@
 """Writes the command line that does what the page does."""
 
+import os
 import re
 import shlex
+import shutil
 import sys
 from typing import Any
 
@@ -9,15 +11,21 @@ _FLAGS = {"model": "-m", "style_image": "-s", "output": "-o", "device": "-g"}
 _POWERSHELL_QUOTES = "['\u2018-\u201b]"
 
 
+def _program() -> str:
+    """Its whole path under `uv run`, as from a launcher, since only uv has put it on PATH."""
+    return ("UV" in os.environ and shutil.which("chainer-style")) or "chainer-style"
+
+
 def command_line(source: str, options: dict[str, Any], windows: bool = sys.platform == "win32") -> str:
     """The `generate` command for `paint_files`'s options, quoted for PowerShell or a POSIX shell."""
-    words = ["chainer-style", "generate", f"./{source}" if source.startswith("-") else source]
+    words = [_program(), "generate", f"./{source}" if source.startswith("-") else source]
     for name, value in options.items():
         flag = _FLAGS.get(name, f"--{name}")
         for each in value if name == "blend" and isinstance(value, list) else [value]:
             text = _text(name, each)
             words += [flag] if each is True else [f"{flag}={text}"] if text.startswith("-") else [flag, text]
-    return " ".join(map(_powershell_quoted if windows else shlex.quote, words))
+    line = " ".join(map(_powershell_quoted if windows else shlex.quote, words))
+    return f"& {line}" if windows and line.startswith("'") else line
 
 
 def _text(name: str, value: Any) -> str:

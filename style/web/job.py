@@ -46,6 +46,11 @@ class Job:
     notes: list[str] = field(default_factory=list)
     error: str | None = None
 
+    @property
+    def latest_model(self) -> Path:
+        """What a training has learnt so far."""
+        return Path(self.arguments["output"]).with_suffix(".training") / "latest.model"
+
     def with_short_names(self, message: str) -> str:
         """Calls a photo by its name within the folder, and a clip by the name that the user knows."""
         if self.kind == "folder":
@@ -151,8 +156,7 @@ class Jobs:
         job = self.current
         if job.kind != "refine" or job.state in ("running", "pausing", "finished"):
             return None
-        path = Path(job.arguments["output"]).with_suffix(".training") / "latest.model"
-        return path if path.exists() else None
+        return job.latest_model if job.latest_model.exists() else None
 
     def _stop(self) -> None:
         """Pauses the job, and waits until it has stopped."""

@@ -80,6 +80,11 @@ class Client:
         return job
 
 
+@pytest.fixture(autouse=True)
+def outside_uv(monkeypatch):
+    monkeypatch.delenv("UV", raising=False)
+
+
 @pytest.fixture
 def serve(monkeypatch, hold):
     """Starts a studio in a thread of this process. To save time, it has three styles and `auto` paints small."""

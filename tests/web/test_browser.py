@@ -189,6 +189,22 @@ def test_what_is_on_screen_is_saved_and_the_copied_command_makes_it_too(opened, 
     assert largest_difference(saved, load("photo-seurat.png")) == 0
 
 
+def test_brush_strokes_and_clearing_are_undone(opened, studio):
+    page = opened
+    press(page, "Protect")
+    drag(page, (0.2, 0.2), (0.8, 0.2))
+    drag(page, (0.8, 0.8), (0.2, 0.8))
+    press(page, "Clear")
+    expect(page.locator("#protected")).to_be_hidden()
+    press(page, "Undo")
+    page.keyboard.press("Control+z")
+    expect(page.locator("#protected")).to_be_visible()
+    page.keyboard.press("Control+s")
+    expect(page.locator("#command")).to_contain_text("--mask")  # by now the server has the last one
+    mask = studio("GET", f"/sources/{studio('GET', '/state').json['sources'][0]['id']}/mask").image.convert("L")
+    assert mask.getpixel((48, 14)) < 128 and mask.getpixel((48, 58)) == 255
+
+
 def test_sliders_ask_for_nothing_and_only_the_newest_style_is_painted(opened):
     page, waiting = opened, []
     expect(page.locator("#coloured")).to_have_attribute("src", re.compile("blob"))

@@ -9,6 +9,7 @@ import web_job
 from helpers import largest_difference, load, scene
 
 import style
+from style.images.metrics import psnr
 from style.web import worker
 
 
@@ -74,6 +75,9 @@ def test_an_uploaded_clip_that_was_closed_is_still_finished_and_played(serve, cl
     studio = serve()
     source = studio.upload(clip)
     assert "there already" in start(studio, source, str(clip), status=400).error
+    assert [
+        studio("POST", f"{source}/command", {"output": name}).json["exists"] for name in (str(clip), "out.mp4")
+    ] == [True, False]
     start(studio, source, "out.mp4")
     assert "no finished clip" in studio("GET", "/job/clip", status=404).error
     studio("DELETE", source)
@@ -93,6 +97,13 @@ def test_an_unfinished_clip_shows_the_frame_that_it_has_reached(studio, clip, ho
     studio.job_when(lambda job: job["done"] == 7)
     red, _, blue = np.asarray(studio("GET", "/job/picture").image).mean((0, 1))
     assert blue > red + 50
+
+
+def test_a_warning_is_kept_apart_from_the_notes(studio, photos, monkeypatch):
+    monkeypatch.setattr(style, "paint_files", web_job.warn)
+    start(studio, studio.open(photos))
+    job = studio.job_when()
+    assert (job["warnings"], job["notes"], job["failures"]) == (["a warning"], ["a note"], [])
 
 
 def test_a_crash_ends_only_the_job(studio, photos, monkeypatch):
@@ -150,3 +161,4 @@ def test_refining_ends_in_a_new_style_and_keeps_the_old(studio, photo, painting,
     found = {info.name: info for info in style.styles()}
     assert found["mine"].path.read_bytes() == old and found["mine-refined-2"].painting
     assert largest_difference(style.load("mine")(photo), style.load("mine-refined-2")(photo)) > 0
+    assert psnr(studio("GET", "/job/picture").image, style.load("mine-refined-2", stroke="auto")(photo)) > 30

@@ -187,3 +187,10 @@ def test_a_gpu_is_offered_and_paints_the_same_preview(studio, photo):
     assert 0 in [device["index"] for device in studio("GET", "/devices").json["devices"]]
     source = studio.upload(photo)
     assert psnr(*(studio("GET", f"{source}/preview", stroke=1, device=index).image for index in (0, -1))) > 35
+
+
+def test_under_uv_the_command_has_the_whole_path_of_the_program(monkeypatch):
+    monkeypatch.setenv("UV", "uv")
+    monkeypatch.setattr("shutil.which", lambda name: f"/my styles/{name}")
+    assert command_line("a.jpg", {}, windows=False) == "'/my styles/chainer-style' generate a.jpg"
+    assert command_line("a.jpg", {}, windows=True) == "& '/my styles/chainer-style' generate a.jpg"

@@ -10,6 +10,9 @@ const [frame, ring, size, photo] = [element("frame"), element("brush-ring"), inp
 const overlay = find("protected", HTMLCanvasElement);
 const mask = make("canvas"); // opaque where the photo is protected
 const FLOW = 0.22; // of one dab: a second pass protects more
+const UNDO_STEPS = 12;
+/** @type {{pixels: ImageData, masked: boolean}[]} */
+let earlier = [];
 let position = [0.5, 0.5]; // as shares of the picture
 let erasing = false;
 /** @type {import("./state.js").Source | undefined} */
@@ -28,6 +31,12 @@ function draw() {
   pen(overlay).drawImage(mask, 0, 0);
   pen(overlay).globalCompositeOperation = "source-in";
   pen(overlay).drawImage(photo, 0, 0, overlay.width, overlay.height);
+}
+
+/** Keeps the mask as it is now, for Undo. */
+function remember() {
+  const pixels = pen(mask).getImageData(0, 0, mask.width, mask.height);
+  earlier = [...earlier, { pixels, masked: Boolean(owner?.masked) }].slice(-UNDO_STEPS);
 }
 
 /**
@@ -81,6 +90,8 @@ function commit() {
   if (!owner) return;
   unsent.set(owner.id, owner.masked ? exported() : Promise.resolve(null));
   attempt("picture-error", sendMasks);
+  draw();
+  render();
 }
 
 /**
@@ -88,7 +99,7 @@ function commit() {
  * @param {import("./state.js").Source} source
  */
 async function adopt(source) {
-  owner = source;
+  [owner, earlier] = [source, []];
   for (const canvas of [mask, overlay]) [canvas.width, canvas.height] = [photo.naturalWidth, photo.naturalHeight];
   if (!source.masked) return;
   await sendMasks();
@@ -113,6 +124,7 @@ function pointed(event) {
 frame.addEventListener("pointerdown", (event) => {
   if (!state.protecting) return;
   moveRing(pointed(event));
+  remember();
   stroke(position);
 });
 frame.addEventListener("pointermove", (event) => {
@@ -132,6 +144,7 @@ frame.addEventListener("keydown", (event) => {
   if (!state.protecting || !(arrow || event.key === " ")) return;
   event.preventDefault();
   if (arrow) return moveRing(position.map((share, axis) => clamp(share + 0.02 * arrow[axis], 0, 1)));
+  remember();
   stroke(position);
   commit();
 });
@@ -150,20 +163,18 @@ button("erase").onclick = () => {
   button("erase").setAttribute("aria-pressed", String(erasing));
 };
 button("mask-clear").onclick = () => {
-  const [source, pixels] = [owner, pen(mask).getImageData(0, 0, mask.width, mask.height)];
-  if (!source?.masked) return;
-  const png = exported();
-  const show = (/** @type {boolean} */ masked) => {
-    source.masked = masked;
-    unsent.set(source.id, masked ? png : Promise.resolve(null));
-    attempt("picture-error", sendMasks);
-    if (owner !== source) return;
-    if (masked) pen(mask).putImageData(pixels, 0, 0);
-    else pen(mask).clearRect(0, 0, mask.width, mask.height);
-    draw();
-  };
-  show(false);
-  toast("Nothing is protected now.", () => show(true));
+  if (!owner?.masked) return;
+  remember();
+  pen(mask).clearRect(0, 0, mask.width, mask.height);
+  owner.masked = false;
+  commit();
+};
+button("mask-undo").onclick = () => {
+  const last = earlier.pop();
+  if (!owner || !last) return;
+  pen(mask).putImageData(last.pixels, 0, 0);
+  owner.masked = last.masked;
+  commit();
 };
 
 function render() {
@@ -175,6 +186,7 @@ function render() {
   element("tools").hidden = state.protecting;
   ring.hidden = element("brush-tools").hidden = !state.protecting;
   frame.classList.toggle("protecting", state.protecting);
+  button("mask-undo").ariaDisabled = String(!earlier.length);
   fillTrack(size);
   moveRing(position);
 }

@@ -41,7 +41,7 @@ function timeLeft(seconds) {
 function title({ state, kind, name }) {
   /** @type {Record<string, string | undefined>} */
   const endings = { pausing: "is pausing", paused: "is paused", interrupted: "was interrupted", failed: "has stopped" };
-  if (state === "running") return `${kind === "refine" ? "Refining" : "Painting"} ${name}`;
+  if (state === "running") return kind === "refine" ? `Refining ${name.replace(/-refined$/, "")}` : `Painting ${name}`;
   return `${name} ${endings[state] ?? "is ready"}`;
 }
 

@@ -52,6 +52,7 @@ async function keep() {
   const reply = await call("POST", "/styles", { name: nameField.value.trim(), options: styleOptions() });
   await closePainting();
   choose(reply);
+  button("refine-open").focus(); // the form that had the focus has gone
   toast(`Kept ${reply.name} with your styles.`);
 }
 

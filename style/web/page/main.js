@@ -11,6 +11,7 @@ import "./save.js";
 import "./tiles.js";
 import "./viewer.js";
 import { call } from "./api.js";
+import { button } from "./dom.js";
 import { attempt } from "./notices.js";
 import { restoreSettings, setState, state } from "./state.js";
 import { listSamples } from "./welcome.js";
@@ -28,6 +29,16 @@ for (const box of document.querySelectorAll(".command")) {
     setTimeout(() => copy.replaceChildren("Copy"), 2000);
   });
 }
+
+document.addEventListener("keydown", (event) => {
+  if (!(event.ctrlKey || event.metaKey) || event.shiftKey || document.querySelector("dialog[open]")) return;
+  const typing = event.target instanceof HTMLInputElement && event.target.type === "text";
+  const undo = state.protecting ? button("mask-undo") : document.querySelector("#toast button");
+  const target = { s: button("save-open"), o: button("photo-open"), z: typing ? null : undo }[event.key];
+  if (!(target instanceof HTMLElement)) return;
+  event.preventDefault();
+  target.click();
+});
 
 attempt("page-error", async () => {
   const { settings, samples, styles, sources, job, default_style, max_upload_bytes } = await call("GET", "/state");

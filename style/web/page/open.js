@@ -113,6 +113,8 @@ const inDialog = () => Boolean(document.querySelector("dialog[open]"));
 document.addEventListener("paste", ({ clipboardData }) => {
   if (clipboardData?.files.length && !inDialog()) openPhotos([...clipboardData.files]);
 });
+// A browser offers a dragged thumbnail as a file, which would open as a photo.
+document.ondragstart = ({ target }) => !(target instanceof HTMLImageElement);
 document.ondragover = (event) => {
   if (!event.dataTransfer?.types.includes("Files")) return;
   event.preventDefault();

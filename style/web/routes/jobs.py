@@ -101,6 +101,9 @@ def discard(call: Call) -> None:
 
 def picture(call: Call) -> Response:
     job = call.studio.jobs.current
+    if job.kind == "refine" and "preview" in job.arguments and job.latest_model.exists():
+        # Training's own previews are smaller, so their strokes would differ from the page's.
+        return picture_reply(style.load(job.latest_model, stroke="auto")(job.arguments["preview"]))
     if path := job.picture:
         return picture_reply(call.studio.previews.read(Path(path), _PICTURE_SIDE))
     if job.kind != "clip":
