@@ -1,3 +1,5 @@
+"""Lets `python -m style` run the commands."""
+
 import sys
 
 from style.cli import main

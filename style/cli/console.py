@@ -117,10 +117,12 @@ class Bar:
 
 
 class Display(contextlib.ExitStack):
-    """A `progress` callback that prints messages, and keeps a bar for the present unit."""
+    """A `progress` callback that prints messages, and keeps a bar for the present unit.
+
+    `info` prints what is happening. With `quiet`, only warnings and errors are printed.
+    """
 
     def __init__(self, info: Callable[[str], None] = say, quiet: bool = False) -> None:
-        """`info` prints what is happening. With `quiet`, only warnings and errors are printed."""
         super().__init__()
         self._info, self._quiet, self._unit, self._done, self._bar = info, quiet, "", 0, Bar("")
 

@@ -19,10 +19,12 @@ HUGE_PIXELS = 30_000_000  # such a photo is painted alone, to bound memory
 
 
 class MemoryLimiter:
-    """Lets `count` photos be in memory at once, or one huge one."""
+    """Lets `count` photos be in memory at once, or one huge one.
+
+    `check` may raise, to keep a photo that had to wait from starting after a stop.
+    """
 
     def __init__(self, count: int, cores: int, check: Callable[[], None] = lambda: None) -> None:
-        """`check` may raise, to keep a photo that had to wait from starting after a stop."""
         self.count, self._cores, self._check = count, cores, check
         self._free, self._queue = threading.Semaphore(count), threading.Lock()
 

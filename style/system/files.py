@@ -131,7 +131,7 @@ def open_output(path: Path, ending: bytes = b"") -> Iterator[BinaryIO]:
 
 
 def _free_space(folder: Path) -> int:
-    """In bytes, or 0 where the system does not tell."""
+    """The free bytes on a folder's disk, or 0 where the system does not tell."""
     with contextlib.suppress(OSError):
         return shutil.disk_usage(folder).free
     return 0

@@ -52,7 +52,7 @@ def all_cores() -> contextlib.AbstractContextManager:
 
 
 def serial_blas() -> contextlib.AbstractContextManager:
-    """For bands that hold matrix products: BLAS's own threads would fight ours."""
+    """Holds BLAS to one thread. In bands that hold matrix products, its own threads would compete with ours."""
     from threadpoolctl import threadpool_limits
 
     return threadpool_limits(1, "blas")
