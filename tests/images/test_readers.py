@@ -9,7 +9,7 @@ import pillow_heif
 import pytest
 import tifffile
 from helpers import flipped_bits, largest_difference, load, scene
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from PIL.ExifTags import Base
 
 import style
@@ -106,13 +106,17 @@ def hdr_codes(transfer, gain=1):
 
 
 @pytest.mark.parametrize("transfer", [hdr.PQ, hdr.HLG])
-@pytest.mark.parametrize("kind", ["heic", "avif", "8-bit heic", "icc"])
+@pytest.mark.parametrize("kind", ["heic", "avif", "8-bit heic", "icc", "png"])
 def test_hdr_photos_keep_their_colours(transfer, kind):
     codes = hdr_codes(transfer)
     if kind == "avif":
         deep = np.rint(codes * 1023).astype("u2")
         data = imagecodecs.avif_encode(deep, 99, speed=10, bitspersample=10, primaries=9, transfer=transfer, matrix=9)
         Path("a").write_bytes(data)
+    elif kind == "png":
+        chunks = PngImagePlugin.PngInfo()
+        chunks.add(b"cICP", bytes([9, transfer, 0, 1]))
+        Image.fromarray(np.rint(codes * 255).astype("u1")).save("a", "PNG", pnginfo=chunks)
     elif kind == "icc":
         profile = colour.build_profile(9) + b"cicp" + bytes([0, 0, 0, 0, 9, transfer, 0, 1])
         Image.fromarray(np.rint(codes * 255).astype("u1")).save("a", "PNG", icc_profile=profile)

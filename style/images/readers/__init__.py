@@ -7,7 +7,7 @@ from PIL import Image, ImageFile, JpegImagePlugin
 
 from style.images import formats
 from style.images.formats import Format
-from style.images.readers import heif, tiff
+from style.images.readers import heif, png, tiff
 from style.images.readers.jpeg_xl import open_jpeg_xl
 from style.images.readers.psd import PsdImage
 from style.images.readers.raw import RawImage
@@ -18,6 +18,8 @@ def open_image(file: BinaryIO, known: Format, path: Path) -> Image.Image:
     match known.name:
         case "JPEG":  # not as MPO: a phone's second image is a gain map or a preview
             return JpegImagePlugin.JpegImageFile(file)
+        case "PNG":
+            return png.with_colour_space(_open_with_pillow(file, known), file)
         case "TIFF":
             return tiff.open_tiff(file, path)
         case "HEIF" | "AVIF":
