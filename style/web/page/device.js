@@ -1,7 +1,7 @@
 /** Shows the device in use, offers the others, and passes on the doctor's advice. */
 
 import { call } from "./api.js";
-import { button, element, find, make, setText } from "./dom.js";
+import { button, element, find, make, setCommand, setText } from "./dom.js";
 import { attempt, sentence } from "./notices.js";
 import { onChange, setSettings, settings } from "./state.js";
 
@@ -23,7 +23,7 @@ async function check() {
   const lead = devices.length === 1 ? "Everything works without a graphics card.\n\nIf you have an NVIDIA card:\n" : "";
   const [advice, command = ""] = (failed?.detail ?? "").split(" Run: ");
   setText("device-advice", failed ? lead + sentence(advice) : "");
-  setText("device-command", command);
+  setCommand("device-command", command);
   element("device-fix").hidden = !command;
   const lines = checks.map(({ check, ok, detail }) => make("li", {}, `${check}: ${ok ? detail : "failed"}`));
   element("device-checks").lastElementChild?.replaceChildren(...lines);

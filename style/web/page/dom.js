@@ -63,6 +63,15 @@ export function setText(id, text) {
 }
 
 /**
+ * Shows a command with each word in a span, so that no line breaks within a flag.
+ * @param {string} id
+ * @param {string} text
+ */
+export function setCommand(id, text) {
+  element(id).replaceChildren(...text.split(/( )/).map((part) => (part.trim() ? make("span", {}, part) : part)));
+}
+
+/**
  * Colours a slider's track up to its thumb.
  * @param {HTMLInputElement} slider
  */

@@ -57,7 +57,7 @@ onChange(() => {
   }
   if (current?.id !== inView) items.get(current?.id ?? "")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   inView = current?.id;
-  button("close-all").hidden = open.length < 3;
+  button("close-all").hidden = open.length < 3 || state.protecting;
   element("scrub").hidden = !current?.last;
   if (!current?.last) return;
   const isClip = current.kind === "clip";

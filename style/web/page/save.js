@@ -2,7 +2,7 @@
 
 import { address, call, request } from "./api.js";
 import { sendMasks } from "./brush.js";
-import { button, coalesced, download, element, find, input, setText } from "./dom.js";
+import { button, coalesced, download, element, find, input, setCommand, setText } from "./dom.js";
 import { showJob } from "./job.js";
 import { attempt, sentence, toast } from "./notices.js";
 import { pick } from "./picker.js";
@@ -81,7 +81,7 @@ const showCommand = coalesced(() =>
   attempt("save-error", async () => {
     await sendMasks();
     const { command, exists } = await call("POST", `/sources/${currentSource()?.id}/command`, body());
-    setText("command", command);
+    setCommand("command", command);
     setText("destination-taken", exists && nameField.value.trim() ? KINDS[kind()].taken : "");
   }),
 );
