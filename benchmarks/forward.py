@@ -1,68 +1,90 @@
-"""Seconds for a peer's bare forward pass on one 1024x768 photo with its padding: no start-up, decoding or encoding."""
+"""Seconds for one forward pass on a 1024x768 photo with its padding: no start-up, decoding or encoding.
+
+With no arguments it compares our engine with each installed runtime on the default network.
+"""
 
 import argparse
+import functools
+import importlib.util
+import time
 from collections.abc import Callable
 
 import numpy as np
 
-from benchmarks.common import SIZE, best_of
-from style.model import catalog
+from benchmarks.common import SIZE, best_of, print_table
+from style import engines
+from style.model import architecture, catalog
 from style.model import file as modelfile
 from style.model.file import Model
-from style.system.threads import usable_cores
+from style.system.threads import thread_pool, usable_cores
 
 Forward = Callable[[], object]
 
 
 def _onnx(model: Model, x: np.ndarray) -> bytes:
-    from style.model.export import bare_network
+    """The layers alone at one size, which is a runtime's best case."""
+    from style.model import export
 
-    return bare_network(model, x.shape).SerializeToString()
+    graph = export.Graph()
+    last = graph.op("Tanh", export.add_layers(graph, model, model.architecture.layers, "photo"))
+    return export.wrapped(graph, "bare", last, (x.shape, None)).SerializeToString()
 
 
-def onnxruntime(model: Model, x: np.ndarray) -> Forward:
+def ours(model: Model, x: np.ndarray, cores: int) -> Forward:
+    """Unlike the peers, it also converts from and to 8-bit pixels."""
+    engine, pixels = engines.create(model), np.ascontiguousarray(x[0].transpose(1, 2, 0), np.uint8)
+    return thread_pool(cores)(lambda: engine(pixels))
+
+
+def onnxruntime(model: Model, x: np.ndarray, cores: int) -> Forward:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = usable_cores()
+    options.intra_op_num_threads = cores
     session = onnxruntime.InferenceSession(_onnx(model, x), options)
     return lambda: session.run(None, {"photo": x})
 
 
-def openvino(model: Model, x: np.ndarray) -> Forward:
+def openvino(model: Model, x: np.ndarray, cores: int, precision: str = "f32") -> Forward:
     import sys
 
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # a benchmark should not phone home
     import openvino
 
     core = openvino.Core()
-    request = core.compile_model(core.read_model(_onnx(model, x)), "CPU").create_infer_request()
-    return lambda: request.infer([x])
+    if precision == "bf16" and "BF16" not in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        raise NotImplementedError("This processor has no bfloat16.")
+    settings = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": cores, "ENABLE_CPU_PINNING": False}
+    request = core.compile_model(core.read_model(_onnx(model, x)), "CPU", settings).create_infer_request()
+    return lambda: request.infer([x], share_inputs=True, share_outputs=True)
 
 
-def torch(model: Model, x: np.ndarray) -> Forward:
+def torch(model: Model, x: np.ndarray, cores: int) -> Forward:
     import torch
 
     from benchmarks.torch_peer import network
 
-    net = network(model).requires_grad_(False)
-    return lambda: net(torch.from_numpy(x))
+    torch.set_num_threads(cores)
+    net = network(model).requires_grad_(False).to(memory_format=torch.channels_last)
+    photo = torch.from_numpy(x).contiguous(memory_format=torch.channels_last)
+    return lambda: net(photo)
 
 
-def chainer(model: Model, x: np.ndarray) -> Forward:
+def chainer(model: Model, x: np.ndarray, cores: int) -> Forward:
     import style.nn  # noqa: F401
 
     # isort: split
     import chainer
+    from threadpoolctl import threadpool_limits
 
     from tests.stock_network import StockNetwork
 
     chainer.config.enable_backprop = False
     network = StockNetwork(model.architecture.name, model.weights)
-    return lambda: network(x)
+    return threadpool_limits.wrap(cores)(lambda: network(x))
 
 
-def ncnn(model: Model, x: np.ndarray) -> Forward:
+def ncnn(model: Model, x: np.ndarray, cores: int) -> Forward:
     """Upstream's layers as they are, in one ncnn graph. Its weights are zeros, which take the same time."""
     import ncnn
 
@@ -90,7 +112,7 @@ def ncnn(model: Model, x: np.ndarray) -> Forward:
         return blob
 
     last, net = add("TanH", [chain(model.architecture.layers, "b0")]), ncnn.Net()
-    net.opt.num_threads = usable_cores()
+    net.opt.num_threads = cores
     net.load_param_mem("\n".join(["7767517", f"{len(lines)} {len(lines) + 5}", *lines, ""]))
     net.load_model(ncnn.DataReaderFromEmpty())
 
@@ -105,15 +127,56 @@ def ncnn(model: Model, x: np.ndarray) -> Forward:
 PEERS = {peer.__name__: peer for peer in (onnxruntime, openvino, ncnn, torch, chainer)}
 
 
+def _input(model: Model) -> np.ndarray:
+    layers = model.architecture
+    height, width = (side + 2 * layers.padding for side in SIZE[::-1])
+    return np.random.default_rng(0).random((1, layers.channels, height, width), np.float32) * 255
+
+
+def _with_quilt(model: Model) -> Model:
+    """The same network with a gate. Its last layer's weights are repeats, which take the same time."""
+    layers = architecture.build("brush-quilt", model.architecture.parameters)
+    weights = {key: np.resize(model.weights[key], shape) for key, shape in layers.shapes.items()}
+    return Model(layers, weights, quilt=np.zeros((8, 8, 4), np.uint8))
+
+
+def compare(model: Model, cores: int, rounds: int) -> None:
+    """Prints each one's best time. They take turns, so that a busy moment of the machine falls on all alike."""
+    quilted, x = _with_quilt(model), _input(model)
+    passes = {"ours": ours(model, x, cores), "ours, brush-quilt": ours(quilted, _input(quilted), cores)}
+    for package, name, peer in (
+        ("openvino", "OpenVINO, float32", openvino),
+        ("openvino", "OpenVINO, bfloat16", functools.partial(openvino, precision="bf16")),
+        ("onnxruntime", "ONNX Runtime", onnxruntime),
+        ("torch", "PyTorch", torch),
+    ):
+        try:
+            if importlib.util.find_spec(package):
+                passes[name] = peer(model, x, cores)
+        except NotImplementedError as error:
+            print(error)
+    best = dict.fromkeys(passes, np.inf)
+    for _ in range(rounds):
+        for name, forward in passes.items():
+            start = time.perf_counter()
+            forward()
+            best[name] = min(best[name], time.perf_counter() - start)
+    rows = [(name, seconds, seconds / best["ours"]) for name, seconds in best.items()]
+    print_table((f"{model.architecture.name}, on {cores} of the cores", "seconds", "times ours"), rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
-    parser.add_argument("model")
+    parser.add_argument("peer", nargs="?", choices=PEERS, help="time only this one, and print only its seconds")
+    parser.add_argument("model", nargs="?", default=catalog.DEFAULT)
+    parser.add_argument("--cores", type=int, default=usable_cores())
+    parser.add_argument("--rounds", type=int, default=15, help="of the comparison")
     flags = parser.parse_args()
     model = modelfile.read(catalog.find(flags.model))
-    height, width = (side + 2 * model.architecture.padding for side in SIZE[::-1])
-    x = np.random.default_rng(0).random((1, model.architecture.channels, height, width), np.float32) * 255
-    print(best_of(1 if flags.peer == "chainer" else 4, PEERS[flags.peer](model, x)))
+    if flags.peer:
+        print(best_of(1 if flags.peer == "chainer" else 4, PEERS[flags.peer](model, _input(model), flags.cores)))
+    else:
+        compare(model, flags.cores, flags.rounds)
 
 
 if __name__ == "__main__":

@@ -4,36 +4,42 @@ That layout is float32 (channels / pack, height, width, pack), where a pack fill
 """
 
 import functools
+import weakref
 
 import ncnn
 import numpy as np
 
 _LAYERS = {"elu": "ELU {} 0=1.0", "relu": "ReLU {}", "tanh": "TanH {}"}
 
+# Results are kept for a while, and the rest is reused at once, so it stays in the cache. Destroying a pool before
+# one of its arrays would crash, so these last as long as the process.
+_POOLS = _RESULTS, _INPUTS, _SCRATCH = ncnn.PoolAllocator(), ncnn.PoolAllocator(), ncnn.PoolAllocator()
+
 
 class Workspace:
-    """Memory that ncnn reuses from band to band."""
+    """The memory that all engines reuse, since the system must clear fresh memory. It is freed with the last engine."""
+
+    _shared: "weakref.WeakValueDictionary[None, Workspace]" = weakref.WeakValueDictionary()
 
     def __init__(self) -> None:
-        self.blobs, self.scratch = ncnn.PoolAllocator(), ncnn.PoolAllocator()
+        self._pools = _POOLS
 
-    def net(self, layers: list[str], weights: bytes) -> ncnn.Net:
-        """A chain of layers from blob 0 to blob len(layers)."""
-        net = ncnn.Net()
-        options = net.opt
-        options.num_threads = 1  # bands go to threads instead
-        options.blob_allocator, options.workspace_allocator = self.blobs, self.scratch
-        options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = False
-        options.use_bf16_storage = False
-        lines = [layer.format(f"l{i} 1 1 {i} {i + 1}") for i, layer in enumerate(layers)]
-        count = len(layers) + 1
-        if net.load_param_mem("\n".join(["7767517", f"{count} {count}", "Input in 0 1 0", *lines, ""])):
-            raise RuntimeError(f"ncnn rejected {layers}")
-        net.load_model_mem(weights)
-        return net
+    @classmethod
+    def shared(cls) -> "Workspace":
+        return cls._shared.get(None) or cls._shared.setdefault(None, cls())
 
-    def band(self, groups: int, height: int, width: int, pack: int) -> ncnn.Mat:
-        return _allocated(ncnn.Mat(width, height, groups, elemsize=4 * pack, elempack=pack, allocator=self.blobs))
+    def clear(self) -> None:
+        """Frees what is not in use."""
+        for pool in self._pools:
+            pool.clear()
+
+    __del__ = clear
+
+
+def new_band(groups: int, height: int, width: int, pack: int, kept: bool = False) -> ncnn.Mat:
+    """Memory for a convolution's input, or for a result that is `kept`."""
+    pool = _RESULTS if kept else _INPUTS
+    return _allocated(ncnn.Mat(width, height, groups, elemsize=4 * pack, elempack=pack, allocator=pool))
 
 
 def _allocated(mat: ncnn.Mat) -> ncnn.Mat:
@@ -49,40 +55,72 @@ def view(mat: ncnn.Mat) -> np.ndarray:
     return np.asarray(flat).reshape(mat.c, mat.h, mat.w, pack)
 
 
-def _run(net: ncnn.Net, mat: ncnn.Mat) -> ncnn.Mat:
+def _net(layers: list[str], weights: bytes) -> ncnn.Net:
+    """A chain of layers from blob 0 to blob len(layers)."""
+    net = ncnn.Net()
+    options = net.opt
+    options.num_threads = 1  # bands go to threads instead
+    options.blob_allocator, options.workspace_allocator = _RESULTS, _SCRATCH
+    options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = False
+    options.use_bf16_storage = False
+    lines = [layer.format(f"l{i} 1 1 {i} {i + 1}") for i, layer in enumerate(layers)]
+    count = len(layers) + 1
+    if net.load_param_mem("\n".join(["7767517", f"{count} {count}", "Input in 0 1 0", *lines, ""])):
+        raise RuntimeError(f"ncnn rejected {layers}")
+    net.load_model_mem(weights)
+    return net
+
+
+def _run(net: ncnn.Net, mat: ncnn.Mat, last: int) -> ncnn.Mat:
+    """Returns blob `last`, and uses up `mat`: an activation works in place if nothing else holds its input."""
     extractor = net.create_extractor()
     extractor.input(0, mat)
+    mat.release()
     result = ncnn.Mat()
-    extractor.extract(len(net.blobs()) - 1, result, 1)  # 1: leave it packed
+    extractor.extract(last, result, 1)  # 1: leave it packed
     return _allocated(result)
 
 
 @functools.cache
 def _widest_pack() -> int:
-    workspace = Workspace()
-    return _run(workspace.net([_LAYERS["relu"]], b""), ncnn.Mat(1, 1, 16)).elempack
+    return _run(_net([_LAYERS["relu"]], b""), ncnn.Mat(1, 1, 16), 1).elempack
 
 
 def pack_for(channels: int) -> int:
     return next(pack for pack in (16, 8, 4, 1) if pack <= _widest_pack() and channels % pack == 0)
 
 
+class BandScale:
+    """A scale and a shift for each channel, then an optional ReLU, in place and in a third of NumPy's time."""
+
+    def __init__(self, terms: np.ndarray, rectify: bool) -> None:
+        """`terms` is float32 (2, channels)."""
+        layers = [f"Scale {{}} 0={terms.shape[1]} 1=1", *[_LAYERS["relu"]] * rectify]
+        self._weights = terms.tobytes()
+        self._net, self._last = _net(layers, self._weights), len(layers)
+
+    def __call__(self, band: ncnn.Mat) -> ncnn.Mat:
+        """Uses up `band`."""
+        return _run(self._net, band, self._last)
+
+
 class BandConvolution:
     """Activation, unpadded 3x3 convolution, activation."""
 
-    def __init__(
-        self, workspace: Workspace, kernel: np.ndarray, bias: np.ndarray, before: str | None, after: str | None
-    ) -> None:
+    def __init__(self, kernel: np.ndarray, bias: np.ndarray, before: str | None, after: str | None) -> None:
         """`kernel` is (outputs, inputs, 3, 3)."""
+        extra = -len(kernel) % _widest_pack() if pack_for(len(kernel)) < 8 else 0  # whole packs take half the time
+        kernel, bias = np.pad(kernel, [(0, extra), (0, 0), (0, 0), (0, 0)]), np.pad(bias, (0, extra))
         layers = [f"Convolution {{}} 0={len(kernel)} 1=3 5=1 6={kernel.size}"]
         layers = [_LAYERS[before], *layers] if before else layers
         layers += [_LAYERS[after]] if after else []
         self._weights = bytes(4) + kernel.tobytes() + bias.tobytes()  # ncnn keeps pointers into this
-        self._net = workspace.net(layers, self._weights)
-        self._workspace = workspace
+        self._net, self._last = _net(layers, self._weights), len(layers)
+        self._outputs = len(kernel) - extra
 
     def __call__(self, band: ncnn.Mat, pack: int) -> np.ndarray:
-        result = _run(self._net, band)
+        """Uses up `band`."""
+        result = _run(self._net, band, self._last)
         if result.elempack != pack:
             result = _allocated(ncnn.convert_packing(result, pack, self._net.opt))
-        return view(result)
+        return view(result)[: self._outputs // pack]

@@ -1,4 +1,4 @@
-"""The tuned CPU engine.
+"""The CPU engine.
 
 Every layer is rewritten as a 3x3 convolution between pixel shuffles, which ncnn runs with Winograd. Each runs on
 bands of rows that stay in the cache. A norm is measured as its input is written and applied as the next layer
@@ -6,13 +6,15 @@ reads it, so it never makes a pass of its own.
 """
 
 import math
+import os
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from style.engines.feature_maps import BufferPool, Features, Reader, add
-from style.engines.ncnn_band import BandConvolution, Workspace, pack_for, view
+from style.engines.feature_maps import Features, add
+from style.engines.ncnn_band import BandConvolution, BandScale, Workspace, new_band, pack_for, view
 from style.engines.window import Window, assembled
 from style.model.architecture import (
     ELU,
@@ -31,72 +33,122 @@ from style.model.lowering import lower
 from style.model.statistics import Region, Statistics
 from style.system import threads
 
-BAND_ELEMENTS = 1 << 20
+# Small bands stay in the cache. Many cores get larger ones, or they would queue for the GIL between ncnn's calls.
+BAND_ELEMENTS = (1 << 16) * min(max(os.cpu_count() or 1, 4), 16)
 _WINOGRAD_ROWS = 12  # a multiple of each of ncnn's tile heights
 
+Result = TypeVar("Result")
 
-def _packs(array: np.ndarray) -> np.ndarray:
-    """Each pack as one item, which NumPy copies several times faster."""
+
+def _items(array: np.ndarray) -> np.ndarray:
+    """Each run along the last axis as one item, which NumPy copies several times faster."""
     return array.view(f"V{4 * array.shape[-1]}")[..., 0]
 
 
 class _Stage:
-    """One Conv or Deconv with the activations beside it."""
+    """One Conv or Deconv with the activations beside it.
 
-    def __init__(self, model: Model, workspace: Workspace, layer: Conv | Deconv, before: str | None, after: str | None):
-        self.layer, self.workspace = layer, workspace
+    Blocks of `gather` pixels a side move into the channels before the convolution, and blocks of `scatter` out after.
+    """
+
+    def __init__(self, model: Model, layer: Conv | Deconv, before: str | None, after: str | None) -> None:
+        self.layer = layer
         lowering = lower(layer, max(1, (layer.size - 1) // 2) if layer.stride == layer.upsample == 1 else 1)
-        self.gather, self.scatter = lowering.stride, lowering.shuffle
+        self.gather, self.scatter = gather, _ = lowering.stride, lowering.shuffle
         dense = lowering.kernel(model.weights[f"{layer.name}/W"], lowering.taps)
-        margin = self.gather - lowering.pad
+        margin = gather - lowering.pad
         dense = np.pad(dense, ((margin, margin), (margin, margin), (0, 0), (0, 0)))
-        kernel = dense.reshape(3, self.gather, 3, self.gather, layer.inputs, -1).transpose(5, 1, 3, 4, 0, 2)
         bias = np.tile(model.weights[f"{layer.name}/b"], self.scatter**2)
-        self.convolve = BandConvolution(workspace, kernel.reshape(len(bias), -1, 3, 3), bias, before, after)
-        self.depth = max(len(bias), layer.inputs * self.gather**2)
+        # The gathered channels are in the order (group, row, column, pack).
+        kernel = dense.reshape(3, gather, 3, gather, -1, pack_for(layer.inputs), len(bias))
+        kernel = kernel.transpose(6, 4, 1, 3, 5, 0, 2).reshape(len(bias), -1, 3, 3)
+        self._convolve = BandConvolution(kernel, bias, before, after)
+        self._depth, self._pack = max(kernel.shape[:2]), pack_for(kernel.shape[1])
+        self._output_pack = pack_for(layer.outputs)
 
-    def __call__(self, x: Features, cells: np.ndarray | None, buffers: BufferPool) -> tuple[np.ndarray, np.ndarray]:
-        """The output, and the means of it and of its square: over all of it, then over `cells` if they are given."""
-        height, width = (side // self.gather for side in x.array.shape[1:3])
-        scatter, out_pack = self.scatter, pack_for(self.layer.outputs)
-        y = buffers.take((self.layer.outputs // out_pack, height * scatter, width * scatter, out_pack))
-        blocks = _packs(y).reshape(len(y), height, scatter, width, scatter).transpose(2, 4, 0, 1, 3)
-        weights = None if cells is None else cells.repeat(height // len(cells), 0)
-        reader = Reader(x)
+    def map_bands(self, x: Features, use: Callable[[int, np.ndarray], Result]) -> list[Result]:
+        """Convolves, and calls `use` with each band's top and (scatter, scatter, groups, rows, width, pack)."""
+        height, width = (side // self.gather for side in x.shape[1:3])
+        normalize = self._scale_for(x)
 
-        def fill(span: slice) -> np.ndarray:
+        def convolve(span: slice) -> Result:
             top = span.start * _WINOGRAD_ROWS
             rows = min(span.stop * _WINOGRAD_ROWS, height) - top
-            result = self.convolve(self._band(reader, top, rows), out_pack)
-            blocks[:, :, :, top : top + rows] = _packs(result).reshape(scatter, scatter, len(y), rows, width)
-            result = result.reshape(len(result), rows, -1)
-            regions = [result]
-            if weights is not None:
-                regions.append(result * weights[top : top + rows].repeat(width * out_pack // weights.shape[1], 1))
-            sums = np.array([[region.sum(1), np.einsum("grw,grw->gw", region, region)] for region in regions])
-            return np.einsum("spgwc->sgc", sums.reshape(-1, scatter**2, len(y), width, out_pack))
+            band = self._band(x, top, rows)
+            band = normalize(band) if normalize else band
+            if self.layer.border == "zero":
+                _clear_border(view(band), top == 0, top + rows == height)
+            result = self._convolve(band, self._output_pack)
+            return use(top, result.reshape(self.scatter, self.scatter, -1, *result.shape[1:]))
 
-        count = math.ceil(self.depth * height * width / BAND_ELEMENTS)
-        spans = threads.parts(math.ceil(height / _WINOGRAD_ROWS), count + count % 2)
-        totals = (
-            np.sum(threads.parallel_map(fill, spans), 0, float).reshape(-1, 2, self.layer.outputs) / y[0, ..., 0].size
-        )
+        count = math.ceil(self._depth * height * width / BAND_ELEMENTS)
+        return threads.parallel_map(convolve, threads.parts(math.ceil(height / _WINOGRAD_ROWS), count + count % 2))
+
+    def __call__(self, x: Features, cells: np.ndarray | None) -> tuple[Features, np.ndarray]:
+        """The output, and the means of it and of its square: over all of it, then over `cells` if they are given."""
+        height, scatter = x.shape[1] // self.gather, self.scatter
+        weights = None if cells is None else cells.repeat(height // len(cells), 0)
+
+        def measure(top: int, result: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            groups, rows, width, pack = result.shape[2:]
+            regions = [flat := result.reshape(-1, rows, width * pack)]
+            if weights is not None:
+                regions.append(flat * weights[top : top + rows].repeat(width * pack // weights.shape[1], 1))
+            sums = np.empty((len(regions), 2, len(flat), width * pack), np.float32)
+            for region, (total, squares) in zip(regions, sums, strict=True):
+                np.add.reduce(region, 1, out=total)
+                np.einsum("grw,grw->gw", region, region, out=squares)
+            return _scattered(result), np.einsum("spgwc->sgc", sums.reshape(-1, scatter**2, groups, width, pack))
+
+        bands, sums = zip(*self.map_bands(x, measure), strict=True)
+        totals = np.sum(sums, 0, float).reshape(-1, 2, self.layer.outputs) / (height * scatter * bands[0].shape[2])
         if cells is not None:
             totals[1] /= cells.mean()
-        return y, totals
+        return Features(list(bands)), totals
 
-    def _band(self, reader: Reader, top: int, rows: int) -> Any:
-        """The padded input of these output rows, with each block of `gather` pixels moved into the channels."""
-        groups, _, width, pack = reader.array.shape
-        gather, edge = self.gather, self.layer.border == "edge"
+    def _scale_for(self, x: Features) -> BandScale | None:
+        """What x's gathered bands still need, if anything."""
+        if x.shift is None:
+            return None
+        terms = np.array([np.ones_like(x.shift) if x.scale is None else x.scale, x.shift], np.float32)
+        return BandScale(terms.reshape(2, -1, 1, x.shape[3]).repeat(self.gather**2, 2).reshape(2, -1), x.rectify)
+
+    def _band(self, x: Features, top: int, rows: int) -> Any:
+        """The padded and gathered input of these output rows, in the packs that ncnn wants."""
+        (groups, _, width, pack), gather = x.shape, self.gather
         rows, width = rows + 2, width // gather + 2
-        band = self.workspace.band(gather**2 * groups, rows, width, pack)
-        padded = view(band if gather == 1 else self.workspace.band(groups, rows * gather, width * gather, pack))
-        reader.read_padded((top - 1) * gather, gather, edge, padded)
-        if gather > 1:
-            phases = _packs(padded).reshape(groups, rows, gather, width, gather).transpose(2, 4, 0, 1, 3)
-            _packs(view(band)).reshape(phases.shape)[...] = phases
+        padded = new_band(groups, rows * gather, width * gather, pack)
+        x.read_padded((top - 1) * gather, gather, view(padded))
+        if gather == 1:
+            return padded
+        band = new_band(gather**2 * groups * pack // self._pack, rows, width, self._pack)
+        across = min(gather, self._pack // pack)  # a new pack holds this many pixels of each of `down` rows
+        down = self._pack // pack // across
+        source = _items(view(padded).reshape(groups, rows, gather // down, down, width, -1, across * pack))
+        target = _items(view(band).reshape(groups, gather // down, -1, rows, width, down, across * pack))
+        for row in range(down):  # NumPy is slow along so short an axis
+            target[..., row] = source[:, :, :, row].transpose(0, 2, 4, 1, 3)
         return band
+
+
+def _clear_border(band: np.ndarray, top: bool, bottom: bool) -> None:
+    band[:, :, 0] = band[:, :, -1] = 0
+    if top:
+        band[:, 0] = 0
+    if bottom:
+        band[:, -1] = 0
+
+
+def _scattered(result: np.ndarray) -> np.ndarray:
+    """(scatter, scatter, groups, rows, width, pack) as (groups, rows · scatter, width · scatter, pack)."""
+    scatter, _, groups, rows, width, pack = result.shape
+    if scatter == 1:
+        return result[0, 0]
+    band = view(new_band(groups, rows * scatter, width * scatter, pack, kept=True))
+    blocks = _items(band).reshape(groups, rows, scatter, width, scatter)
+    for column in range(scatter):
+        blocks[..., column] = _items(result[:, column]).transpose(1, 2, 0, 3)
+    return band
 
 
 def _moments(powers: np.ndarray, region: Region | None, norm: str) -> np.ndarray:
@@ -110,18 +162,19 @@ def _moments(powers: np.ndarray, region: Region | None, norm: str) -> np.ndarray
 
 
 def _gated(planes: np.ndarray, quilt: np.ndarray) -> np.ndarray:
-    """A Gate and the tanh, on (7, rows, width) and (4, rows, width)."""
-    colour = planes[3:6] * quilt[0]
-    colour += planes[:3]
-    colour += planes[6] * quilt[1:]
+    """A Gate and the tanh, on (7, ...) and (4, ...). It changes both."""
+    planes[3:6] *= quilt[0]
+    quilt[1:] *= planes[6]
+    colour = planes[:3]
+    colour += planes[3:6]
+    colour += quilt[1:]
     return np.tanh(colour, out=colour)
 
 
 class NcnnEngine:
     def __init__(self, model: Model) -> None:
         self.description = "CPU, ncnn engine"
-        self._model, self._buffers = model, BufferPool()
-        workspace = Workspace()
+        self._model, self._workspace = model, Workspace.shared()
         layers = list(flatten(model.architecture.layers))
 
         def activation(index: int) -> str | None:
@@ -131,9 +184,7 @@ class NcnnEngine:
             return layer.kind if isinstance(layer, Activation) else None
 
         self._stages = {
-            layer.name: _Stage(
-                model, workspace, layer, "elu" if layers[index - 1] == ELU else None, activation(index + 1)
-            )
+            layer.name: _Stage(model, layer, "elu" if layers[index - 1] == ELU else None, activation(index + 1))
             for index, layer in enumerate(layers)
             if isinstance(layer, Conv | Deconv)
         }
@@ -141,41 +192,56 @@ class NcnnEngine:
     def __call__(
         self, pixels: np.ndarray | Window, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
-        architecture, (pixels, keep) = self._model.architecture, assembled(pixels, self._model.pattern)
-        (height, width, _), channels = pixels.shape, architecture.inputs
-        packed = pixels[..., :channels].reshape(height, width, -1, pack_for(channels)).transpose(2, 0, 1, 3)
-        scale = np.full(channels, architecture.input_scale, np.float32)
-        x = Features(np.ascontiguousarray(packed), scale, scale * -architecture.input_offset)
-        measured: Statistics = {}
-        self._buffers.begin(pixels.shape)
-        y = self._run(architecture.layers, x, statistics or {}, region, measured).array
-        painted = np.empty((height, width, 3), np.uint8)
+        try:
+            return self._paint(*assembled(pixels, self._model.pattern), statistics or {}, region)
+        except MemoryError as error:
+            error.__traceback__ = None  # its frames hold the bands
+            self._workspace.clear()
+            raise
 
-        def finish(rows: slice) -> None:
-            planes = y[:, rows, :, 0]
+    def _paint(
+        self, pixels: np.ndarray, keep: tuple[slice, slice], given: Statistics, region: Region | None
+    ) -> tuple[np.ndarray, Statistics]:
+        architecture = self._model.architecture
+        (height, width, _), channels = pixels.shape, architecture.inputs
+        seen = pixels[..., :channels]
+        if architecture.gated:  # as one item to a pixel, the copy is several times faster
+            seen = seen.view(f"V{channels}").copy().view(np.uint8)
+        packed = np.ascontiguousarray(seen.reshape(height, width, -1, pack_for(channels)).transpose(2, 0, 1, 3))
+        scale = np.full(channels, architecture.input_scale, np.float32)
+        x = Features([packed], scale, scale * -architecture.input_offset)
+        measured: Statistics = {}
+        x = self._run(architecture.layers[: -1 - architecture.gated], x, given, region, measured)
+        last, painted = [*self._stages.values()][-1], np.empty((height, width, 3), np.uint8)
+
+        def finish(top: int, result: np.ndarray) -> None:
+            scatter, rows = len(result), result.shape[3]
+
+            def as_planes(picture: np.ndarray) -> np.ndarray:
+                band = picture[top * scatter : (top + rows) * scatter]
+                return band.reshape(rows, scatter, -1, scatter, band.shape[2]).transpose(4, 1, 3, 0, 2)
+
+            planes = result[..., 0].transpose(2, 0, 1, 3, 4)
             if architecture.gated:
-                quilt = pixels[rows, :, 3:].transpose(2, 0, 1).astype(np.float32, order="C")
-                planes = _gated(planes, (quilt - architecture.input_offset) * architecture.input_scale)
+                quilt = as_planes(pixels)[3:].astype(np.float32, order="C")
+                quilt -= architecture.input_offset
+                quilt *= architecture.input_scale
+                planes = _gated(planes, quilt)
             planes += 1
             planes *= 127.5
-            for channel in range(3):
-                painted[rows, :, channel] = planes[channel]
+            np.positive(planes, out=as_planes(painted), casting="unsafe", order="C")  # a copy along the long axis
 
-        threads.parallel_map(finish, threads.parts(height, height * width >> 15))
-        self._buffers.give(y)
+        last.map_bands(x, finish)
         return painted[keep], measured
 
     def _run(
         self, layers: tuple[Layer, ...], x: Features, given: Statistics, region: Region | None, out: Statistics
     ) -> Features:
-        borrowed = x.array  # the caller still needs it
         for layer in layers:
-            spent = x.array
             if isinstance(layer, Residual):
                 x = add(x, self._run(layer.body, x, given, region, out))
             elif isinstance(layer, Conv | Deconv):
-                array, powers = self._stages[layer.name](x, region.cells if region else None, self._buffers)
-                x = Features(array)
+                x, powers = self._stages[layer.name](x, region.cells if region else None)
             elif layer == RELU and x.scale is not None:  # every other activation runs inside a stage
                 x = replace(x, rectify=True)
             elif isinstance(layer, Norm):
@@ -183,6 +249,4 @@ class NcnnEngine:
                 mean, variance = given.get(layer.name, out[layer.name])
                 scale = self._model.weights[f"{layer.name}/gamma"] / np.sqrt(variance + EPSILON)
                 x = replace(x, scale=scale, shift=self._model.weights[f"{layer.name}/beta"] - mean * scale)
-            if spent is not x.array and spent is not borrowed:
-                self._buffers.give(spent)
         return x

@@ -18,7 +18,7 @@ from style.version import __version__
 OPSET = 13
 
 
-class _Graph:
+class Graph:
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
@@ -45,12 +45,12 @@ class _Graph:
         return self.op("Pad", x, [0, 0, pad, pad] * 2, mode="edge")
 
 
-def _layers(graph: _Graph, model: Model, layers: tuple[Layer, ...], x: str) -> str:
+def add_layers(graph: Graph, model: Model, layers: tuple[Layer, ...], x: str) -> str:
     source = x
     x = graph.channels(x, 0, model.architecture.inputs) if isinstance(layers[-1], Gate) else x
     for layer in layers:
         if isinstance(layer, Residual):
-            x = graph.op("Add", x, _layers(graph, model, layer.body, x))
+            x = graph.op("Add", x, add_layers(graph, model, layer.body, x))
         elif isinstance(layer, Activation):
             x = graph.op(layer.kind.capitalize(), x)
         elif isinstance(layer, Gate):
@@ -65,7 +65,7 @@ def _layers(graph: _Graph, model: Model, layers: tuple[Layer, ...], x: str) -> s
     return x
 
 
-def _convolution(graph: _Graph, layer: Conv | Deconv, x: str, kernel: np.ndarray, bias: np.ndarray) -> str:
+def _convolution(graph: Graph, layer: Conv | Deconv, x: str, kernel: np.ndarray, bias: np.ndarray) -> str:
     if isinstance(layer, Deconv):
         pads = [(layer.size - layer.upsample) // 2] * 4
         return graph.op("ConvTranspose", x, kernel, bias, strides=[layer.upsample] * 2, pads=pads)
@@ -78,7 +78,7 @@ def _convolution(graph: _Graph, layer: Conv | Deconv, x: str, kernel: np.ndarray
     return graph.op("Conv", x, kernel, bias, strides=[layer.stride] * 2, pads=[pad] * 4)
 
 
-def _median(graph: _Graph, x: str) -> str:
+def _median(graph: Graph, x: str) -> str:
     """3x3, from the sorted columns of each window."""
 
     def shifted(array: str, axis: int) -> list[str]:
@@ -92,7 +92,7 @@ def _median(graph: _Graph, x: str) -> str:
     return middle(graph.op("Max", *low), middle(*mid), graph.op("Min", *high))
 
 
-def _painting(graph: _Graph, model: Model, padding: int, median: bool) -> str:
+def _painting(graph: Graph, model: Model, padding: int, median: bool) -> str:
     architecture, pattern = model.architecture, model.pattern
     x, ends, shape = "photo", [], graph.op("Shape", "photo")
     table: Any = None if pattern is None else pattern.transpose(2, 0, 1)[None].copy()
@@ -106,19 +106,19 @@ def _painting(graph: _Graph, model: Model, padding: int, median: bool) -> str:
         backward = graph.op("Sub", graph.op("Sub", period, 1), forward)
         x = graph.op("Gather", x, graph.op("Where", graph.op("Less", forward, length), forward, backward), axis=axis)
         if pattern is not None:
-            wrapped = graph.op("Mod", positions, len(pattern))
-            table = graph.op("Gather", table, wrapped, axis=axis)
+            indices = graph.op("Mod", positions, len(pattern))
+            table = graph.op("Gather", table, indices, axis=axis)
         ends.append(graph.op("Unsqueeze", graph.op("Add", length, padding), [0]))
     if pattern is not None:
         x = graph.op("Concat", x, graph.op("Cast", table, to=TensorProto.FLOAT), axis=1)
     x = graph.op("Mul", graph.op("Sub", x, architecture.input_offset), architecture.input_scale)
-    x = _layers(graph, model, architecture.layers, x)
+    x = add_layers(graph, model, architecture.layers, x)
     x = graph.op("Slice", x, [padding] * 2, graph.op("Concat", *ends, axis=0), [2, 3])
     x = graph.op("Floor", graph.op("Mul", graph.op("Add", graph.op("Tanh", x), 1.0), 127.5))
     return _median(graph, x) if median else x
 
 
-def _wrapped(graph: _Graph, name: str, last: str, shapes: tuple[Sequence | None, Sequence | None]) -> onnx.ModelProto:
+def wrapped(graph: Graph, name: str, last: str, shapes: tuple[Sequence | None, Sequence | None]) -> onnx.ModelProto:
     """The graph from "photo" to "painted", which is `last`."""
     nodes = [*graph.nodes, helper.make_node("Identity", [last], ["painted"])]
     photo, painted = (
@@ -134,19 +134,12 @@ def _wrapped(graph: _Graph, name: str, last: str, shapes: tuple[Sequence | None,
     )
 
 
-def bare_network(model: Model, shape: tuple[int, ...]) -> onnx.ModelProto:
-    """The layers alone at one size, which is a runtime's best case in a benchmark."""
-    graph = _Graph()
-    last = graph.op("Tanh", _layers(graph, model, model.architecture.layers, "photo"))
-    return _wrapped(graph, "bare", last, (shape, None))
-
-
 def export(model: Model, path: Path, padding: int | None = None, median_filter: int | None = None) -> None:
     """`median_filter` is 0 or 3. None stands for the architecture's default."""
     padding = model.architecture.padding if padding is None else padding
     median_filter = model.architecture.median_filter if median_filter is None else median_filter
-    graph, shape = _Graph(), (1, 3, "height", "width")
-    exported = _wrapped(graph, path.stem, _painting(graph, model, padding, median_filter == 3), (shape, shape))
+    graph, shape = Graph(), (1, 3, "height", "width")
+    exported = wrapped(graph, path.stem, _painting(graph, model, padding, median_filter == 3), (shape, shape))
     helper.set_model_props(
         exported,
         {
