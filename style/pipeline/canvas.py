@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
+from style.engines.window import Window
 from style.model.architecture import Architecture
 from style.model.file import Model
-from style.model.noise import with_noise
 from style.pipeline.postprocess import Box
 
 
@@ -31,17 +31,22 @@ class Canvas:
         return height + -height % self.architecture.multiple, width + -width % self.architecture.multiple
 
     def pixels(self, rows: slice, columns: slice) -> np.ndarray:
+        return self.window(rows, columns).pixels(self.model.pattern)
+
+    def window(self, rows: slice, columns: slice, keep: tuple[slice, slice] = Window.keep) -> Window:
+        """Those pixels for an engine to assemble, which a GPU does itself. `keep` counts from their corner."""
         top, left = (
             span.start - self.padding + shift for span, shift in zip((rows, columns), self.origin, strict=True)
         )
-        return with_noise(self._read(self.photo, rows, columns), self.model.pattern, top, left)
+        return Window(*self._source(self.photo, rows, columns), (top, left), keep)
 
     def visible(self, rows: slice, columns: slice) -> np.ndarray | None:
         """Which cells show, as in a `Region`. None if the photo is opaque."""
         if self.alpha is None:
             return None
         cell = self.architecture.multiple
-        alpha = self._read(self.alpha, rows, columns)
+        block, ys, xs = self._source(self.alpha, rows, columns)
+        alpha = block.take(ys, 0).take(xs, 1)
         return alpha.reshape(len(alpha) // cell, cell, -1, cell).max((1, 3)) > 0
 
     def visible_box(self) -> Box | None:
@@ -59,11 +64,12 @@ class Canvas:
         origin = self.origin[0] + box[1], self.origin[1] + box[0]
         return replace(self, photo=self.photo.crop(box), alpha=self.alpha and self.alpha.crop(box), origin=origin)
 
-    def _read(self, image: Image.Image, rows: slice, columns: slice) -> np.ndarray:
+    def _source(self, image: Image.Image, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The block of `image` that these rows and columns show, and their indices in it."""
         ys, xs = self._mirrored(rows, image.height), self._mirrored(columns, image.width)
         top, left = int(ys.min()), int(xs.min())
-        block = np.asarray(image.crop((left, top, int(xs.max()) + 1, int(ys.max()) + 1)))
-        return block.take(ys - top, 0).take(xs - left, 1)
+        box = left, top, int(xs.max()) + 1, int(ys.max()) + 1
+        return np.asarray(image if box == (0, 0, *image.size) else image.crop(box)), ys - top, xs - left
 
     def _mirrored(self, span: slice, length: int) -> np.ndarray:
         index = (np.arange(span.start, span.stop) - self.padding) % (2 * length)

@@ -29,13 +29,12 @@ def paint(
         result.paste(part, box)
         return result, measured
     height, width = canvas.shape
-    result = Image.new("RGB", canvas.photo.size)
     if height * width <= limit:
         whole = slice(0, height), slice(0, width)
-        pixels, measured = engine(canvas.pixels(*whole), given, region_of(canvas.visible(*whole)))
-        result.paste(Image.fromarray(pixels), (-canvas.padding, -canvas.padding))
-        return result, measured
-    mosaic = Mosaic(engine, canvas, given, limit)
+        rows, columns = (slice(canvas.padding, canvas.padding + side) for side in canvas.photo.size[::-1])
+        pixels, measured = engine(canvas.window(*whole, (rows, columns)), given, region_of(canvas.visible(*whole)))
+        return Image.fromarray(pixels), measured
+    result, mosaic = Image.new("RGB", canvas.photo.size), Mosaic(engine, canvas, given, limit)
     # Upstream's networks move their lines for an error of 1% in the statistics, and repainting does not settle them.
     most = _MOST_REPAINTS if not given and canvas.architecture.repaint_tiles else 0
     for repaints in range(most + 1):
@@ -55,16 +54,16 @@ def _paint_tiles(
     for (rows, seen_rows), (columns, seen_columns) in itertools.product(
         _spans(height, down, architecture), _spans(width, across, architecture)
     ):
-        pixels, region = canvas.pixels(seen_rows, seen_columns), None
         own = _within(rows, seen_rows), _within(columns, seen_columns)
+        window, region = canvas.window(seen_rows, seen_columns, own), None
         if measure:
             visible = canvas.visible(rows, columns)
-            counted = np.zeros((pixels.shape[0] // cell, pixels.shape[1] // cell), bool)
+            counted = np.zeros((window.shape[0] // cell, window.shape[1] // cell), bool)
             own_cells = tuple(slice(span.start // cell, span.stop // cell) for span in own)
             counted[own_cells] = True if visible is None else visible
             region = Region(counted, floor=0) if counted.any() else None
-        pixels, measured = engine(pixels, statistics, region)
-        result.paste(Image.fromarray(pixels[own]), (columns.start - canvas.padding, rows.start - canvas.padding))
+        pixels, measured = engine(window, statistics, region)
+        result.paste(Image.fromarray(pixels), (columns.start - canvas.padding, rows.start - canvas.padding))
         if region:
             shares.append((int(region.cells.sum()), measured))
     return pooled(shares) if sum(cells for cells, _ in shares) >= FEWEST_CELLS else {}

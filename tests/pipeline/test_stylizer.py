@@ -73,7 +73,7 @@ class Limited:
         self.engine, self.room = engine, room
 
     def __call__(self, pixels, *options):
-        if pixels[..., 0].size > self.room:
+        if pixels.shape[0] * pixels.shape[1] > self.room:
             raise MemoryError
         return self.engine(pixels, *options)
 
