@@ -9,9 +9,9 @@ def on_cpu(x: object) -> bool:
     return isinstance(x, np.ndarray)
 
 
-def joined(arrays: list[Array]) -> Array:
+def joined(arrays: list[Array], out: Array | None = None) -> Array:
     """Returns all elements in one vector. CuPy's concatenate uploads a table of pointers, which no graph can hold."""
-    result, start = type(arrays[0])((sum(array.size for array in arrays),), arrays[0].dtype), 0
+    result, start = type(arrays[0])((sum(array.size for array in arrays),), arrays[0].dtype) if out is None else out, 0
     for array in arrays:
         result[start : start + array.size].reshape(array.shape)[...] = array
         start += array.size

@@ -77,3 +77,8 @@ def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
         out = xp.empty((*a.shape[:-1], b.shape[-1]), a.dtype)
     handle.multiply(a, b, out)
     return out
+
+
+def dot(a: Array, b: Array) -> Array:
+    """The sum of the products of all elements."""
+    return a.ravel().dot(b.ravel()) if on_cpu(a) else matmul(a.reshape(1, -1), b.reshape(-1, 1)).reshape(())

@@ -59,18 +59,18 @@ class Convolution(Node):
 
 
 class FrozenConvolution(Node):
-    """Convolution, bias and optional ReLU with fixed weights, which need no gradient."""
+    """Convolution, bias and optional ReLU with fixed weights. A second input is added before the ReLU."""
 
-    def __init__(self, dense: Filter, bias: Array, relu: bool) -> None:
+    def __init__(self, dense: Filter, bias: Array | None, relu: bool) -> None:
         self.filter, self.bias, self.relu = dense, bias, relu
 
     def compute(self, *inputs: Array) -> Array:
         self.size = inputs[0].shape[1:3]
-        y = self.filter(inputs[0], self.bias, self.relu)
+        y = self.filter(inputs[0], self.bias, self.relu, *inputs[1:])
         self.y = y if self.relu else None
         return y
 
-    def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array]:
+    def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array, Array]:
         if self.y is not None:
             gy = gy * (self.y > 0) if on_cpu(gy) else kernel("relu_gradient")(self.y, gy)
-        return (self.filter.input_gradient(gy, *self.size),)
+        return self.filter.input_gradient(gy, *self.size), gy

@@ -30,7 +30,8 @@ class Filter:
         self.stride, self.pad, self.edge = stride, pad, edge
         self._use_winograd = on_cpu(weights) and (self.size, stride) == (3, 1) and min(weights.shape[2:]) >= 32
 
-    def __call__(self, x: Array, bias: Array | None = None, relu: bool = False) -> Array:
+    def __call__(self, x: Array, bias: Array | None = None, relu: bool = False, skip: Array | None = None) -> Array:
+        """Convolves x. With a `bias` it then adds that and `skip`, and applies the ReLU."""
         x = self.xp.ascontiguousarray(x)
         rows, columns = ((side + 2 * self.pad - self.size) // self.stride + 1 for side in x.shape[1:3])
         y = self.xp.empty((len(x), rows, columns, self.outputs), x.dtype)
@@ -46,8 +47,12 @@ class Filter:
                 return
             if on_cpu(out):
                 out += bias
+                if skip is not None:
+                    out += skip[band]
                 if relu:
                     out *= out > 0
+            elif skip is not None:
+                kernel("bias_and_sum")(out, bias, skip[band], ACTIVATIONS["relu" if relu else None], out)
             else:
                 kernel("bias")(out, bias, ACTIVATIONS["relu" if relu else None], out)
 

@@ -10,7 +10,7 @@ ACTIVATIONS = {None: 0, "relu": 1, "elu": 2}
 
 _PREAMBLE = """
 __device__ float activate(float v, int kind) {
-    return v > 0 || kind == 0 ? v : kind == 1 ? 0.0f : expf(v) - 1;
+    return !(v <= 0) || kind == 0 ? v : kind == 1 ? 0.0f : expf(v) - 1;  // NaN passes, so an overflow shows
 }
 __device__ float slope(float v, int kind) {
     return v > 0 || kind == 0 ? 1.0f : kind == 1 ? 0.0f : expf(v);
@@ -22,6 +22,13 @@ _LOCATE = """
     long long pixel = i / channels;
     int c = i - pixel * channels;
     int s = (int)(pixel / pixels) * channels + c;
+"""
+
+# Element i of (photos, rows, columns, channels) is at (n, y, z, c).
+_POSITION = """
+    long long n = i / channels; int c = i - n * channels;
+    int z = n % columns; n /= columns;
+    int y = n % rows; n /= rows;
 """
 
 # Output i sums every chunks-th pixel of one channel, so neighbouring threads read neighbouring addresses.
@@ -69,7 +76,61 @@ SOURCES = {
         out = total;
         """,
     ),
+    "shift": (
+        "raw T x, int32 height, int32 width, int32 channels, raw int32 offset, int32 sign, int32 rows, int32 columns",
+        "T out",
+        _POSITION
+        + """
+        y += sign * offset[0]; z += sign * offset[1];
+        out = y >= 0 && y < height && z >= 0 && z < width ? x[((n * height + y) * width + z) * channels + c] : T(0);
+        """,
+    ),
+    "average_pool": (
+        "T a, T b, T c, T d, float32 weight",
+        "T out",
+        "out = ((float)a + (float)b + (float)c + (float)d) * weight;",
+    ),
+    "max_pool": (
+        "raw T x, int32 height, int32 width, int32 channels, int32 rows, int32 columns",
+        "T out",
+        _POSITION
+        + """
+        float most = 0;
+        for (int a = max(2 * y - 1, 0); a < min(2 * y + 2, height); a++)
+            for (int b = max(2 * z - 1, 0); b < min(2 * z + 2, width); b++)
+                most = fmaxf(most, (float)(&x[0])[((n * height + a) * width + b) * channels + c]);
+        out = most;
+        """,
+    ),
+    # A pixel collects from each of the up to four windows whose maximum it is.
+    "max_pool_gradient": (
+        "T x, raw T most, raw T gy, int32 height, int32 width, int32 channels, int32 rows, int32 columns",
+        "T out",
+        _POSITION
+        + """
+        float total = 0;
+        for (int a = y / 2; a < min((y + 3) / 2, height); a++)
+            for (int b = z / 2; b < min((z + 3) / 2, width); b++) {
+                long long j = ((n * height + a) * width + b) * channels + c;
+                if ((float)(&most[0])[j] == (float)x) total += (float)(&gy[0])[j];
+            }
+        out = total;
+        """,
+    ),
     "bias": ("T x, T bias, int32 kind", "T out", "out = activate((float)x + (float)bias, kind);"),
+    "bias_and_sum": (
+        "T x, T bias, T skip, int32 kind",
+        "T out",
+        "out = activate((float)x + (float)bias + (float)skip, kind);",
+    ),
+    "convert": ("T x, float32 scale", "U out", "out = (float)x * scale;"),
+    # `owner` numbers the parameter that an element belongs to, as each has its own rate.
+    "adam": (
+        "float32 g, uint16 owner, raw float32 rates, float32 decay1, float32 decay2, float32 epsilon",
+        "float32 weight, float32 m, float32 v",
+        "m += decay1 * (g - m); v += decay2 * (g * g - v); weight -= rates[owner] * m / (sqrtf(v) + epsilon);",
+    ),
+    "average": ("float32 weight, float32 share", "float32 mean", "mean += share * (weight - mean);"),
     "relu_gradient": ("T y, T gy", "T out", "out = (float)y > 0 ? (float)gy : 0.0f;"),
     # Chunks are summed about their own first value and returned in float64, so a large mean costs no precision.
     # With a `cell` size there is one photo, and n = 1 stands for the part of it that lies in `cells`.

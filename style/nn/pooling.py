@@ -2,9 +2,10 @@
 
 import functools
 
-from style.nn.arrays import Array
+from style.nn.arrays import Array, on_cpu
+from style.nn.kernels import kernel
 from style.nn.node import Node
-from style.nn.windows import patches, unpad
+from style.nn.windows import patches, shifted, unpad
 
 
 class Crop(Node):
@@ -23,6 +24,20 @@ class Crop(Node):
         return (gx,)
 
 
+class MovingCrop(Node):
+    """A square crop from (top, left) in `offset`, an int32 array on the device, so that a graph can replay it."""
+
+    def __init__(self, offset: Array, side: int) -> None:
+        self.offset, self.side = offset, side
+
+    def compute(self, *inputs: Array) -> Array:
+        self.height, self.width = inputs[0].shape[1:3]
+        return shifted(inputs[0], self.offset, self.side, self.side)
+
+    def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array]:
+        return (shifted(gy, self.offset, self.height, self.width, backwards=True),)
+
+
 class AveragePool(Node):
     """The mean of each 2x2 block, times `gain`. An odd last row or column is dropped."""
 
@@ -32,6 +47,9 @@ class AveragePool(Node):
     def compute(self, *inputs: Array) -> Array:
         x = inputs[0]
         self.shape = x.shape
+        if not on_cpu(x):
+            halves = slice(None, -1, 2), slice(1, None, 2)
+            return kernel("average_pool")(*(x[:, down, across] for down in halves for across in halves), self.weight)
         rows = x[:, :-1:2] + x[:, 1::2]
         y = rows[:, :, :-1:2] + rows[:, :, 1::2]
         y *= self.weight
@@ -51,12 +69,17 @@ class MaxPool(Node):
         x = inputs[0]
         photos, self.height, self.width, channels = x.shape
         rows, columns = (self.height + 1) // 2, (self.width + 1) // 2
+        if not on_cpu(x):
+            self.x, self.y = self.xp.ascontiguousarray(x), self.xp.empty((photos, rows, columns, channels), x.dtype)
+            return kernel("max_pool")(self.x, *x.shape[1:], rows, columns, self.y)
         self.windows = patches(x, -1, -1, rows, columns, 3, 2, False).reshape(photos, rows, columns, 9, channels)
         self.y = functools.reduce(self.xp.maximum, [self.windows[:, :, :, i] for i in range(9)])
         return self.y
 
     def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array]:
         photos, rows, columns, channels = gy.shape
+        if not on_cpu(gy):
+            return (kernel("max_pool_gradient")(self.x, self.y, gy, rows, columns, channels, self.height, self.width),)
         spread = (self.windows == self.y[:, :, :, None]) * gy[:, :, :, None]
         padded = self.xp.zeros((photos, 2 * rows + 1, 2 * columns + 1, channels), gy.dtype)
         for i in range(9):

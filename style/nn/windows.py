@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from style.nn.arrays import Array, joined, on_cpu, widened  # noqa: F401
+from style.nn.arrays import Array, on_cpu, widened
 from style.nn.kernels import kernel
 
 
@@ -60,6 +60,15 @@ def unpad(padded: Array, height: int, width: int, pad: int, edge: bool) -> Array
             if view.shape[1] > pad + length:
                 view[:, pad + length - 1] += view[:, pad + length :].sum(1)
     return np.ascontiguousarray(window(padded, pad, pad, height, width, False))
+
+
+def shifted(x: Array, offset: Array, height: int, width: int, backwards: bool = False) -> Array:
+    """A `window` with zeros outside x, from (top, left) in an int32 array on x's device, or from its negative."""
+    sign = -1 if backwards else 1
+    if on_cpu(x):
+        return np.ascontiguousarray(window(x, sign * offset[0], sign * offset[1], height, width, False))
+    result = type(x)((len(x), height, width, x.shape[3]), x.dtype)
+    return kernel("shift")(x, *x.shape[1:], offset, sign, height, width, result)
 
 
 def depth_to_space(x: Array, factor: int) -> Array:

@@ -2,9 +2,8 @@
 
 from typing import Any, TypeVar
 
-import chainer
+import numpy as np
 
-from style.model.lowering import Array
 from style.system.mpi import rank_and_count
 
 Value = TypeVar("Value")
@@ -19,12 +18,9 @@ class Cluster:
 
             self._communicator = chainermn.create_communicator("naive")
 
-    def mean(self, vector: Array) -> Array:
-        """It travels through the host, which works with every MPI build; a whole gradient is a few megabytes."""
-        if self.size == 1:
-            return vector
-        total = self._communicator.allreduce(chainer.cuda.to_cpu(vector))
-        return chainer.backend.get_array_module(vector).asarray(total / self.size)
+    def mean(self, vector: np.ndarray) -> np.ndarray:
+        """The mean over the ranks. It is on the host, which suits every MPI build: a gradient is a few megabytes."""
+        return vector if self.size == 1 else self._communicator.allreduce(vector) / self.size
 
     def broadcast(self, value: Value) -> Value:
         """Rank 0's value, on every rank."""

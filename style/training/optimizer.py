@@ -8,7 +8,8 @@ from typing import Any
 
 import chainer
 
-from style.model.lowering import Array
+from style.nn.arrays import Array
+from style.nn.blas import matmul
 
 MUON_GAIN = 5.0  # Muon's rate over Adam's
 _MOMENTUM = 0.95
@@ -17,14 +18,21 @@ _LAST_LAYER_GAIN = 0.25  # no norm follows it, so Adam's full rate would shake t
 
 
 def orthogonalized(matrix: Array) -> Array:
-    """`matrix` with each singular value brought near 1."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalized(matrix.T).T
-    x, (a, b, c) = matrix * ((matrix * matrix).sum() + 1e-20) ** -0.5, _QUINTIC
+    """`matrix`, or each of a stack of them, with every singular value brought near 1."""
+    if matrix.shape[-2] > matrix.shape[-1]:
+        return orthogonalized(matrix.swapaxes(-1, -2)).swapaxes(-1, -2)
+    squares = (matrix * matrix).sum((-2, -1), keepdims=matrix.ndim > 2)
+    x, (a, b, c) = matrix * (squares + 1e-20) ** -0.5, _QUINTIC
     for _ in range(_ITERATIONS):
-        gram = x.dot(x.T)
-        x = a * x + (b * gram + c * gram.dot(gram)).dot(x)
+        gram = matmul(x, x.swapaxes(-1, -2))
+        x = a * x + matmul(b * gram + c * matmul(gram, gram), x)
     return x
+
+
+def muon_direction(gradient: Array, momentum: Array) -> Array:
+    """Updates `momentum` in place, and returns the step for a rate of 1. Both are matrices, or stacks of them."""
+    momentum += (1 - _MOMENTUM) * (gradient - momentum)
+    return orthogonalized(gradient + _MOMENTUM * (momentum - gradient))
 
 
 class MuonRule(chainer.optimizer.UpdateRule):
@@ -32,14 +40,13 @@ class MuonRule(chainer.optimizer.UpdateRule):
 
     def init_state(self, parameter: chainer.Parameter) -> None:
         with chainer.using_device(parameter.device):
-            self.state["m"] = parameter.xp.zeros_like(parameter.array)
+            self.state["m"] = parameter.xp.zeros(parameter.shape, parameter.dtype)
 
     def update_core(self, parameter: chainer.Parameter) -> None:
         with chainer.using_device(parameter.device):
-            momentum, gradient = self.state["m"], parameter.grad
-            momentum += (1 - _MOMENTUM) * (gradient - momentum)
-            ahead = (gradient + _MOMENTUM * (momentum - gradient)).reshape(len(gradient), -1)
-            parameter.array -= orthogonalized(ahead).reshape(parameter.shape) * (MUON_GAIN * self.hyperparam.alpha)
+            rows, self.state["m"] = len(parameter), parameter.xp.ascontiguousarray(self.state["m"])
+            direction = muon_direction(parameter.grad.reshape(rows, -1), self.state["m"].reshape(rows, -1))
+            parameter.array -= direction.reshape(parameter.shape) * (MUON_GAIN * self.hyperparam.alpha)
 
 
 def create(link: chainer.Link, rate: float, hidden: list[Any], last: list[Any]) -> chainer.Optimizer:

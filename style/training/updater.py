@@ -1,4 +1,4 @@
-"""One training step: crops, network, frozen loss network, losses, Adam, moving average."""
+"""One training step: crops, network, frozen loss network, losses, optimiser, moving average."""
 
 import time
 from collections.abc import Callable
@@ -8,13 +8,14 @@ import chainer
 import chainer.functions as F
 import numpy as np
 
-from style.model.lowering import Array
+from style.nn.arrays import Array, joined
 from style.nn.network import Network
-from style.nn.pooling import Crop
-from style.nn.windows import joined
+from style.nn.pooling import MovingCrop
+from style.nn.windows import shifted
 from style.training import optimizer
 from style.training.data import JITTER
 from style.training.distributed import Cluster
+from style.training.gpu_step import GpuStep
 from style.training.losses.objective import Objective
 from style.training.losses.perceptual import Loss, outlier_loss
 
@@ -44,14 +45,15 @@ class TrainChain(chainer.Chain):
         self.offset = JITTER // 2, JITTER // 2
         self.identity_warmup = False
 
-    def terms(self, crops: Array) -> dict[str, chainer.Variable]:
+    def terms(self, crops: Array, offset: Array | None = None) -> dict[str, chainer.Variable]:
+        """The loss terms of uint8 crops. `offset` is `self.offset` as an int32 array on the device."""
         # A moving window keeps the network from tuning itself to the loss network's grid, or to the border.
-        rows, columns = (slice(start, start + crops.shape[1] - JITTER) for start in self.offset)
+        offset = self.xp.asarray(self.offset, np.int32) if offset is None else offset
+        side = crops.shape[1] - JITTER
         hidden: list[chainer.Variable] = []
         whole, _ = self.network(self.network.from_pixels(crops), watch=lambda _, y: hidden.append(y))
-        output = Crop(rows, columns)(whole)
-        photos = crops[:, rows, columns, :3]
-        swirls = crops[:, rows, columns, 3:] if self.network.architecture.noise == "swirls" else None
+        output, seen = MovingCrop(offset, side)(whole), shifted(crops, offset, side, side)
+        photos, swirls = seen[..., :3], seen[..., 3:] if self.network.architecture.noise == "swirls" else None
         if self.identity_warmup:
             terms = {"content": F.mean_squared_error(F.tanh(output), photos.astype(np.float32) / 127.5 - 1)}
         else:
@@ -69,7 +71,7 @@ class TrainChain(chainer.Chain):
 
 
 class NormalizeGradient:
-    """An optimiser hook: averages the gradient over the ranks and gives it length 1, without waiting for the GPU.
+    """An optimiser hook for the CPU: averages the gradient over the ranks and gives it length 1.
 
     An odd photo then cannot throw the run, and the number of devices does not change the step. The running
     errors' steps are only averaged.
@@ -77,46 +79,38 @@ class NormalizeGradient:
 
     name, timing = "NormalizeGradient", "pre"
 
-    def __init__(self, cluster: Cluster, devices: int) -> None:
-        self._cluster, self._devices = cluster, devices
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
 
     def __call__(self, optimizer: chainer.Optimizer) -> None:
         weights = list(optimizer.target.network.params())
         parameters = [*weights, *optimizer.target.objective.params()]
-        with chainer.using_device(optimizer.target.device):
-            gradient = self._cluster.mean(joined([parameter.grad for parameter in parameters]))
-            gradient /= self._devices
-            learned = gradient[: sum(weight.size for weight in weights)]
-            learned *= ((learned * learned).sum() + 1e-20) ** -0.5
+        gradient = self._cluster.mean(joined([parameter.grad for parameter in parameters]))
+        learned = gradient[: sum(weight.size for weight in weights)]
+        learned *= ((learned * learned).sum() + 1e-20) ** -0.5
         start = 0
         for parameter in parameters:
             parameter.grad = gradient[start : start + parameter.size].reshape(parameter.shape)
             start += parameter.size
 
 
-class StyleUpdater(chainer.training.updaters.ParallelUpdater):
-    """Data-parallel over `chains`, one for each device. Call `begin` once any saved state is loaded."""
+class StyleUpdater(chainer.training.updaters.StandardUpdater):
+    """Trains one chain on the CPU, or one on each GPU. Call `begin` once any saved state is loaded."""
 
     def __init__(
         self, chains: list[TrainChain], cluster: Cluster, learning_rate: float, seed: int, muon: bool = False
     ) -> None:
-        names = ["main", *(f"device{index}" for index in range(1, len(chains)))]
         network, kernels = chains[0].network, []
         if muon:
             by_name = dict(network.namedparams())
             kernels = [by_name[f"/{layer.name}/W"] for layer, _ in network.architecture.convolutions()]
         self.optimizer = optimizer.create(chains[0], learning_rate, kernels[:-1], kernels[-1:])
-        self.optimizer.add_hook(NormalizeGradient(cluster, len(chains)))
+        self.optimizer.add_hook(NormalizeGradient(cluster))
         self._running_errors = chainer.optimizers.SGD()
         for running_error in chains[0].objective.params():
             running_error.update_rule = self._running_errors.create_update_rule()
-        super().__init__(
-            None,
-            self.optimizer,
-            models=dict(zip(names, chains, strict=True)),
-            devices={name: chain.device for name, chain in zip(names, chains, strict=True)},
-            auto_new_epoch=False,
-        )
+        super().__init__(None, self.optimizer, auto_new_epoch=False)
+        self.gpu_step: GpuStep | None = None
         self.chains, self.network = chains, chains[0].network
         self._cluster, self._learning_rate, self._seed = cluster, learning_rate, seed
         self.samples, self.seconds, self.warmup_steps, self.progress = 0, 0.0, 0, 0.0
@@ -126,8 +120,8 @@ class StyleUpdater(chainer.training.updaters.ParallelUpdater):
     def begin(self, iterator: chainer.dataset.Iterator, progress: Callable[["StyleUpdater"], float]) -> None:
         self._iterators, self._progress = {"main": iterator}, progress
         self._running_errors.lr = 1 - (1 - 1 / _RUNNING_ERROR_CROPS) ** (iterator.batch_size * self._cluster.size)
-        for chain in self.chains[1:]:
-            chain.copyparams(self.chains[0])
+        if self.network.xp is not np:
+            self.gpu_step = GpuStep(self.chains, self.optimizer, self._average, self._cluster)
         self.progress, self._clock = progress(self), time.monotonic()
 
     def update(self) -> None:
@@ -138,14 +132,25 @@ class StyleUpdater(chainer.training.updaters.ParallelUpdater):
         rate = min(1, (self.iteration + 1) / _WARM_UP_STEPS, 2 * (1 - self.progress) + 0.02)
         self.optimizer.alpha = self._learning_rate * rate
         super().update()
-        share = max(1 / _AVERAGE_STEPS, 10 / (self.iteration + 9))
-        with chainer.using_device(self.network.device):
-            for name, parameter in self.network.namedparams():
-                self._average[name[1:]] += share * (parameter.array - self._average[name[1:]])
         self.samples += self.get_iterator("main").batch_size * self._cluster.size
         previous, self._clock = self._clock, time.monotonic()
         self.seconds += min(self._clock - previous, 300)  # a laptop's sleep is not training
         self.progress = self._cluster.broadcast(self._progress(self))
+
+    def update_core(self) -> None:
+        batch, share = self.get_iterator("main").next(), max(1 / _AVERAGE_STEPS, 10 / (self.iteration + 10))
+        if self.gpu_step:
+            terms = self.gpu_step(batch, share, self._running_errors.lr)
+            chainer.report({name: chainer.Variable(value) for name, value in terms.items()}, self.chains[0])
+            return
+        self.optimizer.update(self.chains[0], np.stack(batch))
+        for name, parameter in self.network.namedparams():
+            self._average[name[1:]] += share * (parameter.array - self._average[name[1:]])
+
+    def finalize(self) -> None:
+        super().finalize()
+        if self.gpu_step:
+            self.gpu_step.close()
 
     def averaged_weights(self) -> dict[str, np.ndarray]:
         return {name: chainer.cuda.to_cpu(array).copy() for name, array in self._average.items()}

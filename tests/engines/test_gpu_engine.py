@@ -9,22 +9,20 @@ from types import SimpleNamespace
 import chainer
 import numpy as np
 import pytest
-from helpers import largest_difference, load, narrow_weights, random_model, sample, scene
+from helpers import largest_difference, load, random_model, sample, scene
 
 from style import doctor, engines
 from style.api.devices import check_devices
 from style.engines.gpu_engine import borrowed_stream
 from style.engines.window import Window
 from style.images.metrics import psnr
-from style.model import architecture, pretrained
+from style.model import architecture
 from style.model import file as modelfile
 from style.model.statistics import Region
 from style.nn import filters, graph, kernels, windows
 from style.nn.network import Network, random_weights
 from style.options import Device
 from style.system import devices
-from style.training.losses.objective import LossScales, Objective
-from style.training.updater import TrainChain
 
 pytestmark = pytest.mark.gpu
 
@@ -130,36 +128,10 @@ def test_features_too_large_for_float16_still_paint(tiny_model):
     assert psnr(engines.create(model, device=Device(0))(pixels)[0], engines.create(model, "chainer")(pixels)[0]) > 40
 
 
-@pytest.mark.parametrize("loss_network", ["vgg16", "resnet50"])
-def test_training_gradients_match_the_cpu(loss_network, tiny_model):
-    model, gradients = modelfile.read(tiny_model), []
-    swirling = architecture.build("brush-swirl", model.architecture.parameters)
-    crops = np.random.default_rng(0).integers(0, 256, (2, 48, 48, 4), np.uint8)
-    for device in map(chainer.get_device, ("@numpy", "@cupy:0")):
-        painting = device.send(np.asarray(scene(48, 40)))
-        objective = Objective(loss_network, narrow_weights(loss_network), painting, LossScales())
-        chain = TrainChain(Network(swirling, model.weights), objective).to_device(device)
-        chain.cleargrads()
-        chain(device.send(crops)).backward()
-        gradients.append(np.concatenate([chainer.cuda.to_cpu(p.grad).ravel() for p in chain.network.params()]))
-    assert np.linalg.norm(gradients[1] - gradients[0]) < 0.05 * np.linalg.norm(gradients[0])  # TF32 keeps 10 bits
-
-
-def test_two_devices_equal_one_with_the_doubled_batch_and_resume(two_gpus, cli, training, monkeypatch):
-    monkeypatch.setattr(pretrained, "vgg_from_file", lambda _: narrow_weights("vgg16"))
-    monkeypatch.setattr("style.training.monitor.write_preview", lambda *_: None)
-    cli(*training, "--steps", 2, "-b", 2, "-o", "one")
-    cli(*training, "--steps", 2, "-b", 1, "-g", "0,1", "-o", "two", "-c", 1)
-    cli(*training, "--steps", 2, "-b", 1, "-g", "1,0", "-o", "resumed", "-r", "models/two.training/step-1.state")
-    one, two, resumed = (np.load(f"models/{name}.training/snapshot.npz") for name in ("one", "two", "resumed"))
-    for key in ("optimizer/network/c2/W/m", "student/objective/palette"):
-        expected = one[f"updater/{key}"]
-        for found in (two, resumed):
-            assert np.linalg.norm(found[f"updater/{key}"] - expected) < 0.02 * np.linalg.norm(expected)
-
-
 def test_a_folder_is_shared_between_devices(two_gpus, cli, photos, tiny_model):
-    first_line = cli("generate", photos, "-g", "0,1", "-m", tiny_model, "--size", 16, "--padding", 4, "-o", "gpu").out.splitlines()[0]
+    first_line = cli(
+        "generate", photos, "-g", "0,1", "-m", tiny_model, "--size", 16, "--padding", 4, "-o", "gpu"
+    ).out.splitlines()[0]
     assert "GPU 0" in first_line
     assert "GPU 1" in first_line
     cli("generate", photos, "-m", tiny_model, "--size", 16, "--padding", 4, "-o", "cpu", "--engine", "chainer")

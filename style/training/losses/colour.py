@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import chainer
 import numpy as np
 
-from style.model.lowering import Array
 from style.model.painting_statistics import COLOUR_DIRECTIONS, colour_quantiles, hue_independence, hue_spread
-from style.training.losses.perceptual import blended, dot, pixel_mean, xp_of
+from style.nn.arrays import Array
+from style.nn.blas import dot, matmul
+from style.training.losses.perceptual import blended, pixel_mean, xp_of
 
 _HISTOGRAM_PACE = 0.3  # colours differ most from crop to crop, so their running error remembers longer
 _COUNT = 24
@@ -54,7 +55,7 @@ class NearestColourLoss:
         xp = chainer.backend.get_array_module(photos)
         distances = _distances(photos.reshape(-1, 3) * self._scale + self._shift, self._centres)
         weights = xp.exp((distances.min(1, keepdims=True) - distances) / (0.2 * self._spread))
-        return (weights.dot(self._centres)[:, 1:] / weights.sum(1, keepdims=True)).reshape(*photos.shape[:3], 2)
+        return (matmul(weights, self._centres)[:, 1:] / weights.sum(1, keepdims=True)).reshape(*photos.shape[:3], 2)
 
     def mismatch(self, hues: Array, wanted: Array) -> tuple[Array, Array]:
         """A loss: the squared error, relative to the spread of the painting's hues."""
@@ -88,10 +89,10 @@ def histogram_loss(
     pixels: Array, running_error: Array, target: ColourHistogram, sample_share: float
 ) -> tuple[Array, Array, Array]:
     """Mean squared difference of cumulative colour histograms."""
-    beyond = xp_of(pixels).tanh(pixels.reshape(-1, 3).dot(target.directions) + target.offsets)
+    beyond = xp_of(pixels).tanh(matmul(pixels.reshape(-1, 3), target.directions) + target.offsets)
     beyond = beyond.reshape(len(pixels), -1, len(target.offsets))
     error = pixel_mean(beyond) - target.shares
     mixed, step = blended(error, running_error, sample_share)
     gradient = (1 - beyond * beyond) * (mixed * target.weights * (2 / beyond.size))
     value = dot(error, error * target.weights) / error.size
-    return value, gradient.reshape(-1, len(target.offsets)).dot(target.directions.T), step * _HISTOGRAM_PACE
+    return value, matmul(gradient.reshape(-1, len(target.offsets)), target.directions.T), step * _HISTOGRAM_PACE

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import chainer
 
-from style.model.lowering import Array
 from style.model.painting_statistics import CELL, FLAT
+from style.nn.arrays import Array
 
 
 def _cells(x: Array) -> Array:
@@ -50,7 +50,7 @@ def direction_loss(light: Array, wanted: tuple[Array, Array], length: float) -> 
     """The squared shortfall of each cell's direction along the `wanted` one, if it is to have this `length`."""
     xp = chainer.backend.get_array_module(light)
     if min(light.shape[1:3]) <= CELL:
-        return 0, xp.zeros_like(light)
+        return xp.zeros((), light.dtype), xp.zeros_like(light)
     ours, (cosine, sine) = _slopes(light), wanted
     along = ours.cosine * cosine + ours.sine * sine
     shortfall = (length * (cosine * cosine + sine * sine) ** 0.5 - along).clip(0, None)

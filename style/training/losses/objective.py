@@ -1,14 +1,16 @@
 """What training minimises: the losses, and the features that they read."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import chainer
 import chainer.functions as F
 import numpy as np
 
-from style.model.lowering import Array
 from style.model.painting_statistics import OPPONENTS, strokes_of
 from style.model.pretrained import DEVIATION, MEAN, Weights
+from style.nn.arrays import Array
 from style.nn.convolution import FrozenConvolution
 from style.nn.filters import Filter
 from style.nn.pooling import AveragePool
@@ -69,6 +71,15 @@ class Objective(chainer.Chain):
             self.add_param(key, (len(target.mean) + 1, len(target.mean)), np.float32, 0)
         self.add_param(_STORED_HISTOGRAM, (1, len(self._histogram.shares)), np.float32, 0)
         self.to_device(chainer.backend.get_device_from_array(painting))
+
+    @contextlib.contextmanager
+    def half_precision(self, half: bool) -> Iterator[None]:
+        """Meanwhile the loss network runs in float16, if `half`. The caller must look out for overflow."""
+        self._network.half = half
+        try:
+            yield
+        finally:
+            self._network.half = False
 
     def forward(self, output: chainer.Variable, photos: Array, swirls: Array | None) -> dict[str, chainer.Variable]:
         """The weighted terms, for a network's output before its tanh and the uint8 RGB photos that it came from.

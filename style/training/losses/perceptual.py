@@ -15,7 +15,8 @@ from typing import Any
 import chainer
 import numpy as np
 
-from style.model.lowering import Array
+from style.nn.arrays import Array
+from style.nn.blas import dot, matmul
 from style.nn.node import Node
 from style.system import threads
 
@@ -58,11 +59,7 @@ def pixel_mean(x: Array) -> Array:
     """Over the pixels of (photos, pixels, channels), as (photos, 1, channels). One product serves all photos."""
     photos, pixels, channels = x.shape
     rows = xp_of(x).eye(photos, dtype=x.dtype)[:, :, None] * xp_of(x).full(pixels, 1 / pixels, x.dtype)
-    return rows.reshape(photos, -1).dot(x.reshape(-1, channels))[:, None]
-
-
-def dot(a: Array, b: Array) -> Array:
-    return a.ravel().dot(b.ravel()) if isinstance(a, np.ndarray) else (a * b).sum()
+    return matmul(rows.reshape(photos, -1), x.reshape(-1, channels))[:, None]
 
 
 @dataclass(frozen=True)
@@ -98,7 +95,7 @@ def style(
     pieces = [(n, part) for n in range(photos) for part in threads.parts(pixels, threads.cores())]
     products = xp.empty((len(pieces), channels, channels), flat.dtype)
     threads.parallel_map(
-        lambda i: xp.dot(centred[pieces[i]].T, centred[pieces[i]], out=products[i]), range(len(pieces))
+        lambda i: matmul(centred[pieces[i]].T, centred[pieces[i]], out=products[i]), range(len(pieces))
     )
     if len(pieces) > photos:
         products = products.reshape(photos, -1, channels, channels).sum(1)
@@ -108,7 +105,7 @@ def style(
     errors, step = blended(errors, running_error, sample_share)
     error, shift = errors[:, :-1] / (target.energy * pixels * photos), errors[:, -1:]
     gradient = xp.empty_like(centred)
-    threads.parallel_map(lambda piece: xp.dot(centred[piece], error[piece[0]], out=gradient[piece]), pieces)
+    threads.parallel_map(lambda piece: matmul(centred[piece], error[piece[0]], out=gradient[piece]), pieces)
     gradient += shift * (2 / (target.spread * pixels * photos))
     return value, gradient, step
 
