@@ -5,6 +5,7 @@ That layout is float32 (channels / pack, height, width, pack), where a pack fill
 
 import functools
 import weakref
+from typing import ClassVar
 
 import ncnn
 import numpy as np
@@ -19,7 +20,7 @@ _POOLS = _RESULTS, _INPUTS, _SCRATCH = ncnn.PoolAllocator(), ncnn.PoolAllocator(
 class Workspace:
     """The memory that all engines reuse, since the system must clear fresh memory. It is freed with the last engine."""
 
-    _shared: "weakref.WeakValueDictionary[None, Workspace]" = weakref.WeakValueDictionary()
+    _shared: ClassVar["weakref.WeakValueDictionary[None, Workspace]"] = weakref.WeakValueDictionary()
 
     def __init__(self) -> None:
         self._pools = _POOLS

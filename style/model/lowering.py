@@ -30,7 +30,7 @@ class Lowering:
     def kernel(self, stored: np.ndarray, taps: np.ndarray, matmul: Product = np.dot) -> np.ndarray:
         """The stored W as (size, size, inputs, shuffle² · outputs). `taps` is `self.taps` on W's device."""
         layer = self.layer
-        moved = stored.transpose(self._axes).reshape(layer.size**2, -1)
+        moved: np.ndarray = stored.transpose(self._axes).reshape(layer.size**2, -1)
         if self.shuffle > 1 or isinstance(layer, Deconv):
             moved = matmul(taps, moved)
         moved = moved.reshape(self.size**2, self.shuffle**2, layer.inputs, layer.outputs).transpose(0, 2, 1, 3)
@@ -39,8 +39,8 @@ class Lowering:
     def stored_gradient(self, gradient: np.ndarray, taps: np.ndarray, matmul: Product = np.dot) -> np.ndarray:
         """The adjoint of `kernel`."""
         layer = self.layer
-        moved = gradient.reshape(self.size**2, layer.inputs, self.shuffle**2, layer.outputs).transpose(0, 2, 1, 3)
-        moved = moved.reshape(-1, layer.inputs * layer.outputs)
+        phases = gradient.reshape(self.size**2, layer.inputs, self.shuffle**2, layer.outputs).transpose(0, 2, 1, 3)
+        moved: np.ndarray = phases.reshape(-1, layer.inputs * layer.outputs)
         if self.shuffle > 1 or isinstance(layer, Deconv):
             moved = matmul(taps.T, moved)
         moved = moved.reshape(layer.size, layer.size, layer.inputs, layer.outputs)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import chainer
+import chainer.functions as F
 import numpy as np
 
 from style.nn.arrays import Array, joined
@@ -54,7 +55,7 @@ class _Replica:
         chain.cleargrads()
         with chain.objective.half_precision(self._half):
             terms = chain.terms(crops, offset)
-        sum(terms.values()).backward()
+        F.add(*terms.values()).backward()
         parts = [chain.xp.zeros_like(each.array) if each.grad is None else each.grad for each in self._parameters]
         joined(parts, self.gradient)
         chain.cleargrads()
