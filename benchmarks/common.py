@@ -42,11 +42,12 @@ def best_of(count: int, work: Callable[[], object]) -> float:
 class Run:
     """A Python process, run to its end. Its resident memory is sampled from /proc, so only Linux reports it."""
 
-    def __init__(self, *arguments: object) -> None:
+    def __init__(self, *arguments: object, folder: Path | None = None) -> None:
         start = time.perf_counter()
         self.megabytes: list[float] = []
         self.peak = 0.0
-        with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+        command = [sys.executable, *map(str, arguments)]
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
             while process.poll() is None:
                 self._sample(process.pid)
                 time.sleep(0.01)

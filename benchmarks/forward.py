@@ -65,7 +65,7 @@ def torch(model: Model, x: np.ndarray, cores: int) -> Forward:
     from benchmarks.torch_peer import network
 
     torch.set_num_threads(cores)
-    net = network(model).requires_grad_(False).to(memory_format=torch.channels_last)
+    net = network(model).requires_grad_(False)
     photo = torch.from_numpy(x).contiguous(memory_format=torch.channels_last)
     return lambda: net(photo)
 

@@ -1,8 +1,12 @@
-"""The same networks in PyTorch, written as its users would, as a peer to time against."""
+"""The same networks in PyTorch, in their best ordinary form, as a peer to time against.
 
+On a GPU that is channels last, float16 and cudnn.benchmark, and on request PyTorch's own CUDA graphs.
+"""
+
+import argparse
 import os
-import sys
-import threading
+import queue
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,6 +15,7 @@ import torch
 from PIL import Image
 from torch import nn
 
+from benchmarks.common import SIZE
 from style.model import catalog
 from style.model import file as modelfile
 from style.model.architecture import EPSILON, Activation, Conv, Layer, Norm, Residual
@@ -18,19 +23,29 @@ from style.model.file import Model
 from style.model.noise import with_noise
 from style.system.threads import usable_cores
 
+STREAMS = 3  # as ours
+
+torch.backends.cudnn.benchmark = True
+
 
 class _Sum(nn.Sequential):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return x + super().forward(x)
 
 
+class _Gated(nn.Sequential):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        y = super().forward(x[:, :4])
+        return y[:, :3] + y[:, 3:6] * x[:, 3:4] + y[:, 6:] * x[:, 4:]
+
+
 def _module(layer: Layer, weights: dict[str, np.ndarray]) -> nn.Module:
     if isinstance(layer, Residual):
         return _Sum(*(_module(each, weights) for each in layer.body))
     if isinstance(layer, Activation):
-        return nn.ELU() if layer.kind == "elu" else nn.ReLU()
-    if isinstance(layer, Norm):
-        module, keys = nn.InstanceNorm2d(layer.channels, EPSILON, affine=True), ("gamma", "beta")
+        return nn.ELU(inplace=True) if layer.kind == "elu" else nn.ReLU(inplace=True)
+    if isinstance(layer, Norm):  # on one photo it equals InstanceNorm2d, which would undo channels last
+        module, keys = nn.BatchNorm2d(layer.channels, EPSILON, track_running_stats=False), ("gamma", "beta")
     elif isinstance(layer, Conv):
         border, pad = "replicate" if layer.border == "edge" else "zeros", (layer.size - layer.stride) // 2
         module, keys = nn.Conv2d(layer.inputs, layer.outputs, layer.size, layer.stride, pad, padding_mode=border), "Wb"
@@ -43,35 +58,86 @@ def _module(layer: Layer, weights: dict[str, np.ndarray]) -> nn.Module:
 
 
 def network(model: Model) -> nn.Module:
-    return nn.Sequential(*(_module(layer, model.weights) for layer in model.architecture.layers), nn.Tanh())
+    layers, gated = model.architecture.layers, model.architecture.gated
+    modules = [_module(layer, model.weights) for layer in layers[: len(layers) - gated]]
+    body = _Gated(*modules) if gated else nn.Sequential(*modules)
+    return nn.Sequential(body, nn.Tanh()).to(memory_format=torch.channels_last)
 
 
-def paint_folder(source: Path, target: Path, device: str) -> None:
-    """The default style in float16 with cuDNN, with decoding and encoding on threads, and synced writes like ours."""
-    model = modelfile.read(catalog.path_of(catalog.DEFAULT))
-    described, net = model.architecture, network(model).to(device).half().eval()
-    pad = described.padding
+def captured(work: Callable[[], object]) -> Callable[[], object]:
+    """`work` as a CUDA graph, after the warm-up on a side stream that PyTorch asks for."""
+    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            work()
+    torch.cuda.current_stream().wait_stream(side)
+    with torch.cuda.graph(graph, stream=side):
+        work()
+    return lambda: (graph.replay(), work)  # `work` holds the tensors that the graph reads
+
+
+class Painter:
+    """Paints photos of one size on its own stream, with pinned buffers, and pads them on the device."""
+
+    def __init__(self, model: Model, size: tuple[int, int], device: str, graphs: bool) -> None:
+        (width, height), pad, on_gpu = size, model.architecture.padding, device != "cpu"
+        self._architecture, self._dtype = model.architecture, torch.float16 if on_gpu else torch.float32
+        self._network = network(model).requires_grad_(False).to(device, self._dtype)
+        self._rows, self._columns = (
+            torch.tensor(np.pad(np.arange(side), pad, "symmetric"), device=device) for side in (height, width)
+        )
+        blank = np.zeros((len(self._rows), len(self._columns), 3), np.uint8)
+        self._pixels = torch.tensor(with_noise(blank, model.pattern, -pad, -pad), device=device)
+        self._host = torch.zeros((height, width, 3), dtype=torch.uint8, pin_memory=on_gpu)
+        self._photo = torch.zeros_like(self._host, device=device)
+        self._stream = torch.cuda.Stream() if on_gpu else None
+        self._run = captured(self._paint) if graphs else self._paint
+        if on_gpu:
+            torch.cuda.synchronize()
+
+    def _paint(self) -> None:
+        architecture, (height, width, _), pad = self._architecture, self._photo.shape, self._architecture.padding
+        self._pixels[..., :3] = self._photo[self._rows][:, self._columns]
+        x = (self._pixels[None].to(self._dtype) - architecture.input_offset) * architecture.input_scale
+        y = self._network(x.permute(0, 3, 1, 2))[0].permute(1, 2, 0)
+        self._photo.copy_((y[pad : pad + height, pad : pad + width] + 1) * 127.5)
+
+    def __call__(self, photo: np.ndarray) -> np.ndarray:
+        self._host.numpy()[...] = photo
+        with torch.cuda.stream(self._stream):
+            self._photo.copy_(self._host, non_blocking=True)
+            self._run()
+            self._host.copy_(self._photo)  # waits for the stream
+        return self._host.numpy().copy()
+
+
+def paint_folder(source: Path, target: Path, device: str, graphs: bool) -> None:
+    """The default style, with decoding and encoding on threads, and synced writes like ours."""
+    model, idle = modelfile.read(catalog.path_of(catalog.DEFAULT)), queue.SimpleQueue[Painter]()
+    for _ in range(STREAMS):
+        idle.put(Painter(model, SIZE, device, graphs))
     target.mkdir()
 
     def paint(path: Path) -> None:
-        padded = np.pad(np.asarray(Image.open(path)), ((pad, pad), (pad, pad), (0, 0)), "symmetric")
-        pixels = with_noise(padded, model.pattern, -pad, -pad)
-        with lock, torch.inference_mode():
-            x = (
-                torch.from_numpy(pixels).to(device).permute(2, 0, 1)[None].half() - described.input_offset
-            ) * described.input_scale
-            painted = (
-                ((net(x.contiguous())[0, :, pad:-pad, pad:-pad] + 1) * 127.5).byte().permute(1, 2, 0).contiguous().cpu()
-            )
+        photo, painter = np.asarray(Image.open(path)), idle.get()
+        try:
+            painted = painter(photo)
+        finally:
+            idle.put(painter)
         with open(target / path.name, "wb") as file:
-            Image.fromarray(painted.numpy()).save(file, "JPEG", quality=92, subsampling=0)
+            Image.fromarray(painted).save(file, "JPEG", quality=92, subsampling=0)
             file.flush()
             os.fsync(file.fileno())
 
-    lock = threading.Lock()
     with ThreadPoolExecutor(min(16, usable_cores())) as pool:
         list(pool.map(paint, sorted(source.iterdir())))
 
 
 if __name__ == "__main__":
-    paint_folder(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("target", type=Path)
+    parser.add_argument("device", choices=("cpu", "cuda"))
+    parser.add_argument("--graphs", action="store_true")
+    paint_folder(**vars(parser.parse_args()))

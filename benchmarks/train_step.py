@@ -1,10 +1,11 @@
 """Seconds for one training step at 256x256, on random weights and data.
 
-ours, stock and pytorch all do upstream's step: its network, VGG16 to relu4_3 with content at relu3_3, and Adam.
-default is the step that train.py takes with no flags but the size.
+default is the step that train.py takes with no flags but the size. The others all do upstream's step: its network,
+VGG16 to relu4_3 with content at relu3_3, and Adam.
 """
 
 import argparse
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -49,6 +50,23 @@ def _vgg(x: Any, convolve: Callable, pool: Callable, last: str) -> dict[str, Any
     return features
 
 
+def _updates(gpus: list[int], batch: int, chain: Callable[[Any], Any], side: int, muon: bool) -> Step:
+    """Steps of the updater that train.py uses. `chain` makes the TrainChain for a Chainer device."""
+    import chainer
+
+    from style.training.distributed import Cluster
+    from style.training.updater import StyleUpdater
+
+    chains = []
+    for device in map(chainer.get_device, [f"@cupy:{index}" for index in gpus] or ["@numpy"]):
+        with chainer.using_device(device):
+            chains.append(chain(device).to_device(device))
+    updater = StyleUpdater(chains, Cluster(), 1e-3, 0, muon)
+    crops = list(_pixels(batch * len(chains), side, side, chains[0].network.architecture.channels))
+    updater.begin(chainer.iterators.SerialIterator(crops, len(crops), shuffle=False), lambda _: 0)
+    return updater.update, lambda: None  # a step waits for its devices
+
+
 def ours(gpus: list[int], batch: int) -> Step:
     import chainer
     import chainer.functions as F
@@ -56,47 +74,60 @@ def ours(gpus: list[int], batch: int) -> Step:
     from style.nn.network import Network
     from style.training.losses import perceptual
     from style.training.losses.networks import Vgg16
+    from style.training.losses.objective import Objective
+    from style.training.updater import TrainChain
 
-    device, model = chainer.get_device(f"@cupy:{gpus[0]}" if gpus else "@numpy"), _model("upstream")
-    network, vgg = Network(model.architecture, model.weights).to_device(device), Vgg16(_vgg_weights(), device.xp)
-    optimizer, x = (
-        chainer.optimizers.Adam().setup(network),
-        device.send(_pixels(batch, SIDE, SIDE, 3) / np.float32(128)),
-    )
-    targets = {name: perceptual.style_target_of(value.array) for name, value in vgg(x, STYLE_LAYERS).items()}
+    class UpstreamObjective(chainer.Chain):
+        half_precision = Objective.half_precision
 
-    def loss() -> chainer.Variable:
-        with chainer.no_backprop_mode():
-            content = vgg(x, [CONTENT_LAYER])[CONTENT_LAYER]
-        y = F.tanh(network(x)[0])
-        features = vgg(y, STYLE_LAYERS)
-        total = F.mean_squared_error(features[CONTENT_LAYER], content) + perceptual.Loss(1, perceptual.variation)(y)
-        for name, target in targets.items():
-            running_error = device.xp.zeros((len(target.mean) + 1, len(target.mean)), np.float32)
-            total += perceptual.Loss(1, perceptual.style, target, 1)(features[name], running_error)
-        return total
+        def __init__(self, device: Any) -> None:
+            super().__init__()
+            self._network = Vgg16(_vgg_weights(), device.xp)
+            features = self._network(device.send(_pixels(1, SIDE, SIDE, 3) / np.float32(128)), STYLE_LAYERS)
+            self._targets = {name: perceptual.style_target_of(value.array) for name, value in features.items()}
 
-    return lambda: optimizer.update(loss), lambda: float(network.c1.b.array[0])
+        def forward(self, y: chainer.Variable, x: np.ndarray) -> dict[str, chainer.Variable]:
+            with chainer.no_backprop_mode():
+                original = self._network(x, [CONTENT_LAYER])[CONTENT_LAYER].array
+            features = self._network(y, STYLE_LAYERS)
+            terms = {
+                name: perceptual.Loss(1, perceptual.style, target, 1)(features[name], self.xp.zeros((), np.float32))
+                for name, target in self._targets.items()
+            }
+            content = perceptual.Loss(1, _squared_error, original)(features[CONTENT_LAYER])
+            return terms | {"content": content, "variation": perceptual.Loss(1, perceptual.variation)(y)}
+
+    class UpstreamChain(TrainChain):
+        def terms(self, crops: np.ndarray, offset: object = None) -> dict[str, chainer.Variable]:
+            x = self.network.from_pixels(crops)
+            return self.objective(F.tanh(self.network(x)[0]), x / 128)
+
+    def chain(device: Any) -> TrainChain:
+        model = _model("upstream")
+        return UpstreamChain(Network(model.architecture, model.weights), UpstreamObjective(device))
+
+    return _updates(gpus, batch, chain, SIDE, muon=False)
+
+
+def _squared_error(x: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from style.nn.blas import dot
+
+    error = x - wanted
+    return dot(error, error) / error.size, error * (2 / error.size)
 
 
 def default(gpus: list[int], batch: int) -> Step:
-    import chainer
-
     from style.nn.network import Network
     from style.training.data import JITTER
-    from style.training.distributed import Cluster
     from style.training.losses.objective import LossScales, Objective
-    from style.training.updater import StyleUpdater, TrainChain
+    from style.training.updater import TrainChain
 
-    model, students = _model("brush-swirl"), []
-    for device in map(chainer.get_device, [f"@cupy:{index}" for index in gpus] or ["@numpy"]):
-        with chainer.using_device(device):
-            objective = Objective("vgg16", _vgg_weights(), device.send(_pixels(SIDE, SIDE, 3)), LossScales())
-            students.append(TrainChain(Network(model.architecture, model.weights), objective).to_device(device))
-    updater = StyleUpdater(students, Cluster(), 1e-3, 0)
-    crops = list(_pixels(batch * len(students), SIDE + JITTER, SIDE + JITTER, 4))
-    updater.begin(chainer.iterators.SerialIterator(crops, len(crops), shuffle=False), lambda _: 0)
-    return updater.update, updater.averaged_weights
+    def chain(device: Any) -> TrainChain:
+        model = _model("brush-quilt")
+        objective = Objective("vgg16", _vgg_weights(), device.send(_pixels(SIDE, SIDE, 3)), LossScales())
+        return TrainChain(Network(model.architecture, model.weights), objective)
+
+    return _updates(gpus, batch, chain, SIDE + JITTER, muon=True)
 
 
 def stock(gpus: list[int], batch: int) -> Step:
@@ -135,19 +166,24 @@ def stock(gpus: list[int], batch: int) -> Step:
     return lambda: optimizer.update(loss), lambda: float(network.c1.b.array[0])
 
 
-def pytorch(gpus: list[int], batch: int) -> Step:
+def pytorch(gpus: list[int], batch: int, graphs: bool = False) -> Step:
+    """Channels last. On a GPU also float16 and a fused Adam, and no loss scaling, which would only add time."""
     import torch
     from torch.nn import functional as F
 
     from benchmarks import torch_peer
 
-    device = f"cuda:{gpus[0]}" if gpus else "cpu"
-    weights = {key: torch.tensor(value, device=device) for key, value in _vgg_weights().items()}
-    network = torch_peer.network(_model("upstream")).to(device)
-    optimizer, x = (
-        torch.optim.Adam(network.parameters()),
-        torch.tensor(_pixels(batch, 3, SIDE, SIDE), device=device) / 128,
-    )
+    device, dtype = ("cuda", torch.float16) if gpus else ("cpu", torch.float32)
+    if gpus:
+        torch.cuda.set_device(gpus[0])
+
+    def tensor(array: np.ndarray) -> Any:
+        result = torch.tensor(array).to(device, dtype)
+        return result.contiguous(memory_format=torch.channels_last) if array.ndim == 4 else result
+
+    weights = {key: tensor(value) for key, value in _vgg_weights().items()}
+    network, x = torch_peer.network(_model("upstream")).to(device), tensor(_pixels(batch, 3, SIDE, SIDE) / 128)
+    optimizer = torch.optim.Adam(network.parameters(), fused=bool(gpus), capturable=graphs)
 
     def vgg(x: Any, last: str = "conv4_3") -> dict[str, Any]:
         def convolve(name: str, x: Any) -> Any:
@@ -156,20 +192,27 @@ def pytorch(gpus: list[int], batch: int) -> Step:
         return _vgg(x, convolve, lambda x: F.avg_pool2d(x, 2), last)
 
     def gram(x: Any) -> Any:
-        return x.flatten(2) @ x.flatten(2).mT / x[0].numel()
+        flat = x.flatten(2)
+        return torch.baddbmm(x.new_empty(()), flat, flat.mT, beta=0, alpha=1 / x[0].numel())
 
     targets = {name: gram(value) for name, value in vgg(x).items() if name in STYLE_LAYERS}
 
     def step() -> None:
-        y = network(x)
-        features = vgg(y)
-        total = F.mse_loss(features[CONTENT_LAYER], vgg(x, CONTENT_LAYER)[CONTENT_LAYER])
-        total = total + y.diff(dim=2).square().mean() + y.diff(dim=3).square().mean()
         optimizer.zero_grad()
-        (total + sum(F.mse_loss(gram(features[name]), target) for name, target in targets.items())).backward()
+        with torch.autocast("cuda", dtype, cache_enabled=False) if gpus else contextlib.nullcontext():
+            y = network(x)
+            features = vgg(y)
+            total = F.mse_loss(features[CONTENT_LAYER], vgg(x, CONTENT_LAYER)[CONTENT_LAYER])
+            total = total + y.diff(dim=2).square().mean() + y.diff(dim=3).square().mean()
+            total = total + sum(F.mse_loss(gram(features[name]), target) for name, target in targets.items())
+        total.backward()
         optimizer.step()
 
-    return step, lambda: next(network.parameters()).sum().item()
+    return torch_peer.captured(step) if graphs else step, lambda: next(network.parameters()).sum().item()
+
+
+def pytorch_graphs(gpus: list[int], batch: int) -> Step:
+    return pytorch(gpus, batch, graphs=True)
 
 
 def _seconds(step: Callable[[], object], wait: Callable[[], object], group: int) -> float:
@@ -185,7 +228,7 @@ def _seconds(step: Callable[[], object], wait: Callable[[], object], group: int)
 
 
 def main() -> None:
-    kinds = {kind.__name__: kind for kind in (ours, default, stock, pytorch)}
+    kinds = {kind.__name__: kind for kind in (ours, default, stock, pytorch, pytorch_graphs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=kinds)
     parser.add_argument("gpus", type=int, nargs="*")
@@ -196,7 +239,7 @@ def main() -> None:
     import style.nn  # noqa: F401
     from style.system.threads import serial_blas, thread_pool
 
-    timed = (*kinds[flags.kind](flags.gpus, flags.batch), 3 if flags.gpus else 1)
+    timed = (*kinds[flags.kind](flags.gpus, flags.batch), 20 if flags.gpus else 1)
     if flags.gpus or flags.kind in ("stock", "pytorch"):
         print(_seconds(*timed))
     else:
