@@ -1,4 +1,4 @@
-"""One 3x3 convolution in ncnn, on NumPy arrays in ncnn's packed layout.
+"""One convolution in ncnn, on NumPy arrays in ncnn's packed layout.
 
 That layout is float32 (channels / pack, height, width, pack), where a pack fills one SIMD register.
 """
@@ -9,12 +9,16 @@ from typing import ClassVar
 
 import ncnn
 import numpy as np
+from numpy._core._multiarray_umath import __cpu_features__
 
 _LAYERS = {"elu": "ELU {} 0=1.0", "relu": "ReLU {}", "tanh": "TanH {}"}
 
+# Zen 5 multiplies bfloat16 at twice float32's rate. Intel's processors, which also have FP16, were not measured.
+FAST_BFLOAT16 = bool(__cpu_features__.get("AVX512BF16") and not __cpu_features__.get("AVX512FP16"))
+
 # Results are kept for a while, and the rest is reused at once, so it stays in the cache. Destroying a pool before
 # one of its arrays would crash, so these last as long as the process.
-_POOLS = _RESULTS, _INPUTS, _SCRATCH = ncnn.PoolAllocator(), ncnn.PoolAllocator(), ncnn.PoolAllocator()
+_POOLS = _RESULTS, _INPUTS, _PASSING, _SCRATCH = [ncnn.PoolAllocator() for _ in range(4)]
 
 
 class Workspace:
@@ -56,14 +60,14 @@ def view(mat: ncnn.Mat) -> np.ndarray:
     return np.asarray(flat).reshape(mat.c, mat.h, mat.w, pack)
 
 
-def _net(layers: list[str], weights: bytes) -> ncnn.Net:
-    """A chain of layers from blob 0 to blob len(layers)."""
+def _net(layers: list[str], weights: bytes = b"", kept: bool = True, bfloat16: bool = False) -> ncnn.Net:
+    """A chain of layers from blob 0 to blob len(layers), whose results are `kept` or soon dropped."""
     net = ncnn.Net()
     options = net.opt
     options.num_threads = 1  # bands go to threads instead
-    options.blob_allocator, options.workspace_allocator = _RESULTS, _SCRATCH
+    options.blob_allocator, options.workspace_allocator = _RESULTS if kept else _PASSING, _SCRATCH
     options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = False
-    options.use_bf16_storage = False
+    options.use_bf16_storage = bfloat16
     lines = [layer.format(f"l{i} 1 1 {i} {i + 1}") for i, layer in enumerate(layers)]
     count = len(layers) + 1
     if net.load_param_mem("\n".join(["7767517", f"{count} {count}", "Input in 0 1 0", *lines, ""])):
@@ -84,7 +88,7 @@ def _run(net: ncnn.Net, mat: ncnn.Mat, last: int) -> ncnn.Mat:
 
 @functools.cache
 def _widest_pack() -> int:
-    return _run(_net([_LAYERS["relu"]], b""), ncnn.Mat(1, 1, 16), 1).elempack
+    return _run(_net([_LAYERS["relu"]]), ncnn.Mat(1, 1, 16), 1).elempack
 
 
 def pack_for(channels: int) -> int:
@@ -108,20 +112,36 @@ class BandScale:
 class BandConvolution:
     """Activation, unpadded 3x3 convolution, activation."""
 
-    def __init__(self, kernel: np.ndarray, bias: np.ndarray, before: str | None, after: str | None) -> None:
-        """`kernel` is (outputs, inputs, 3, 3)."""
+    def __init__(self, kernel: np.ndarray, bias: np.ndarray, before: str | None, after: str | None, kept: bool) -> None:
+        """`kernel` is (outputs, inputs, 3, 3). Results that are not `kept` reuse memory that is in the cache."""
         extra = -len(kernel) % _widest_pack() if pack_for(len(kernel)) < 8 else 0  # whole packs take half the time
         kernel, bias = np.pad(kernel, [(0, extra), (0, 0), (0, 0), (0, 0)]), np.pad(bias, (0, extra))
         layers = [f"Convolution {{}} 0={len(kernel)} 1=3 5=1 6={kernel.size}"]
         layers = [_LAYERS[before], *layers] if before else layers
         layers += [_LAYERS[after]] if after else []
         self._weights = bytes(4) + kernel.tobytes() + bias.tobytes()  # ncnn keeps pointers into this
-        self._net, self._last = _net(layers, self._weights), len(layers)
+        self._net, self._last = _net(layers, self._weights, kept), len(layers)
         self._outputs = len(kernel) - extra
 
     def __call__(self, band: ncnn.Mat, pack: int) -> np.ndarray:
         """Uses up `band`."""
-        result = _run(self._net, band, self._last)
-        if result.elempack != pack:
-            result = _allocated(ncnn.convert_packing(result, pack, self._net.opt))
-        return view(result)[: self._outputs // pack]
+        return _packed(_run(self._net, band, self._last), pack, self._net)[: self._outputs // pack]
+
+
+class Bfloat16Convolution:
+    """An unpadded convolution with a stride in bfloat16, then an activation in float32."""
+
+    def __init__(self, kernel: np.ndarray, bias: np.ndarray, stride: int, after: str) -> None:
+        """`kernel` is (outputs, inputs, size, size)."""
+        layer = f"Convolution {{}} 0={len(kernel)} 1={kernel.shape[2]} 3={stride} 5=1 6={kernel.size}"
+        self._weights = bytes(4) + kernel.tobytes() + bias.tobytes()
+        self._net, self._after = _net([layer], self._weights, kept=False, bfloat16=True), _net([_LAYERS[after]])
+
+    def __call__(self, band: ncnn.Mat, pack: int) -> np.ndarray:
+        """Uses up `band`."""
+        result = _allocated(ncnn.cast_bfloat16_to_float32(_run(self._net, band, 1), self._after.opt))
+        return _packed(_run(self._after, result, 1), pack, self._after)
+
+
+def _packed(mat: ncnn.Mat, pack: int, net: ncnn.Net) -> np.ndarray:
+    return view(mat if mat.elempack == pack else _allocated(ncnn.convert_packing(mat, pack, net.opt)))

@@ -2,19 +2,29 @@
 
 Every layer is rewritten as a 3x3 convolution between pixel shuffles, which ncnn runs with Winograd. Each runs on
 bands of rows that stay in the cache. A norm is measured as its input is written and applied as the next layer
-reads it, so it never makes a pass of its own.
+reads it, so it never makes a pass of its own. Only a layer with a stride gains from bfloat16, where that is fast.
 """
 
 import math
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
+import ncnn
 import numpy as np
 
 from style.engines.feature_maps import Features, add
-from style.engines.ncnn_band import BandConvolution, BandScale, Workspace, new_band, pack_for, view
+from style.engines.ncnn_band import (
+    FAST_BFLOAT16,
+    BandConvolution,
+    BandScale,
+    Bfloat16Convolution,
+    Workspace,
+    new_band,
+    pack_for,
+    view,
+)
 from style.engines.window import Window, assembled
 from style.model.architecture import (
     ELU,
@@ -38,6 +48,7 @@ BAND_ELEMENTS = (1 << 16) * min(max(os.cpu_count() or 1, 4), 16)
 _WINOGRAD_ROWS = 12  # a multiple of each of ncnn's tile heights
 
 Result = TypeVar("Result")
+Convolve = Callable[[ncnn.Mat, int], np.ndarray]
 
 
 def _items(array: np.ndarray) -> np.ndarray:
@@ -62,9 +73,9 @@ class _Stage:
         # The gathered channels are in the order (group, row, column, pack).
         kernel = dense.reshape(3, gather, 3, gather, -1, pack_for(layer.inputs), len(bias))
         kernel = kernel.transpose(6, 4, 1, 3, 5, 0, 2).reshape(len(bias), -1, 3, 3)
-        self._convolve = BandConvolution(kernel, bias, before, after)
+        self._convolve: Convolve = BandConvolution(kernel, bias, before, after, kept=self.scatter == 1)
         self._depth, self._pack = max(kernel.shape[:2]), pack_for(kernel.shape[1])
-        self._output_pack = pack_for(layer.outputs)
+        self._output_pack, self._repeats = pack_for(layer.outputs), gather**2  # of each input channel in a band
 
     def map_bands(self, x: Features, use: Callable[[int, np.ndarray], Result]) -> list[Result]:
         """Convolves, and calls `use` with each band's top and (scatter, scatter, groups, rows, width, pack)."""
@@ -111,9 +122,9 @@ class _Stage:
         if x.shift is None:
             return None
         terms = np.array([np.ones_like(x.shift) if x.scale is None else x.scale, x.shift], np.float32)
-        return BandScale(terms.reshape(2, -1, 1, x.shape[3]).repeat(self.gather**2, 2).reshape(2, -1), x.rectify)
+        return BandScale(terms.reshape(2, -1, 1, x.shape[3]).repeat(self._repeats, 2).reshape(2, -1), x.rectify)
 
-    def _band(self, x: Features, top: int, rows: int) -> Any:
+    def _band(self, x: Features, top: int, rows: int) -> ncnn.Mat:
         """The padded and gathered input of these output rows, in the packs that ncnn wants."""
         (groups, _, width, pack), gather = x.shape, self.gather
         rows, width = rows + 2, width // gather + 2
@@ -129,6 +140,30 @@ class _Stage:
         for row in range(down):  # NumPy is slow along so short an axis
             target[..., row] = source[:, :, :, row].transpose(0, 2, 4, 1, 3)
         return band
+
+
+class _Bfloat16Stage(_Stage):
+    """A Conv with a stride, as it is stored. It gathers nothing, and takes two thirds of Winograd's time."""
+
+    def __init__(self, model: Model, layer: Conv | Deconv, after: str) -> None:
+        self.layer, self.gather, self.scatter = layer, layer.stride, 1
+        kernel, bias = (model.weights[f"{layer.name}/{key}"] for key in "Wb")
+        self._convolve = Bfloat16Convolution(kernel, bias, layer.stride, after)
+        self._depth, self._output_pack, self._repeats = layer.stride**2 * layer.inputs, pack_for(layer.outputs), 1
+
+    def _band(self, x: Features, top: int, rows: int) -> ncnn.Mat:
+        groups, _, width, pack = x.shape
+        band = new_band(groups, rows * self.gather + 2, width + 2, pack)
+        x.read_padded(top * self.gather - 1, 1, view(band))
+        return band
+
+
+def _stage(model: Model, layer: Conv | Deconv, before: str | None, after: str | None) -> _Stage:
+    """The first layer, with its few inputs, stays in float32: a pale photo differs little from its mean."""
+    strided = layer.stride > 1 and layer.size == layer.stride + 2 and layer.inputs >= 16
+    if FAST_BFLOAT16 and model.architecture.low_precision and strided and after and not before:
+        return _Bfloat16Stage(model, layer, after)
+    return _Stage(model, layer, before, after)
 
 
 def _clear_border(band: np.ndarray, top: bool, bottom: bool) -> None:
@@ -184,7 +219,7 @@ class NcnnEngine:
             return layer.kind if isinstance(layer, Activation) else None
 
         self._stages = {
-            layer.name: _Stage(model, layer, "elu" if layers[index - 1] == ELU else None, activation(index + 1))
+            layer.name: _stage(model, layer, "elu" if layers[index - 1] == ELU else None, activation(index + 1))
             for index, layer in enumerate(layers)
             if isinstance(layer, Conv | Deconv)
         }

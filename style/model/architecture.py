@@ -109,6 +109,7 @@ class Architecture:
     scale_strokes: bool = False  # by default, strokes grow with a large photo
     repaint_tiles: bool = False  # correcting the tiles' statistics and painting again settles the picture
     upstream_layout: bool = True  # its files must open in upstream's program
+    low_precision: bool = False  # bfloat16 in some layers leaves its picture as it is
 
     def __post_init__(self) -> None:
         _check_order(self.layers)
@@ -243,6 +244,7 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
         scale_strokes=True,
         repaint_tiles=True,
         upstream_layout=False,
+        low_precision=True,
     )
 
 

@@ -1,16 +1,22 @@
 import numpy as np
 import pytest
-from helpers import largest_difference, load, random_model
+from helpers import largest_difference, load, random_model, sample
 from stock_network import StockNetwork
 
 from style import engines
 from style.engines import ncnn_band, ncnn_engine
 from style.engines.window import Window
 from style.images.metrics import psnr
-from style.model import architecture
+from style.model import architecture, catalog
+from style.model import file as modelfile
 from style.model.noise import with_noise
 from style.model.statistics import Region
 from style.system.threads import thread_pool
+
+
+@pytest.fixture(autouse=True)
+def float32(monkeypatch):
+    monkeypatch.setattr(ncnn_engine, "FAST_BFLOAT16", False)
 
 
 def pixels_for(model, rows, columns, seed=0):
@@ -48,6 +54,24 @@ def test_ncnn_engine_matches_chainer(name, seed, monkeypatch):
         assert statistics.keys() == expected_statistics.keys()
         for key, moments in statistics.items():
             np.testing.assert_allclose(moments, expected_statistics[key], rtol=2e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", catalog.NAMES)
+def test_bfloat16_leaves_each_bundled_style_as_it_is(name, monkeypatch):
+    model = modelfile.read(catalog.path_of(name))
+    pixels = with_noise(np.asarray(sample("dogs", 160).resize((152, 104))), model.pattern)
+    expected = engines.create(model)(pixels)[0]
+    monkeypatch.setattr(ncnn_engine, "FAST_BFLOAT16", True)
+    monkeypatch.setattr(ncnn_engine, "BAND_ELEMENTS", 20_000)
+    assert 50 < psnr(engines.create(model)(pixels)[0], expected) < 90
+
+
+def test_upstreams_networks_stay_in_float32(monkeypatch):
+    model = random_model("upstream")
+    pixels = pixels_for(model, 6, 6)
+    expected = engines.create(model)(pixels)
+    monkeypatch.setattr(ncnn_engine, "FAST_BFLOAT16", True)
+    np.testing.assert_equal(engines.create(model)(pixels), expected)
 
 
 @pytest.mark.parametrize("pack", [1, 4])

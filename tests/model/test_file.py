@@ -100,7 +100,8 @@ def test_absurd_sizes_are_refused_before_allocation():
     assert "1000000" in complaint(Path("a.model"))
 
 
-def test_format_1_still_paints_the_same():
+def test_format_1_still_paints_the_same(monkeypatch):
+    monkeypatch.setattr("style.engines.ncnn_engine.FAST_BFLOAT16", False)
     painted = style.load(FIXTURES / "model-1.model")(load(FIXTURES / "photo.png"))
     assert largest_difference(painted, load(FIXTURES / "model-1.png")) <= 1
 
