@@ -12,7 +12,6 @@ import numpy as np
 
 from style.model.architecture import Conv, Deconv
 
-Array = np.ndarray
 Product = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 

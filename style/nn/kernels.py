@@ -209,9 +209,9 @@ SOURCES = {
         """,
     ),
     "gate": (
-        "T base, T gain, T light, T tint, T colour",
+        "T base, T gain, T luma, T tint, T colour",
         "T out",
-        "out = (float)base + (float)gain * (float)light + (float)tint * (float)colour;",
+        "out = (float)base + (float)gain * (float)luma + (float)tint * (float)colour;",
     ),
     # Padding, the pattern and from_pixels in one pass.
     "from_window": (

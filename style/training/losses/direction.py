@@ -30,28 +30,28 @@ class _Slopes:
     sine: Array
 
 
-def _slopes(light: Array) -> _Slopes:
-    """`light` is (photos, height, width, 1)."""
-    falling = _cells(light[:, 1:, 1:, 0] - light[:, :-1, :-1, 0])
-    rising = _cells(light[:, 1:, :-1, 0] - light[:, :-1, 1:, 0])
+def _slopes(luma: Array) -> _Slopes:
+    """`luma` is (photos, height, width, 1)."""
+    falling = _cells(luma[:, 1:, 1:, 0] - luma[:, :-1, :-1, 0])
+    rising = _cells(luma[:, 1:, :-1, 0] - luma[:, :-1, 1:, 0])
     first, second = _mean(falling * falling), _mean(rising * rising)
     energy = first + second + FLAT
     return _Slopes(falling, rising, energy, (first - second) / energy, 2 * _mean(falling * rising) / energy)
 
 
-def guide(light: Array, noise: Array) -> tuple[Array, Array]:
+def guide(luma: Array, noise: Array) -> tuple[Array, Array]:
     """The photo's own direction where it has detail, and the noise's where it is flat."""
-    photo, flow = _slopes(light), _slopes(noise)
+    photo, flow = _slopes(luma), _slopes(noise)
     flat = FLAT / photo.energy
     return photo.cosine + flat * flow.cosine, photo.sine + flat * flow.sine
 
 
-def direction_loss(light: Array, wanted: tuple[Array, Array], length: float) -> tuple[Array, Array]:
+def direction_loss(luma: Array, wanted: tuple[Array, Array], length: float) -> tuple[Array, Array]:
     """The squared shortfall of each cell's direction along the `wanted` one, if it is to have this `length`."""
-    xp = chainer.backend.get_array_module(light)
-    if min(light.shape[1:3]) <= CELL:
-        return xp.zeros((), light.dtype), xp.zeros_like(light)
-    ours, (cosine, sine) = _slopes(light), wanted
+    xp = chainer.backend.get_array_module(luma)
+    if min(luma.shape[1:3]) <= CELL:
+        return xp.zeros((), luma.dtype), xp.zeros_like(luma)
+    ours, (cosine, sine) = _slopes(luma), wanted
     along = ours.cosine * cosine + ours.sine * sine
     shortfall = (length * (cosine * cosine + sine * sine) ** 0.5 - along).clip(0, None)
     scale = shortfall / ours.energy * (-4 / (shortfall.size * CELL**2))
@@ -59,7 +59,7 @@ def direction_loss(light: Array, wanted: tuple[Array, Array], length: float) -> 
     height, width = rows * CELL, columns * CELL
     falling = (ours.falling * (scale * (cosine - along)) + ours.rising * (scale * sine)).reshape(photos, height, width)
     rising = (ours.falling * (scale * sine) - ours.rising * (scale * (cosine + along))).reshape(photos, height, width)
-    gradient = xp.zeros(light.shape[:3], light.dtype)
+    gradient = xp.zeros(luma.shape[:3], luma.dtype)
     gradient[:, 1 : height + 1, 1 : width + 1] += falling
     gradient[:, :height, :width] -= falling
     gradient[:, 1 : height + 1, :width] += rising

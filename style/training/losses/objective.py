@@ -55,7 +55,7 @@ class Objective(chainer.Chain):
         network_type = Vgg16 if name == "vgg16" else ResNet50
         self._network = weights if isinstance(weights, LossNetwork) else network_type(weights, xp)
         self._mean, self._scale = xp.asarray(MEAN), xp.asarray(1 / DEVIATION)
-        self._colours, self._light, self._hue = (
+        self._colours, self._luma, self._hue = (
             Filter(xp.asarray(part[None, None])) for part in (OPPONENTS, *np.split(OPPONENTS, [1], 1))
         )
         self._detail = Filter(xp.asarray(_HIGH_PASS[..., None, None] * OPPONENTS[:, :1]), pad=2, edge=True)
@@ -103,7 +103,7 @@ class Objective(chainer.Chain):
         content = [
             Loss(scales.content * weights.content, perceptual.content, original_shapes, self._content_floor)(shapes)
         ]
-        for weight, channels, floor in ((weights.brightness, self._light, 0.1), (weights.detail, self._detail, 0.03)):
+        for weight, channels, floor in ((weights.brightness, self._luma, 0.1), (weights.detail, self._detail, 0.03)):
             loss = Loss(scales.content * weight, perceptual.content, channels(original_small), floor)
             content.append(loss(_filtered(channels, small)))
         variation = Loss(scales.variation * weights.variation, perceptual.variation)
@@ -122,11 +122,11 @@ class Objective(chainer.Chain):
 
     def _direction_terms(self, picture: chainer.Variable, original: Array, swirls: Array) -> list[chainer.Variable]:
         """At a half and a quarter of the size. At full size, hairlines would satisfy them."""
-        light, weight = _filtered(self._light, picture), self._scales.style * self._weights.direction
-        guides, terms = [self._light(original), swirls.astype(np.float32) / 64], []
+        luma, weight = _filtered(self._luma, picture), self._scales.style * self._weights.direction
+        guides, terms = [self._luma(original), swirls.astype(np.float32) / 64], []
         for _ in range(2):
-            light, guides = _halved(light), [_halved(guide).array for guide in guides]
-            terms.append(Loss(weight, direction.direction_loss, direction.guide(*guides), self._strokes.length)(light))
+            luma, guides = _halved(luma), [_halved(guide).array for guide in guides]
+            terms.append(Loss(weight, direction.direction_loss, direction.guide(*guides), self._strokes.length)(luma))
         return terms
 
     def _normalised(self, pixels: Array) -> chainer.Variable:
