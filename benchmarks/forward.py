@@ -30,9 +30,9 @@ def _onnx(model: Model, x: np.ndarray) -> bytes:
     return export.wrapped(graph, "bare", last, (x.shape, None)).SerializeToString()
 
 
-def ours(model: Model, x: np.ndarray, cores: int) -> Forward:
+def ours(model: Model, x: np.ndarray, cores: int, name: str = "ncnn") -> Forward:
     """Unlike the peers, it also converts from and to 8-bit pixels."""
-    engine, pixels = engines.create(model), np.ascontiguousarray(x[0].transpose(1, 2, 0), np.uint8)
+    engine, pixels = engines.create(model, name), np.ascontiguousarray(x[0].transpose(1, 2, 0), np.uint8)
     return thread_pool(cores)(lambda: engine(pixels))
 
 
@@ -133,17 +133,20 @@ def _input(model: Model) -> np.ndarray:
     return np.random.default_rng(0).random((1, layers.channels, height, width), np.float32) * 255
 
 
-def _with_quilt(model: Model) -> Model:
-    """The same network with a gate. Its last layer's weights are repeats, which take the same time."""
-    layers = architecture.build("brush-quilt", model.architecture.parameters)
+def _twin(model: Model) -> Model:
+    """The same network with a gate, or without its gate. The last layer's weights are stand-ins."""
+    layers = architecture.build("brush" if model.architecture.gated else "brush-quilt", model.architecture.parameters)
     weights = {key: np.resize(model.weights[key], shape) for key, shape in layers.shapes.items()}
-    return Model(layers, weights, quilt=np.zeros((8, 8, 4), np.uint8))
+    return Model(layers, weights, quilt=np.zeros((8, 8, 4), np.uint8) if layers.gated else None)
 
 
-def compare(model: Model, cores: int, rounds: int) -> None:
+def compare(model: Model, cores: int, rounds: int, engine: str) -> None:
     """Prints each one's best time. They take turns, so that a busy moment of the machine falls on all alike."""
-    quilted, x = _with_quilt(model), _input(model)
-    passes = {"ours": ours(model, x, cores), "ours, brush-quilt": ours(quilted, _input(quilted), cores)}
+    x = _input(model)
+    passes = {"ours": ours(model, x, cores, engine)}
+    if model.architecture.name in architecture.BRUSHES:
+        twin = _twin(model)
+        passes[f"ours, {twin.architecture.name}"] = ours(twin, _input(twin), cores, engine)
     for package, name, peer in (
         ("openvino", "OpenVINO, float32", openvino),
         ("openvino", "OpenVINO, bfloat16", functools.partial(openvino, precision="bf16")),
@@ -171,12 +174,13 @@ def main() -> None:
     parser.add_argument("model", nargs="?", default=catalog.DEFAULT)
     parser.add_argument("--cores", type=int, default=usable_cores())
     parser.add_argument("--rounds", type=int, default=15, help="of the comparison")
+    parser.add_argument("--engine", choices=engines.NAMES, default="ncnn", help="ours, in the comparison")
     flags = parser.parse_args()
     model = modelfile.read(catalog.find(flags.model))
     if flags.peer:
         print(best_of(1 if flags.peer == "chainer" else 4, PEERS[flags.peer](model, _input(model), flags.cores)))
     else:
-        compare(model, flags.cores, flags.rounds)
+        compare(model, flags.cores, flags.rounds, flags.engine)
 
 
 if __name__ == "__main__":

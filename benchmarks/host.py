@@ -9,19 +9,27 @@ import numpy as np
 
 from style import engines
 from style.cli import main
+from style.engines.ncnn_engine import NcnnEngine
 from style.engines.window import Window
+from style.model.file import Model
 from style.model.statistics import Statistics
 
 
 class IdleEngine:
-    """Returns the photo, after the two copies that a GPU's engine makes on the host."""
+    """Makes the two copies that a GPU's engine makes on the host, and returns the same painting every time."""
 
     description = "an idle engine"
 
+    def __init__(self, model: Model, *_: object) -> None:
+        self._engine, self._paintings = NcnnEngine(model), {}
+
     def __call__(self, window: Window, *_: object) -> tuple[np.ndarray, Statistics]:
-        return window.photo.copy().copy(), {}
+        shape = window.photo.copy().shape
+        if shape not in self._paintings:  # a real one, since strokes take longer to encode than a photo
+            self._paintings[shape] = self._engine(window)[0].copy()
+        return self._paintings[shape].copy(), {}
 
 
 if __name__ == "__main__":
-    engines.create = lambda *_: IdleEngine()
+    engines.create = IdleEngine
     sys.exit(main(["generate", *sys.argv[1:]]))

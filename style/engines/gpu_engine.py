@@ -21,7 +21,7 @@ from style.options import Device
 from style.system.devices import device_name
 
 STREAMS = 3  # one photo can upload and one download while a third is painted
-_MEMORY_SHARE = 0.5  # of a card, for all its streams
+_MEMORY_SHARE = 0.5  # of a card's free memory, for all its streams
 
 _lock = threading.Lock()
 
@@ -30,9 +30,9 @@ _lock = threading.Lock()
 def _idle_streams(device: int) -> queue.LifoQueue[Stream]:
     """All engines share a device's streams, and so their memory. One caller always gets the same one back."""
     streams: queue.LifoQueue[Stream] = queue.LifoQueue()
-    total = chainer.cuda.cupy.cuda.Device(device).mem_info[1]
+    free = chainer.cuda.cupy.cuda.Device(device).mem_info[0]
     for _ in range(STREAMS):
-        streams.put(Stream(device, total * _MEMORY_SHARE / STREAMS))
+        streams.put(Stream(device, free * _MEMORY_SHARE / STREAMS))
     return streams
 
 

@@ -4,6 +4,7 @@ The array convention: pictures are uint8 (height, width, channels), RGB first; i
 float (photos, height, width, channels). A network ends in tanh, and its picture is (tanh + 1) * 127.5, truncated.
 """
 
+import functools
 import math
 import re
 from collections.abc import Iterator
@@ -140,12 +141,12 @@ class Architecture:
                 yield layer, spacing
                 spacing = spacing * layer.stride // layer.upsample
 
-    @property
+    @functools.cached_property
     def multiple(self) -> int:
         """Both sides of the input must be a multiple of this."""
         return max(spacing for _, spacing in self.convolutions())
 
-    @property
+    @functools.cached_property
     def halo(self) -> int:
         """How far an output pixel can see when statistics are fixed, rounded up to `multiple`."""
         reach = 0

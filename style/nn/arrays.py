@@ -9,6 +9,15 @@ def on_cpu(x: object) -> bool:
     return isinstance(x, np.ndarray)
 
 
+def contiguous(x: Array) -> Array:
+    """`x` in C order. NumPy copies a short last axis several times faster as one item."""
+    if x.flags.c_contiguous:
+        return x
+    if on_cpu(x) and x.strides[-1] == x.itemsize:
+        return x.view(f"V{x.shape[-1] * x.itemsize}").copy().view(x.dtype)
+    return x.copy(order="C")
+
+
 def joined(arrays: list[Array], out: Array | None = None) -> Array:
     """Returns all elements in one vector. CuPy's concatenate uploads a table of pointers, which no graph can hold."""
     result, start = type(arrays[0])((sum(array.size for array in arrays),), arrays[0].dtype) if out is None else out, 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from style.model.architecture import EPSILON, Activation, Architecture, Conv, Deconv, Layer, Norm, Residual
 from style.model.statistics import Region
-from style.nn.arrays import Array, on_cpu
+from style.nn.arrays import Array, contiguous, on_cpu
 from style.nn.convolution import Convolution, LoweredLayer
 from style.nn.gate import QuiltGate
 from style.nn.kernels import kernel
@@ -42,7 +42,8 @@ class Network(chainer.Chain):
         """uint8 (photos, height, width, channels) as the network's input."""
         offset, scale = self.architecture.input_offset, self.architecture.input_scale
         if on_cpu(pixels):
-            return (pixels.astype(dtype) - offset) * scale
+            x = np.subtract(pixels, offset, dtype=dtype)
+            return np.multiply(x, scale, out=x)
         return kernel("from_pixels")(pixels, offset, scale, self.xp.empty(pixels.shape, dtype))
 
     def from_window(
@@ -51,7 +52,7 @@ class Network(chainer.Chain):
         """The network's input for `photo[rows][:, columns]`, with `pattern` from `origin` on. Only for GPUs."""
         architecture = self.architecture
         x = self.xp.empty((1, len(rows), len(columns), architecture.channels), dtype)
-        window = photo, photo.shape[1], rows, columns, len(columns), origin, pattern, len(pattern)
+        window = photo, *photo.shape[1:], rows, columns, len(columns), origin, pattern, len(pattern)
         return kernel("from_window")(*window, x.shape[3], architecture.input_offset, architecture.input_scale, x)
 
     def forward(
@@ -80,7 +81,7 @@ class Network(chainer.Chain):
             return y
 
         architecture = self.architecture
-        read = self.xp.ascontiguousarray(x[..., : architecture.inputs])
+        read = contiguous(x[..., : architecture.inputs])
         fuse = not on_cpu(x) and watch is None
         y = self._run(architecture.layers, chainer.Variable(read, requires_grad=False), norm, fuse)
         return QuiltGate(x[..., 3:])(y) if architecture.gated else y, measured

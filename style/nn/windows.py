@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from style.nn.arrays import Array, on_cpu, widened
+from style.nn.arrays import Array, contiguous, on_cpu, widened
 from style.nn.kernels import kernel
 
 
@@ -77,7 +77,7 @@ def depth_to_space(x: Array, factor: int) -> Array:
         return x
     photos, height, width, _ = x.shape
     rows = x.reshape(photos, height, width, factor, -1)
-    blocks = (rows if on_cpu(x) else widened(rows)).swapaxes(2, 3).copy(order="C")
+    blocks = contiguous((rows if on_cpu(x) else widened(rows)).swapaxes(2, 3))
     return blocks.view(x.dtype).reshape(photos, height * factor, width * factor, -1)
 
 

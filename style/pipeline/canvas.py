@@ -11,6 +11,17 @@ from style.model.file import Model
 from style.pipeline.postprocess import Box
 
 
+def _array(image: Image.Image) -> np.ndarray:
+    """Its pixels, RGB with a fourth channel of padding. `np.asarray` would hold the GIL, and `paste` does not."""
+    if image.mode != "RGB":
+        return np.asarray(image)
+    array = np.empty((image.height, image.width, 4), np.uint8)
+    mapped = Image.frombuffer("RGBX", image.size, array)
+    mapped.readonly = 0  # or Pillow would paste into a copy
+    mapped.paste(image)
+    return array
+
+
 @dataclass(frozen=True)
 class Canvas:
     """A photo mirrored outwards by `padding`, and further at the bottom and right to suit the network."""
@@ -69,7 +80,7 @@ class Canvas:
         ys, xs = self._mirrored(rows, image.height), self._mirrored(columns, image.width)
         top, left = int(ys.min()), int(xs.min())
         box = left, top, int(xs.max()) + 1, int(ys.max()) + 1
-        return np.asarray(image if box == (0, 0, *image.size) else image.crop(box)), ys - top, xs - left
+        return _array(image if box == (0, 0, *image.size) else image.crop(box)), ys - top, xs - left
 
     def _mirrored(self, span: slice, length: int) -> np.ndarray:
         index = (np.arange(span.start, span.stop) - self.padding) % (2 * length)

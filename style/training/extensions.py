@@ -21,7 +21,7 @@ from style.training import monitor, snapshot
 from style.training.dead_channels import reset_dead_channels
 from style.training.updater import StyleUpdater
 
-LOG_STEPS = 50  # only then does the host wait for a GPU
+LOG_STEPS = 50
 SNAPSHOT_SECONDS = 30
 PREVIEW_SECONDS = 45
 _PROBE_CROPS, _PROBE_SIZE = 8, 112  # what shows which channels are dead

@@ -125,10 +125,10 @@ class Run:
     def _begin(self, updater: StyleUpdater, initial: Model, default_minutes: float) -> None:
         options, photos, cluster = self._options, self._photos, self._cluster
         crops = Crops(photos, options.crop, initial.pattern, options.seed, updater.samples, cluster.rank, cluster.size)
+        batch = options.batch * len(self._devices)
+        readers = max(2, min(batch, usable_cores()))  # a GPU must not wait for its crops
         updater.begin(
-            chainer.iterators.MultithreadIterator(
-                crops, options.batch * len(self._devices), shuffle=False, n_threads=2
-            ),
+            chainer.iterators.MultithreadIterator(crops, batch, shuffle=False, n_threads=readers),
             lambda now: options.share_done(
                 now.samples / len(photos.training), now.iteration, now.seconds, default_minutes
             ),

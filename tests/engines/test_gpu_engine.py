@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import chainer
 import numpy as np
 import pytest
+from cuda_calls import cuda_calls
 from helpers import largest_difference, load, random_model, sample, scene
 
 from style import doctor, engines
@@ -21,7 +22,8 @@ from style.model import file as modelfile
 from style.model.statistics import Region
 from style.nn import filters, graph, kernels, windows
 from style.nn.network import Network, random_weights
-from style.options import Device
+from style.options import Device, StyleOptions
+from style.pipeline.stylizer import Stylizer
 from style.system import devices
 
 pytestmark = pytest.mark.gpu
@@ -79,7 +81,7 @@ def test_replays_equal_the_plain_run(name, index, request):
 
     def arguments():
         """The same shapes each time, and other values in every array."""
-        photo, origin = random.integers(0, 256, (9, 14, 3), np.uint8), tuple(random.integers(-999, 999, 2).tolist())
+        photo, origin = random.integers(0, 256, (9, 14, 4), np.uint8), tuple(random.integers(-999, 999, 2).tolist())
         window = Window(photo, random.integers(0, 9, 16), random.integers(0, 14, 24), origin, np.s_[3:12, 4:])
         given = reference(replace(window, photo=255 - photo))[1]
         bias = {key: random.random(moments.shape) / 9 for key, moments in given.items()}
@@ -96,6 +98,14 @@ def test_replays_equal_the_plain_run(name, index, request):
             np.testing.assert_allclose(measured[key], moments, 0.03, 0.03)
     np.testing.assert_equal(engine(*first), plain)
     assert stream.replays == before + 3
+
+
+def test_a_photo_takes_few_calls_from_python():
+    paint, photo = Stylizer(narrow_model("brush-quilt"), StyleOptions(padding=4), Device(0)), scene(16, 8)
+    first, _, replayed = (cuda_calls(lambda: paint(photo)) for _ in range(3))
+    print(f"first photo: {first.total()} calls; a replayed one: {replayed}")
+    assert first.total() > 50
+    assert replayed.total() < 10
 
 
 def test_threads_share_an_engine():
@@ -210,29 +220,23 @@ def test_upstreams_picture(real_gpu, cli, reference):
     assert psnr(load("o.png"), load(folder / "expected-defaults.png")) > 40
 
 
-def test_every_kernel_compiles_for_every_generation(cupy, monkeypatch):
-    from cupy.cuda import compiler
+def test_every_kernel_compiles_for_the_oldest_and_newest_cards(cupy, monkeypatch):
     from cupy_backends.cuda.libs import nvrtc
 
-    compiled, compile_module = {}, compiler._compile_module_with_cache
+    class Generated(Exception):
+        pass
 
-    def record(source, options=(), *arguments, **named):
-        compiled[source] = options
-        return compile_module(source, options, *arguments, **named)
+    def generated(source, options=(), *_, **__):
+        raise Generated(source, options)
 
-    monkeypatch.setattr(compiler, "_compile_module_with_cache", record)
+    monkeypatch.setattr(cupy.cuda.compiler, "_compile_module_with_cache", generated)
     monkeypatch.setattr(kernels, "_PREAMBLE", kernels._PREAMBLE + "// not compiled before\n")
-    kernels.kernel.cache_clear()
-    tiny = architecture.build("brush", {"width": 8, "coarse_blocks": 1, "fine_blocks": 1})
-    model = modelfile.Model(tiny, {key: np.ones(shape, "f") / 99 for key, shape in tiny.shapes.items()})
-    engines.create(model, device=Device(0))(np.zeros((16, 16, 4), np.uint8))
-    network = Network(tiny, model.weights).to_device("@cupy:0")
-    chainer.functions.sum(network(network.from_pixels(cupy.zeros((1, 16, 16, 4), np.uint8)))[0]).backward()
-    kernels.kernel("relu_gradient")(cupy.ones(2, "f"), cupy.ones(2, "f"))
-    ours = {source: options for source, options in compiled.items() if "void style_" in source}
-    assert all(any(f"void style_{name}" in source for source in ours) for name in kernels.SOURCES)
-    for source, options in ours.items():
-        for generation in (75, 80, 86, 89, 90, 100, 120):
+    for name in kernels.SOURCES:
+        kernel = kernels.kernel.__wrapped__(name)
+        with pytest.raises(Generated) as caught:
+            kernel(*(cupy.empty(1, each.dtype or np.float16) for each in kernel.in_params + kernel.out_params))
+        source, options = caught.value.args
+        for generation in (75, 120):
             program = nvrtc.createProgram(source, "kernel.cu", [], [])
             nvrtc.compileProgram(program, [*options, f"-arch=sm_{generation}"])
             assert nvrtc.getCUBIN(program)

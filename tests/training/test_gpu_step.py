@@ -3,6 +3,7 @@
 import chainer
 import numpy as np
 import pytest
+from cuda_calls import cuda_calls
 from helpers import narrow_weights, scene
 
 from style.model import architecture, pretrained
@@ -70,6 +71,15 @@ def test_replayed_steps_equal_plain_steps(last_gpu):
         graph._failures.append("switched off")
     assert replays == [6, 0]
     np.testing.assert_equal(*states)
+
+
+def test_a_step_takes_few_calls_from_python():
+    updater = updater_on("@cupy:0", "brush-quilt", "vgg16")
+    updater.update(), updater.update()
+    replayed = cuda_calls(updater.update)
+    print(f"a replayed step: {replayed}")
+    assert replayed["replay"] == 2
+    assert replayed.total() < 30
 
 
 @pytest.mark.parametrize(
