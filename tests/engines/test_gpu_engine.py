@@ -21,7 +21,7 @@ from style.model import architecture
 from style.model import file as modelfile
 from style.model.statistics import Region
 from style.nn import filters, graph, kernels, windows
-from style.nn.network import Network, random_weights
+from style.nn.network import random_weights
 from style.options import Device, StyleOptions
 from style.pipeline.stylizer import Stylizer
 from style.system import devices
@@ -103,9 +103,8 @@ def test_replays_equal_the_plain_run(name, index, request):
 def test_a_photo_takes_few_calls_from_python():
     paint, photo = Stylizer(narrow_model("brush-quilt"), StyleOptions(padding=4), Device(0)), scene(16, 8)
     first, _, replayed = (cuda_calls(lambda: paint(photo)) for _ in range(3))
-    print(f"first photo: {first.total()} calls; a replayed one: {replayed}")
     assert first.total() > 50
-    assert replayed.total() < 10
+    assert replayed.total() <= 6  # docs/gpu.md
 
 
 def test_threads_share_an_engine():
@@ -126,7 +125,8 @@ def test_commands_paint_on_the_second_device(two_gpus, cli, photos, tiny_model):
         cli("generate", photos / "0.jpg", "-o", f"{name}.png", "-g", device, *flags)
         cli("generate", "clip.png", "-o", f"{name}-clip.png", "-g", device, *flags)
         cli("generate", photos, "-o", name, "-g", device, *flags)
-    for output in (".png", "-clip.png", "/5.jpg"):
+        cli("styles", photos / "0.jpg", "--grid", "--strokes", 1, "-o", f"{name}-grid.png", "-g", device, *flags)
+    for output in (".png", "-clip.png", "/5.jpg", "-grid.png"):
         assert psnr(load(f"gpu{output}").convert("RGB"), load(f"cpu{output}").convert("RGB")) > 35
     assert stream.replays > before
 

@@ -143,6 +143,6 @@ def test_the_cpu_alone_is_measured_by_a_clock_that_ticks_seldom(machine):
 
 def test_doctor_notices_a_gpu_that_paints_wrongly(machine, cli):
     create = engines.create
-    broken = lambda pixels, *_: (pixels[..., :3].copy(), {})  # noqa: E731
+    broken = lambda window, *_: (window.pixels(None)[window.keep], {})  # noqa: E731
     machine.patch.setattr(engines, "create", lambda model, _, device: broken if device.is_gpu else create(model))
     assert "FAILED GPU 0 photo: GPU 0 paints another picture" in cli("doctor", status=1).out

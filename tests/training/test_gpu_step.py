@@ -75,11 +75,10 @@ def test_replayed_steps_equal_plain_steps(last_gpu):
 
 def test_a_step_takes_few_calls_from_python():
     updater = updater_on("@cupy:0", "brush-quilt", "vgg16")
-    updater.update(), updater.update()
+    trained(updater, 2)
     replayed = cuda_calls(updater.update)
-    print(f"a replayed step: {replayed}")
     assert replayed["replay"] == 2
-    assert replayed.total() < 30
+    assert replayed.total() <= 12  # docs/gpu.md
 
 
 @pytest.mark.parametrize(
