@@ -1,5 +1,6 @@
 """Runs on a real GPU, or on a simulated one, so tensors stay tiny. Tests that need more skip with a reason."""
 
+import gc
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -96,6 +97,7 @@ def test_replays_equal_the_plain_run(name, index, request):
         assert psnr(painted, expected) > 40
         for key, moments in statistics.items():
             np.testing.assert_allclose(measured[key], moments, 0.03, 0.03)
+    gc.collect()  # a graph must not depend on garbage
     np.testing.assert_equal(engine(*first), plain)
     assert stream.replays == before + 3
 
@@ -184,8 +186,8 @@ def test_doctor_notices_a_graph_that_fails(quick_doctor, monkeypatch, captured, 
 def test_patches_are_read_past_two_to_the_31(cupy):
     """Only the end of the array is touched, so a simulator can run this too."""
     height, width = 2**16 + 2, 2**15
-    x = cupy.empty((1, height, width, 1), np.float16)
-    corner = np.arange(9, dtype=np.float16).reshape(3, 3)
+    x = cupy.empty((1, height, width, 1), np.uint8)
+    corner = np.arange(9, dtype=np.uint8).reshape(3, 3)
     for row in range(3):
         x[0, height - 3 + row, -3:, 0] = cupy.asarray(corner[row])
     found = windows.patches(x, height - 3, width - 3, 1, 1, 3, 1, False).get()

@@ -1,5 +1,7 @@
 """The training step on a real or simulated GPU, so tensors stay tiny."""
 
+import gc
+
 import chainer
 import numpy as np
 import pytest
@@ -29,7 +31,7 @@ def last_gpu():
     return f"@cupy:{devices.device_count() - 1}"
 
 
-def updater_on(device, name="brush-swirl", loss_network="resnet50", muon=True, scales=None, cluster=None, batch=1):
+def updater_on(device, name="brush-quilt", loss_network="vgg16", muon=True, scales=None, cluster=None, batch=1):
     device, tiny = (
         chainer.get_device(device),
         architecture.build(name, {"width": 8, "coarse_blocks": 1, "fine_blocks": 1}),
@@ -48,6 +50,7 @@ def trained(updater, steps):
     """The snapshot's arrays after these steps, in which the rate, the averaging share and the offset all change."""
     for _ in range(steps):
         updater.update()
+        gc.collect()  # a graph must not depend on garbage
     serializer = chainer.serializers.DictionarySerializer()
     serializer.save(updater)
     return {
@@ -74,7 +77,7 @@ def test_replayed_steps_equal_plain_steps(last_gpu):
 
 
 def test_a_step_takes_few_calls_from_python():
-    updater = updater_on("@cupy:0", "brush-quilt", "vgg16")
+    updater = updater_on("@cupy:0")
     trained(updater, 2)
     replayed = cuda_calls(updater.update)
     assert replayed["replay"] == 2
@@ -83,7 +86,7 @@ def test_a_step_takes_few_calls_from_python():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"name": "brush-quilt", "loss_network": "vgg16", "muon": False, "batch": 2}],
+    [{"name": "brush-swirl", "loss_network": "resnet50"}, {"muon": False, "batch": 2}],
     ids=["muon", "adam"],
 )
 def test_steps_match_the_cpu(options, last_gpu):
@@ -137,6 +140,7 @@ def test_two_devices_equal_one_with_the_doubled_batch_and_resume(cli, training, 
         pytest.skip("needs two GPUs")
     monkeypatch.setattr(pretrained, "vgg_from_file", lambda _: narrow_weights("vgg16"))
     monkeypatch.setattr("style.training.monitor.write_preview", lambda *_: None)
+    monkeypatch.setattr("style.training.run.Run.held_out_loss", lambda *_: 1.0)
     cli(*training, "--steps", 2, "-b", 2, "-o", "one")
     cli(*training, "--steps", 2, "-b", 1, "-g", "0,1", "-o", "two", "-c", 1)
     cli(*training, "--steps", 2, "-b", 1, "-g", "1,0", "-o", "resumed", "-r", "models/two.training/step-1.state")
