@@ -12,7 +12,7 @@ _POWERSHELL_QUOTES = "['\u2018-\u201b]"
 
 
 def _program() -> str:
-    """Its whole path under `uv run`, as from a launcher, since only uv has put it on PATH."""
+    """The program's name, or its whole path under `uv run`, since only uv has put it on PATH."""
     return ("UV" in os.environ and shutil.which("chainer-style")) or "chainer-style"
 
 

@@ -32,7 +32,7 @@ class Frame(NamedTuple):
 
     @classmethod
     def of(cls, source: Source, at: float = 0) -> "Frame":
-        """`at` counts a clip's seconds, or a folder's photos."""
+        """The frame of a source at `at`, which counts a clip's seconds or a folder's photos."""
         path = source.shown(at)
         try:
             modified = path.stat().st_mtime_ns
@@ -73,7 +73,7 @@ class Previews:
         self.closing = threading.Event()
 
     def forget_styles(self) -> None:
-        """For when a style's name may have come to mean another model."""
+        """Drops cached painters and pictures, as a style's name may have come to mean another model."""
         for cache in (self._recent_painter, self._painted, self._painted_in_full, self._finished):
             cache.cache_clear()
 

@@ -39,7 +39,7 @@ class Settings:
 
     @property
     def stroke(self) -> float | str:
-        """By default "auto", which gives the preview and the saved picture one look."""
+        """The stroke option, by default "auto", which gives the preview and the saved picture one look."""
         return self.picture.stroke or "auto"
 
     def arguments(self, source: Source) -> dict[str, Any]:

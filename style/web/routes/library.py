@@ -16,7 +16,7 @@ _MAX_STYLE_BYTES = 500 * 10**6
 
 
 def list_styles(call: Call) -> list[dict[str, Any]]:
-    """Also drops cached painters if a file has changed, as the command line may have done."""
+    """Lists the styles, and drops cached painters if a file has changed, as the command line may have done."""
     found = style.styles()
     files = [(info.name, info.path, info.path.stat().st_mtime_ns) for info in found]
     if not set(call.studio.style_files) <= set(files):
