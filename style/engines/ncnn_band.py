@@ -99,7 +99,7 @@ class BandScale:
     """A scale and a shift for each channel, then an optional ReLU, in place and in a third of NumPy's time."""
 
     def __init__(self, terms: np.ndarray, rectify: bool) -> None:
-        """`terms` is float32 (2, channels)."""
+        """Takes the scales and shifts as float32 (2, channels)."""
         layers = [f"Scale {{}} 0={terms.shape[1]} 1=1", *[_LAYERS["relu"]] * rectify]
         self._weights = terms.tobytes()
         self._net, self._last = _net(layers, self._weights), len(layers)
@@ -113,7 +113,7 @@ class BandConvolution:
     """Activation, unpadded 3x3 convolution, activation."""
 
     def __init__(self, kernel: np.ndarray, bias: np.ndarray, before: str | None, after: str | None, kept: bool) -> None:
-        """`kernel` is (outputs, inputs, 3, 3). Results that are not `kept` reuse memory that is in the cache."""
+        """Takes a kernel of (outputs, inputs, 3, 3). Results that are not `kept` reuse memory in the cache."""
         extra = -len(kernel) % _widest_pack() if pack_for(len(kernel)) < 8 else 0  # whole packs take half the time
         kernel, bias = np.pad(kernel, [(0, extra), (0, 0), (0, 0), (0, 0)]), np.pad(bias, (0, extra))
         layers = [f"Convolution {{}} 0={len(kernel)} 1=3 5=1 6={kernel.size}"]
@@ -132,7 +132,7 @@ class Bfloat16Convolution:
     """An unpadded convolution with a stride in bfloat16, then an activation in float32."""
 
     def __init__(self, kernel: np.ndarray, bias: np.ndarray, stride: int, after: str) -> None:
-        """`kernel` is (outputs, inputs, size, size)."""
+        """Takes a kernel of (outputs, inputs, size, size)."""
         layer = f"Convolution {{}} 0={len(kernel)} 1={kernel.shape[2]} 3={stride} 5=1 6={kernel.size}"
         self._weights = bytes(4) + kernel.tobytes() + bias.tobytes()
         self._net, self._after = _net([layer], self._weights, kept=False, bfloat16=True), _net([_LAYERS[after]])

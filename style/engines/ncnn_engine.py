@@ -159,7 +159,7 @@ class _Bfloat16Stage(_Stage):
 
 
 def _stage(model: Model, layer: Conv | Deconv, before: str | None, after: str | None) -> _Stage:
-    """The first layer, with its few inputs, stays in float32: a pale photo differs little from its mean."""
+    """Chooses a layer's form. The first stays in float32, since a pale photo differs little from its mean."""
     strided = layer.stride > 1 and layer.size == layer.stride + 2 and layer.inputs >= 16
     if FAST_BFLOAT16 and model.architecture.low_precision and strided and after and not before:
         return _Bfloat16Stage(model, layer, after)

@@ -89,7 +89,7 @@ class Network(chainer.Chain):
     def _run(
         self, layers: tuple[Layer, ...], x: chainer.Variable, norm: Callable, fuse: bool, residual: bool = False
     ) -> chainer.Variable:
-        """With `fuse`, a norm also adds the bias before it and the residual sum after it, which saves two passes."""
+        """Runs `layers`. With `fuse`, a norm also adds the bias before it and the residual sum after it."""
 
         def activation(index: int) -> str | None:
             layer = layers[index] if 0 <= index < len(layers) else None

@@ -25,7 +25,7 @@ class FlatOptimizer:
     """
 
     def __init__(self, optimizer: chainer.Optimizer, average: dict[str, Array]) -> None:
-        """`average` is keyed by the network's parameters. Its values are replaced."""
+        """Gathers all state. `average` is keyed by the network's parameters, and its values are replaced."""
         self._optimizer, chain = optimizer, optimizer.target
         self._xp, by_name = chain.xp, dict(chain.namedparams())
         learned = {f"/network/{key}": key for key in average}

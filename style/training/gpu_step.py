@@ -24,7 +24,7 @@ class _Replica:
     """Computes the gradient of one chain, on its device."""
 
     def __init__(self, chain: "TrainChain", names: list[str], weights: Array | None, download: bool) -> None:
-        """`weights` is given if the parameters are gathered already. With `download`, the gradient goes to the host."""
+        """Gathers the parameters, unless they are `weights` already. With `download`, gradients go to the host."""
         by_name = dict(chain.namedparams())
         self._chain, self._download, self._parameters = chain, download, [by_name[name] for name in names]
         self.stream, self._half = Stream(chain.device.device.id), True

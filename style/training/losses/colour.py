@@ -42,7 +42,7 @@ class NearestColourLoss:
     """Draws each hue towards the painting's colour that is nearest to the photo's."""
 
     def __init__(self, painting: Array) -> None:
-        """`painting` is (pictures, height, width, 3), and small."""
+        """Finds the main colours of a small `painting` of (pictures, height, width, 3)."""
         xp, colours = chainer.backend.get_array_module(painting), chainer.cuda.to_cpu(painting).reshape(-1, 3)
         self._spread = hue_spread(colours)
         self._weight = hue_independence(colours)

@@ -31,7 +31,7 @@ class _Slopes:
 
 
 def _slopes(luma: Array) -> _Slopes:
-    """`luma` is (photos, height, width, 1)."""
+    """The diagonal differences of (photos, height, width, 1), and each cell's direction."""
     falling = _cells(luma[:, 1:, 1:, 0] - luma[:, :-1, :-1, 0])
     rising = _cells(luma[:, 1:, :-1, 0] - luma[:, :-1, 1:, 0])
     first, second = _mean(falling * falling), _mean(rising * rising)

@@ -48,7 +48,7 @@ class Objective(chainer.Chain):
     """
 
     def __init__(self, name: str, weights: Weights | LossNetwork, painting: Array, scales: LossScales) -> None:
-        """`painting` is uint8 (height, width, 3) on the current device. Objectives may share a network."""
+        """Measures `painting`, uint8 (height, width, 3) on the current device. Objectives may share a network."""
         super().__init__()
         xp = chainer.backend.get_array_module(painting)
         self._weights, self._scales = LOSS_WEIGHTS[name], scales
