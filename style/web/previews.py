@@ -65,7 +65,7 @@ class Previews:
         self._larger = functools.lru_cache(1)(lambda frame, size: _resized(self._full(frame), size))
         self._small = functools.lru_cache(2)(lambda frame, width: cropped(self._first(frame)[0], width))
         self._predicted = functools.lru_cache(2)(self._predict)
-        self._recent_painter = functools.lru_cache(2)(self.painter)  # few, as each holds large buffers
+        self._recent_painter = functools.lru_cache(2)(self.painter)  # few, as on a GPU each holds its memory
         self._painted = functools.lru_cache(16)(functools.partial(self._paint, self._recent_painter))
         self._painted_in_full = functools.lru_cache(2)(functools.partial(self._paint, self.painter))
         self._finished = functools.lru_cache(1)(self._finish)

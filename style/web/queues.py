@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 
 class Queue:
-    """Runs requests on `workers` threads of its own, because a painter keeps its buffers for each thread that has used it."""
+    """Runs requests on `workers` threads of its own."""
 
     def __init__(self, name: str, workers: int) -> None:
         self.pool, self._turns = ThreadPoolExecutor(workers, name), asyncio.Semaphore(workers)
