@@ -6,6 +6,7 @@ Contrast and time are ratios to painting frame by frame.
 """
 
 import argparse
+import itertools
 import math
 import tempfile
 import time
@@ -13,14 +14,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 from PIL import Image
 
 from benchmarks.common import generate, print_table, samples
+from style.images.contact_sheet import contact_sheet
 from style.model import catalog
 from style.model import file as modelfile
 from style.pipeline.stylizer import Stylizer
+from style.video.flow import pulled
 from style.video.temporal import TemporalStylizer
 
 NOISE = 3.0
@@ -126,34 +130,41 @@ def contrast(painted: list[np.ndarray]) -> float:
     return float(np.mean([cv2.absdiff(*pair).mean() for pair in pairs]))
 
 
-def _both_ways(stylizer: Stylizer, frames: list[Image.Image]) -> tuple[list, list, float]:
-    """Frame by frame, steadied, and the ratio of their times, each the better of two."""
+def _both_ways(stylizer: Stylizer, frames: list[Image.Image], rounds: int = 1) -> tuple[list, list, float]:
+    """Frame by frame, steadied, and the ratio of their best times."""
     painted, seconds = {}, {False: math.inf, True: math.inf}
-    for steady in (False, True) * 2:
+    for steady in (False, True) * rounds:
         start = time.perf_counter()
         painted[steady] = list(map(np.asarray, TemporalStylizer(stylizer, steady).each(iter(frames))))
         seconds[steady] = min(seconds[steady], time.perf_counter() - start)
     return painted[False], painted[True], seconds[True] / seconds[False]
 
 
+def _save_side_by_side(path: Path, plain: list, steady: list) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    first, *rest = (
+        contact_sheet({"--no_steady": Image.fromarray(left), "default": Image.fromarray(right)}, 2)
+        for left, right in zip(plain, steady, strict=True)
+    )
+    first.save(path, append_images=rest, duration=80, loop=0, compress_level=1, quality=60)
+
+
 def _scenes(stylizer: Stylizer, flags: argparse.Namespace) -> None:
     rows = []
     for name in flags.scene or SCENES:
         shot = Shot(SCENES[name], (flags.width, flags.width * 9 // 16))
-        plain, steady, cost = _both_ways(stylizer, list(shot.frames(flags.frames)))
+        plain, steady, cost = _both_ways(stylizer, list(shot.frames(flags.frames)), flags.rounds)
         before, after = shot.flicker(plain), shot.flicker(steady)
         ghost = shot.ghost(steady, plain) if shot.scene.subject_speed else ""
         rows.append(
             (name, before, after, after / before, shot.scene.target, contrast(steady) / contrast(plain), ghost, cost)
         )
         if flags.keep:
-            flags.keep.mkdir(parents=True, exist_ok=True)
-            first, *rest = (Image.fromarray(np.hstack(pair)) for pair in zip(plain, steady, strict=True))
-            first.save(flags.keep / f"{name}.png", save_all=True, append_images=rest, duration=80, compress_level=1)
+            _save_side_by_side(flags.keep / f"{name}.png", plain, steady)
     print_table(("scene", "frame by frame", "steadied", "ratio", "target", "contrast", "ghost", "time"), rows)
 
 
-def _long_pan(stylizer: Stylizer) -> None:
+def _long_pan(stylizer: Stylizer, _: argparse.Namespace) -> None:
     """The view changes along the pan, so each frame's contrast is held against that frame painted on its own."""
     painter, rows = TemporalStylizer(stylizer), []
     for n, frame in enumerate(Shot(Scene(lambda n: (1.37 * n, 0, 0, 1), 0), (320, 180)).frames(300), 1):
@@ -163,10 +174,31 @@ def _long_pan(stylizer: Stylizer) -> None:
     print_table(("frame", "contrast"), rows)
 
 
-def _speed(flags: argparse.Namespace) -> None:
-    """The whole command on a hand-held 1080p clip. The time of a one-frame run is taken off, as start-up."""
-    import av
+def _filmed(stylizer: Stylizer, flags: argparse.Namespace) -> None:
+    """A real clip. Its motion is estimated, which adds flicker of its own, and counts only where it fits the source."""
+    with av.open(flags.clip) as clip:
+        frames = [frame.to_image() for frame in itertools.islice(clip.decode(video=0), flags.frames)]
+    plain, steady, _ = _both_ways(stylizer, frames)
+    greys, changes = [np.asarray(frame.convert("L")) for frame in frames], np.zeros(2)
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    for n in range(1, len(frames)):
+        motion = search.calc(greys[n], greys[n - 1], None)
+        fits = cv2.blur(cv2.absdiff(greys[n], pulled(greys[n - 1], motion)), (5, 5)) < 2 * NOISE
+        changes += [
+            cv2.absdiff(each[n], pulled(each[n - 1], motion, sharp=True))[fits].sum() for each in (plain, steady)
+        ]
+    print_table(("ratio", "contrast"), [(changes[1] / changes[0], contrast(steady) / contrast(plain))])
 
+
+def _animation(stylizer: Stylizer, _: argparse.Namespace) -> None:
+    """Redraws the one in docs/video.md."""
+    scene = Scene(lambda n: (2.1 * n + _shake(n)[0] / 4, _shake(n)[1] / 4 - 40, _shake(n)[2] / 3, 1.004**n), 0)
+    plain, steady, _ = _both_ways(stylizer, list(Shot(scene, (448, 252)).frames(30)))
+    _save_side_by_side(Path(__file__).parents[1] / "docs/images/steady.webp", plain, steady)
+
+
+def _speed(_: Stylizer, flags: argparse.Namespace) -> None:
+    """The whole command on a hand-held 1080p clip. The time of a one-frame run is taken off, as start-up."""
     with tempfile.TemporaryDirectory() as folder:
         source, rows = Path(folder, "clip.mp4"), []
         with av.open(str(source), "w") as clip:
@@ -184,20 +216,19 @@ def _speed(flags: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", nargs="?", choices=("scenes", "long", "speed"), default="scenes")
+    runs = {"scenes": _scenes, "long": _long_pan, "filmed": _filmed, "speed": _speed, "animation": _animation}
+    parser.add_argument("what", nargs="?", choices=runs, default="scenes")
+    parser.add_argument("clip", nargs="?", help="for filmed")
+    parser.add_argument("--rounds", type=int, default=2, help="of timing")
     parser.add_argument("--model", default=catalog.DEFAULT)
     parser.add_argument("--scene", action="append", choices=SCENES)
     parser.add_argument("--width", type=int, default=640)
     parser.add_argument("--frames", type=int, default=24)
     parser.add_argument("--keep", type=Path, help="a folder for each scene as an animation, before and after")
     flags = parser.parse_args()
-    stylizer = Stylizer(modelfile.read(catalog.find(flags.model)))
-    if flags.what == "scenes":
-        _scenes(stylizer, flags)
-    elif flags.what == "long":
-        _long_pan(stylizer)
-    else:
-        _speed(flags)
+    if (flags.what == "filmed") != bool(flags.clip):
+        parser.error("filmed takes a clip, and the others take none")
+    runs[flags.what](Stylizer(modelfile.read(catalog.find(flags.model))), flags)
 
 
 if __name__ == "__main__":

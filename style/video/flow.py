@@ -75,6 +75,8 @@ def own_motion(now: np.ndarray, before: np.ndarray, seen: np.ndarray) -> np.ndar
     extra = max(0, columns // 3 - rows), max(0, rows // 3 - columns)
     greys = [np.pad(grey, ((0, extra[0]), (0, extra[1])), "edge") for grey in greys]
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    search.setVariationalRefinementIterations(2)  # more of either left the flicker as it was
+    search.setGradientDescentIterations(12)
     search.setFinestScale(0 if greys[0].size < standing.size / 4 else 1)
     flow = search.calc(greys[0], greys[1], None)[:rows, :columns]  # type: ignore[call-overload]
     moved = _mismatch(now[box], pulled(before[box], flow))

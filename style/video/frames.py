@@ -26,7 +26,7 @@ def exact_rate(fps: float) -> Fraction:
 
 
 class NumberedFrames(Source):
-    """`path` names them in messages."""
+    """Picture files as the frames of a clip, in the order of their numbers. `path` names them in messages."""
 
     def __init__(self, path: Path, files: list[Path], longest: int | None, output: OutputOptions) -> None:
         super().__init__(path, longest, output)

@@ -7,6 +7,7 @@ from collections import deque
 import numpy as np
 from PIL import Image
 
+from style.errors import Cancelled
 from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
@@ -46,29 +47,35 @@ def paint_sequence(
     painter, size = TemporalStylizer(stylizer, not output.no_steady), source.first.size
     spans = _restored(checkpoint, source, sink, painter, reporter) if checkpoint else []
     interval = int(np.clip(round(_SAVED_SECONDS * source.rate), *_SAVED_FRAMES))
+    saved = len(spans)
     read = deque[Span]()  # reading runs some frames ahead
 
     def picture(frame: Frame) -> Image.Image:
         read.append((frame.time, frame.duration))
         return _contained(frame.read(), size, source)
 
-    def save(checkpoint: resume.Checkpoint) -> None:
-        sink.flush()
-        facts = {"source": source.fingerprint(len(spans)), "damage": source.damage, "notes": source.notes}
-        checkpoint.save(facts, {"spans": np.array(spans), **painter.state})
+    def save() -> None:
+        nonlocal saved
+        if checkpoint and saved < len(spans):
+            sink.flush()
+            facts = {"source": source.fingerprint(len(spans)), "damage": source.damage, "notes": source.notes}
+            checkpoint.save(facts, {"spans": np.array(spans), **painter.state})
+            saved = len(spans)
 
     reporter.frames(len(spans), max(len(spans), source.count))
-    frames, saved = source.frames(spans[-1][0] if spans else None), len(spans)
+    frames = source.frames(spans[-1][0] if spans else None)
     with contextlib.closing(frames), contextlib.closing(painter.each(map(picture, frames))) as painted:
         for image in painted:
             sink.write(len(spans), _padded(image, stylizer.output_size(size)))
             spans.append(read.popleft())
-            if checkpoint and len(spans) % interval == 0:
-                save(checkpoint)
-                saved = len(spans)
-            reporter.frames(len(spans), max(len(spans), source.count))
-    if checkpoint and saved < len(spans):
-        save(checkpoint)
+            if len(spans) % interval == 0:
+                save()
+            try:
+                reporter.frames(len(spans), max(len(spans), source.count))
+            except Cancelled:  # unlike Ctrl-C, this comes only between frames
+                save()
+                raise
+    save()
     if len(spans) < source.count:  # some could not be decoded
         reporter.advance(len(spans), len(spans), "frames")
     return spans

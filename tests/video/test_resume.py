@@ -49,13 +49,18 @@ def litter():
 def test_a_stopped_clip_carries_on_and_ends_as_if_never_stopped(source, out, options):
     make_clip(source, pan(26), rate=5, sounds=[("ac3", "stereo")], beep=4.5, gop_size=6)
     paint(source, f"whole/{out}", **options)
-    assert [paint(source, out, stop_at=stop_at, **options)[0] for stop_at in (13, 21, None)] == [0, 10, 20]
+    assert [paint(source, out, stop_at=stop_at, **options)[0] for stop_at in (13, 21, None)] == [0, 13, 21]
     for (time, frame), (due, expected) in zip(frames(out), frames(f"whole/{out}"), strict=True):
         assert time == due
-        assert frame == expected or (
-            out == "o.mp4" and psnr(frame, expected) > 28
-        )  # x264 does not always repeat itself
+        assert frame == expected if out == "o.mov" else psnr(frame, expected) > 26  # the key frames differ
     assert sound(out) == sound(f"whole/{out}") and not litter()
+
+
+def test_a_clip_in_a_painting_s_style_with_a_blend_carries_on(resnet):
+    make_clip("a.mp4", numbered(12, (32, 24)), rate=5)
+    sample(longest=90).save("painting.png")
+    options = {"style_image": "painting.png", "blend": "pencil:0.4", "seed": 3}
+    assert [paint("a.mp4", "o.mp4", stop_at=stop_at, **options) for stop_at in (11, None)] == [(0, ""), (11, "")]
 
 
 def test_a_killed_run_carries_on_and_leaves_no_litter(cli):
@@ -70,7 +75,7 @@ def test_a_killed_run_carries_on_and_leaves_no_litter(cli):
 
 def test_a_clip_in_a_folder_carries_on():
     make_clip("a.mp4", numbered(25), rate=5)
-    assert [paint("a.mp4", "o/", stop_at=stop_at, strength=0)[0] for stop_at in (22, None)] == [0, 20]
+    assert [paint("a.mp4", "o/", stop_at=stop_at, strength=0)[0] for stop_at in (22, None)] == [0, 22]
     assert numbers("o/a.mp4") == list(range(25)) and not litter()
 
 
@@ -82,7 +87,7 @@ def test_numbered_frames_carry_on_without_a_seam():
     for source, options, stop in (("a.mp4", {"format": "png"}, 12), ("in", {"frames": True, "unit": "photos"}, 3)):
         paint(source, "whole/", **options)
         paint(source, "o/", stop_at=stop, **options)
-        assert paint(source, "o/", **options)[0] == (10 if source == "a.mp4" else 0)
+        assert paint(source, "o/", **options)[0] == (12 if source == "a.mp4" else 0)
     for path in Path("whole").glob("*.png"):
         assert largest_difference(load(path), load(f"o/{path.name}")) == 0
     assert len(list(Path("o").glob("*.png"))) == 19 and not litter()
@@ -94,7 +99,7 @@ def test_a_forgotten_flag_destroys_nothing_and_another_source_is_not_mixed_in():
     begins, note = paint("a.mp4", "o.mp4", stop_at=11, strength=0)
     assert begins == 0 and "other settings" in note
     shutil.move("a.mp4", "moved.mp4")
-    assert paint("moved.mp4", "o.mp4", stop_at=12, strength=0, quality=80) == (10, "")
+    assert paint("moved.mp4", "o.mp4", stop_at=13, strength=0, quality=80) == (12, "")
     paint(make_clip("moved.mp4", numbered(30)[15:], rate=5), "o.mp4", strength=0, quality=80)
     assert numbers("o.mp4") == list(range(15, 30)) and not litter()
 
