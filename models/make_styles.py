@@ -35,7 +35,9 @@ def with_full_range(painting: Image.Image) -> Image.Image:
 
 def without_spray(woodcut: Image.Image) -> Image.Image:
     """Removes small white dots, which a network would sprinkle over every dark area."""
-    return woodcut.filter(ImageFilter.MinFilter(5)).filter(ImageFilter.MaxFilter(5)).filter(ImageFilter.SMOOTH)
+    smooth = woodcut.filter(ImageFilter.MedianFilter(9))
+    dark = smooth.convert("L").point(lambda level: 255 * (level < 85)).filter(ImageFilter.MinFilter(3))
+    return Image.composite(smooth, woodcut, dark)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,7 +76,9 @@ RECIPES = {
     ),
     "watercolour": Recipe("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", 700, 0.45),
     "pastel": Recipe("degas-blue-dancers", "Blue Dancers, Edgar Degas, about 1897", 750, 0.8, with_full_range),
-    "impressionist": Recipe("monet-water-lilies", "Water Lilies, Claude Monet, 1906", 750, 1),
+    "impressionist": Recipe(
+        "monet-impression-sunrise", "Impression, Sunrise, Claude Monet, 1872", 850, 0.9, with_full_range
+    ),
     "fauve": Recipe("derain-charing-cross-bridge", "Charing Cross Bridge, André Derain, 1906", 600, 1),
     "cubist": Recipe(
         "gris-glass-and-checkerboard",
@@ -95,7 +99,7 @@ RECIPES = {
     ),
     "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 0.9),
     "klimt": Recipe("klimt-the-kiss", "The Kiss, Gustav Klimt, 1908", 700, 0.7, with_full_range),
-    "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 650, 1.1, last_amount=0.4),
+    "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 950, 0.75, with_full_range),
     "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 0.8),
     "delaunay": Recipe("delaunay-portrait-of-metzinger", "Portrait of Jean Metzinger, Robert Delaunay, 1906", 550, 0.7),
     "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 700, 0.6),
@@ -103,8 +107,8 @@ RECIPES = {
     "great-wave": Recipe(
         "great-wave",
         "The Great Wave off Kanagawa, Katsushika Hokusai, about 1831",
-        800,
-        0.7,
+        700,
+        0.6,
         without_spray,
         start="great-wave",
     ),

@@ -17,9 +17,12 @@ NAMES = (
     "scream",
     "udnie",
     "pencil",
+    "pen-and-ink",
+    "watercolour",
     "fauve",
     "cubist",
     "mosaic",
+    "stained-glass",
 )
 DEFAULT = DEFAULT_STYLE
 _PACKAGE = Path(__file__).resolve().parents[1]
