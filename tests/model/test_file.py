@@ -116,6 +116,13 @@ def test_bundled_styles_are_small_and_credited(name):
     assert np.asarray(style.load(name)(scene(96, 64))).std() > 20
 
 
+@pytest.mark.parametrize("name", catalog.NAMES)
+def test_bundled_styles_leave_no_grid_on_a_gradient(name):
+    gradient = np.linspace(0, 255, 384).astype(np.uint8)[:, None, None].repeat(384, 1).repeat(3, 2)
+    phases = style.load(name)(gradient).reshape(96, 4, 96, 4, 3).mean((0, 2))
+    assert (phases - phases.mean((0, 1))).std() < 2
+
+
 @pytest.mark.parametrize("name", ["model-1.model", "quilt.model"])
 @pytest.mark.parametrize("seed", range(2))
 def test_a_damaged_model_is_named_or_reads_the_same(name, seed):
