@@ -121,7 +121,8 @@ class _Muxer:
     def _add_picture(self, container: Any, file: Demuxer | None, zero: float) -> Any:
         """Adds the picture's stream, with the timecode of the source's frame at `zero`."""
         stream, rate = self._encoding.add_stream(container), self._source.rate
-        timecode = (file and metadata.timecode_of(file.container)) or (self._encoding.is_prores and "00:00:00:00")
+        timecode = metadata.timecode_of(file.container) if file else None
+        timecode = timecode or ("00:00:00:00" if self._encoding.is_prores else None)
         if timecode and rate >= 1 and (timecode := metadata.advanced(timecode, round(zero * rate), rate)):
             stream.metadata["timecode"] = timecode
         return stream

@@ -4,7 +4,7 @@ import contextlib
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.format import Flags
@@ -44,9 +44,9 @@ class Demuxer(contextlib.AbstractContextManager):
         if not videos or not videos[0].codec_context:
             self.container.close()
             raise damaged(path, "its codec is unknown" if videos else "it holds no pictures")
-        self.video = videos[0]
+        self.video: Any = videos[0]
         self.format: str = self.container.format.name.split(",")[0]
-        self.may_jump = bool(self.container.format.flags & Flags.ts_discont.value)
+        self.may_jump = bool(self.container.format.flags & cast(int, Flags.ts_discont.value))
         self.jumped = False
         self.error: str | None = None  # why reading stopped before the file's end
 

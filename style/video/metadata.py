@@ -4,6 +4,8 @@ import re
 from fractions import Fraction
 from typing import Any
 
+import av
+
 from style.video.tracks import Window
 
 _PRIVATE = ("location", "gps", "xyz")
@@ -23,7 +25,12 @@ def kept_tags(container: Any, keep_gps: bool) -> dict[str, str]:
 def has_chapters(container: Any) -> bool:
     if hasattr(container, "chapters"):
         return bool(container.chapters())
-    return "Chapter #" in container.dumps_format()  # all that PyAV 15 can tell
+    level = av.logging.get_level()  # PyAV 15 shows them only in FFmpeg's log, which is off
+    av.logging.set_level(av.logging.INFO)
+    try:
+        return "Chapter #" in container.dumps_format()
+    finally:
+        av.logging.set_level(level)
 
 
 def copy_chapters(source: Any, container: Any, window: Window) -> bool:

@@ -136,7 +136,7 @@ class Clip(Source):
                 with Demuxer(self.path) as file:
                     packets = file.packets() if file.seek(point) else iter(())
                     key = next((packet for packet in packets if packet.is_keyframe), None)
-                    if key is not None and key.pts is not None and time_of(key) <= point + margin - _CONTEXT:
+                    if key is not None and key.pts is not None and key.pts * key.time_base <= point + margin - _CONTEXT:
                         yield file, itertools.chain([key], packets)
                         return
         with Demuxer(self.path) as file:

@@ -16,7 +16,8 @@ from style.video.tracks import plain_text
 
 MS = Fraction(1, 1000)
 UNPAINTED = "--strength", 0
-needs_new_pyav = pytest.mark.skipif(av.__version__.startswith("15."), reason="PyAV 15 cannot write this")
+OLD_PYAV = av.__version__.startswith("15.")
+needs_new_pyav = pytest.mark.skipif(OLD_PYAV, reason="PyAV 15 cannot write this")
 
 
 def numbered(count, size=(64, 48)):

@@ -1,5 +1,6 @@
 """What goes out: containers, codecs, timing, and all that a clip holds besides its picture."""
 
+import struct
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from helpers import largest_difference, load, scene, stylizer
 from PIL import Image
 from video.footage import (
     MS,
+    OLD_PYAV,
     UNPAINTED,
     frames,
     make_clip,
@@ -164,6 +166,21 @@ def test_chapters_are_kept_and_follow_the_start(cli, out):
     with av.open("again.mkv") as clip:
         found = [(each["metadata"]["title"], each["start"] * each["time_base"]) for each in clip.chapters()]
     assert found == [("two", 0), ("three", Fraction(1, 5))]
+
+
+def test_chapters_that_cannot_be_copied_get_a_note(cli):
+    """A Nero chapter list, put in as bytes since PyAV 15 writes none."""
+    with av.open(make_clip("a.mp4")) as clip, av.open("b.mp4", "w") as copy:  # its moov box comes last
+        stream = copy.add_stream_from_template(clip.streams[0])
+        for packet in (packet for packet in clip.demux() if packet.size):
+            packet.stream = stream
+            copy.mux(packet)
+    data, chapters = bytearray(Path("b.mp4").read_bytes()), struct.pack(">I4s4xB8x4p", 25, b"chpl", 1, b"one")
+    moov = data.rindex(b"moov") - 4
+    struct.pack_into(">I", data, moov, len(data) - moov + len(chapters))
+    Path("b.mp4").write_bytes(data + chapters)
+    notes = cli("generate", "b.mp4", "-o", "o.mkv", *UNPAINTED).err
+    assert (b"one" in Path("o.mkv").read_bytes()[:1000], "chapters of b.mp4" in notes) == (not OLD_PYAV, OLD_PYAV)
 
 
 def test_sound_that_cannot_be_written_does_not_cost_the_picture(cli, monkeypatch):
