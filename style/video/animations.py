@@ -106,6 +106,8 @@ def paint_animation(
     if plays > _MOST_PLAYS.get(name, plays):
         reporter.note(f"{source.path} plays {plays} times; {name} stops at {_MOST_PLAYS[name]}.")
         plays = _MOST_PLAYS[name]
+    if plays and name == "AVIF":
+        reporter.note(f"{source.path} has a limited number of plays, but as AVIF it loops for ever.")
     delays = [_storable(min(delay, longest), name) for delay in delays]
     options: dict[str, Any] = {"duration": delays if len(delays) > 1 else delays[0], "loop": plays}
     if name == "GIF":

@@ -7,6 +7,7 @@ from helpers import largest_difference, load, scene
 from PIL import Image, ImageSequence
 from video.footage import UNPAINTED, frames, make_clip, number_of, numbered, numbers
 
+from style.images.metrics import psnr
 from style.video import animations
 
 
@@ -42,6 +43,14 @@ def test_a_gif_that_plays_once_still_does(cli):
     cli("generate", save("a.gif", numbered(2)), *UNPAINTED)
     cli("generate", "a.gif", "-o", "out.webp", *UNPAINTED)
     assert ("loop" in load("out.gif").info, load("out.webp").info["loop"]) == (False, 1)
+    assert "loops for ever" in cli("generate", "a.gif", "-o", "out.avif", *UNPAINTED).err
+
+
+def test_a_gif_with_a_full_palette_shows_its_frames(cli):
+    pictures = [scene(64, 48, seed) for seed in range(3)]
+    cli("generate", save("a.png", pictures), "-o", "o.gif", *UNPAINTED)
+    for frame, picture in zip(read("o.gif"), pictures, strict=True):
+        assert psnr(frame.convert("RGB"), picture) > 25
 
 
 @pytest.mark.parametrize(("source", "loop", "out"), [("a.gif", 65_535, "o.webp"), ("a.png", 100_000, "o.gif")])
