@@ -52,7 +52,10 @@ def _blends(value: Any) -> tuple[tuple[str, float], ...]:
 
 @dataclass(frozen=True)
 class StyleOptions(Options):
-    """For `stroke`, `padding` and `median_filter`, None stands for the architecture's default."""
+    """Options that change the picture.
+
+    For `stroke`, `padding` and `median_filter`, None stands for the architecture's default.
+    """
 
     strength: float = option(1.0, _share, "0 is the photo, 1 the full style", "0..1")
     stroke: float | str | None = option(

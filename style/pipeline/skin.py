@@ -59,7 +59,7 @@ class SkinColour:
         self._size = painted.size
 
     def restored(self, painted: Image.Image, photo: Image.Image, box: Box) -> Image.Image:
-        """`painted` and `photo` are the part `box` of the picture."""
+        """Returns `painted` with the colour of its skin back. It and `photo` are the part `box` of the picture."""
         weight = scaled_band(self._weight, self._size, box, Image.Resampling.BILINEAR)
         if not weight.getbbox():
             return painted
