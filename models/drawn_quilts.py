@@ -53,9 +53,9 @@ def leaded_glass() -> np.ndarray:
 def engraved_lines() -> np.ndarray:
     """Long parallel lines that wave gently, crossed here and there by lighter ones."""
     y, x = np.mgrid[:SIDE, :SIDE] * (2 * np.pi / SIDE)
-    first = np.sin(104 * y + 38 * x + 9 * np.sin(3 * x + y) + 5 * np.sin(5 * x - 2 * y + 1))
-    second = np.sin(96 * x - 72 * y + 8 * np.sin(x + 3 * y + 2))
-    crossed = 0.3 + 0.2 * np.sin(2 * x - y) * np.sin(x + 2 * y)
+    first = np.sin(84 * y + 37 * x + 6 * np.sin(3 * x + y) + 2 * np.sin(5 * x - 2 * y + 1))
+    second = np.sin(77 * x - 49 * y + 4 * np.sin(x + 3 * y + 2))
+    crossed = 0.35 + 0.1 * np.sin(2 * x - y) * np.sin(x + 2 * y)
     detail = np.zeros((SIDE, SIDE, 4))
     detail[..., 0] = first + crossed * second + 0.1 * np.random.default_rng(0).standard_normal(x.shape)
     return as_levels(detail)

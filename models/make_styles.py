@@ -21,6 +21,7 @@ from style.predictor.painting import read_painting
 from style.progress import Reporter
 
 LAST_STEPS = 150
+ENGRAVING_SIZE = 800
 
 
 def as_graphite(drawing: Image.Image) -> Image.Image:
@@ -38,6 +39,15 @@ def without_spray(woodcut: Image.Image) -> Image.Image:
     smooth = woodcut.filter(ImageFilter.MedianFilter(9))
     dark = smooth.convert("L").point(lambda level: 255 * (level < 85)).filter(ImageFilter.MinFilter(3))
     return Image.composite(smooth, woodcut, dark)
+
+
+def in_lines(engraving: Image.Image) -> Image.Image:
+    """Redraws a print's tones with the drawn quilt's lines, since a small scan has blurred its own to grey."""
+    scale = ENGRAVING_SIZE / (engraving.width * engraving.height) ** 0.5
+    tones = np.asarray(ImageOps.autocontrast(ImageOps.scale(engraving.convert("L"), scale), 1)) / 255
+    lines = np.tile(drawn_quilts.engraved_lines()[..., 0], (3, 3))[: tones.shape[0], : tones.shape[1]] / 255 - 0.5
+    paper = (0.5 + 2.4 * (tones**0.75 - 0.5 + 1.2 * lines)).clip(0, 1)
+    return ImageOps.colorize(Image.fromarray((255 * paper).astype(np.uint8)), (28, 24, 22), (244, 238, 224))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,7 +75,12 @@ RECIPES = {
     "pencil": Recipe("macke-elisabeth-gerhardt-sketch", "Elisabeth Gerhardt, August Macke", 700, 0.75, as_graphite),
     "pen-and-ink": Recipe("macke-strollers", "Strollers, August Macke", 600, 0.8),
     "engraving": Recipe(
-        "durer-adam-and-eve", "Adam and Eve, Albrecht Dürer, 1504", 1400, 0.8, quilt=drawn_quilts.engraved_lines
+        "durer-adam-and-eve",
+        "Adam and Eve, Albrecht Dürer, 1504",
+        ENGRAVING_SIZE,
+        0.8,
+        in_lines,
+        drawn_quilts.engraved_lines,
     ),
     "ink-wash": Recipe(
         "huang-gongwang-fuchun-mountains",
@@ -77,7 +92,7 @@ RECIPES = {
     "watercolour": Recipe("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", 700, 0.45),
     "pastel": Recipe("degas-blue-dancers", "Blue Dancers, Edgar Degas, about 1897", 750, 0.8, with_full_range),
     "impressionist": Recipe(
-        "monet-impression-sunrise", "Impression, Sunrise, Claude Monet, 1872", 850, 0.9, with_full_range
+        "monet-impression-sunrise", "Impression, Sunrise, Claude Monet, 1872", 1000, 1, with_full_range
     ),
     "fauve": Recipe("derain-charing-cross-bridge", "Charing Cross Bridge, André Derain, 1906", 600, 1),
     "cubist": Recipe(
