@@ -8,6 +8,7 @@ from style.model.painting_statistics import LUMA, blurred
 _CELLS, _STEP, _OVERLAP = 12, 48, 16  # patches above 64 px bring ghosts of objects along
 _PATCH = _STEP + _OVERLAP
 _CANDIDATES = 3  # for each cell
+_BLOTTED_SHARE = 0.07
 _COLOUR_STEP = 4  # coarser levels make a model file a fifth smaller
 
 
@@ -54,4 +55,8 @@ def _patches(detail: np.ndarray, random: np.random.RandomState) -> np.ndarray:
     # Kurtosis is high where one outline or one small object lies on a calm patch.
     squares = np.einsum("pyxc,pyxc->pyx", patches, patches)
     unevenness = np.square(squares).mean((1, 2)) / squares.mean((1, 2)) ** 2.5
+    # A sun or a seal fills too much of its patch to show in that, so those with the strongest blots are left out.
+    blots = patches.reshape(len(patches), 8, _PATCH // 8, 8, _PATCH // 8, 4).mean((2, 4))
+    largest = np.square(blots).max((1, 2))  # in each channel
+    unevenness[(largest > np.quantile(largest, 1 - _BLOTTED_SHARE, 0)).any(1)] = np.inf
     return patches[np.sort(np.argsort(unevenness)[: _CELLS**2])]

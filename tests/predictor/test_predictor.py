@@ -5,7 +5,7 @@ import chainer
 import numpy as np
 import pytest
 from helpers import ROOT, finish, largest_difference, load, scene, start
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 import style
 from style.model import catalog, pretrained
@@ -94,3 +94,9 @@ def test_the_quilt_has_even_contrast_and_no_seam(shape):
     assert light.std() == pytest.approx(42, abs=2)
     for plane in (light, light.T):
         assert np.abs(plane[0] - plane[-1]).mean() < 1.5 * np.abs(np.diff(plane, axis=0)).mean()
+
+
+def test_the_quilt_leaves_out_a_sun():
+    grey = load(STARRY_NIGHT).convert("L").convert("RGB").resize((700, 600))
+    ImageDraw.Draw(grey).ellipse((330, 280, 360, 310), "red")
+    assert make_quilt(np.asarray(grey))[..., 1].max() < 150
