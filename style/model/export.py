@@ -135,7 +135,7 @@ def wrapped(graph: Graph, name: str, last: str, shapes: tuple[Sequence | None, S
 
 
 def export(model: Model, path: Path, padding: int | None = None, median_filter: int | None = None) -> None:
-    """`median_filter` is 0 or 3. None stands for the architecture's default."""
+    """Writes the ONNX file. `median_filter` is 0 or 3, and None stands for the architecture's default."""
     padding = model.architecture.padding if padding is None else padding
     median_filter = model.architecture.median_filter if median_filter is None else median_filter
     graph, shape = Graph(), (1, 3, "height", "width")

@@ -22,7 +22,7 @@ class Region:
 
 
 def region_of(cells: np.ndarray | None) -> Region | None:
-    """With too few cells, everything counts."""
+    """The region that `cells` mark, or None, which counts everything, if they are too few."""
     return Region(cells) if cells is not None and cells.sum() >= FEWEST_CELLS else None
 
 

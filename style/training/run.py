@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from typing import Any
+from typing import Any, cast
 
 import chainer
 import numpy as np
@@ -77,7 +77,7 @@ class Run:
         self._set_up_losses()
         if not start and cluster.rank == 0:
             start = initial_model.default_start(options, self._painting, self.held_out_loss, reporter)
-        initial, origin = cluster.broadcast(start)
+        initial, origin = cast(initial_model.Start, cluster.broadcast(start))
         self._initial = initial
         # A snapshot goes on with the optimiser that it began with.
         muon = saved.header.get("optimizer") == "muon" if saved else not initial.architecture.upstream_layout
@@ -94,7 +94,7 @@ class Run:
             updater.finalize()
         else:
             before = saved.header if saved else {}
-            header = {"settings": settings, "start": origin, "optimizer": "muon" if muon else "adam"}
+            header: dict[str, Any] = {"settings": settings, "start": origin, "optimizer": "muon" if muon else "adam"}
             header |= {"log": before.get("log", []), "training": before.get("training", {})}
             if updater.progress < 1:
                 trained = {"steps": updater.iteration, **header["training"]}
@@ -190,6 +190,6 @@ class Run:
             if batch <= options.batch and size <= options.crop and (batch, size) != (options.batch, options.crop):
                 shape = batch, size + JITTER, size + JITTER, self._initial.architecture.channels
                 with contextlib.suppress(MemoryError), chainer.using_device(device):
-                    sum(self._chain(self._initial).terms(device.xp.zeros(shape, np.uint8)).values()).backward()
+                    self._chain(self._initial)(device.xp.zeros(shape, np.uint8)).backward()
                     return f"{named('batchsize')} {batch} {named('image_size')} {size} fit; a snapshot carries on."
         return "Even the smallest crops do not fit. Close other programs; a snapshot carries on."
