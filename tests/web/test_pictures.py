@@ -183,7 +183,8 @@ def test_a_clip_is_previewed_at_any_moment(studio, clip):
 
 
 @pytest.mark.gpu
-def test_a_gpu_is_offered_and_paints_the_same_preview(studio, photo):
+def test_a_gpu_is_offered_and_paints_the_same_preview(studio, photo, monkeypatch):
+    monkeypatch.setattr("style.doctor.SMALL_PHOTO", 8)  # a simulated GPU is slow
     assert 0 in [device["index"] for device in studio("GET", "/devices").json["devices"]]
     source = studio.upload(photo)
     assert psnr(*(studio("GET", f"{source}/preview", stroke=1, device=index).image for index in (0, -1))) > 35
