@@ -1,5 +1,6 @@
 """Follows the camera, so that frames can be painted on a canvas that is fixed to the scene."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,7 +53,7 @@ class Camera:
         return {} if self._tracked is None else {"to_canvas": self._to_canvas, "tracked": self._tracked}
 
     def follow(self, frame: Image.Image) -> View:
-        factor = max(1, round(max(frame.size) / _TRACKED_SIDE))
+        factor = math.ceil(max(frame.size) / _TRACKED_SIDE)
         grey = np.asarray(frame.reduce(factor).convert("L"))
         if self._tracked is not None and self._tracked.shape != grey.shape:
             self._tracked = None

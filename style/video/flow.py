@@ -19,12 +19,13 @@ def shift(x: float, y: float) -> np.ndarray:
 
 def reduced(transform: np.ndarray, factor: float) -> np.ndarray:
     """The same transform between copies of both pictures that are `factor` times smaller."""
-    enlarge = shift((factor - 1) / 2, (factor - 1) / 2) @ np.diag([factor, factor, 1])
-    return np.linalg.inv(enlarge) @ transform @ enlarge
+    result, centre = transform.copy(), (factor - 1) / 2  # of the first small pixel
+    result[:2, 2] = (transform[:2] @ (centre, centre, 1) - centre) / factor
+    return result
 
 
 def is_whole_shift(transform: np.ndarray) -> bool:
-    return np.allclose(transform, shift(*transform[:2, 2].round()), rtol=0, atol=1e-6)
+    return bool(np.abs(transform - shift(*transform[:2, 2].round())).max() < 1e-6)
 
 
 def warp(array: np.ndarray, transform: np.ndarray, size: Size, sharp: bool = False, mirror: bool = True) -> np.ndarray:

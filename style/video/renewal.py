@@ -21,7 +21,7 @@ _PATCH_CELLS, _PATCHES = 8, 16
 def spread(values: np.ndarray, reach: int) -> np.ndarray:
     """The largest value within `reach` cells."""
     for _ in range(2):
-        padded = np.pad(values, ((reach, reach), (0, 0)), "edge")
+        padded = values.take(np.arange(-reach, len(values) + reach), 0, mode="clip")
         values = functools.reduce(np.maximum, (padded[i : i + len(values)] for i in range(2 * reach + 1))).T
     return values
 
