@@ -21,6 +21,10 @@ from benchmarks.common import make_photos, print_table
 
 CAMERA = 4000, 3000
 PAINTED = "#frame.painted[aria-busy=false]"
+_CHROMIUM_FLAGS = """
+    --headless --no-sandbox --disable-gpu --disable-background-networking --remote-debugging-port=0 --hide-scrollbars
+    --blink-settings=primaryHoverType=2,availableHoverTypes=2
+"""  # the last gives it a mouse
 
 # `timed` does something, and gives the seconds until each selector matches and a frame has been drawn.
 # `delays` gets the seconds from each input event to the frame that shows it.
@@ -72,8 +76,7 @@ def studio(home: Path, **environment: str) -> Iterator[tuple[str, int]]:
 def browser_tab(**options: object) -> Iterator[Page]:
     """Playwright would give Chromium a session of its own, and Linux shares the cores by session before priority."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile, sync_playwright() as driver:
-        flags = "--headless", "--no-sandbox", "--disable-background-networking", "--remote-debugging-port=0"
-        command = ["chromium", *flags, "--disable-gpu", f"--user-data-dir={profile}", "about:blank"]
+        command = ["chromium", *_CHROMIUM_FLAGS.split(), f"--user-data-dir={profile}", "about:blank"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 address = next(line.split()[-1] for line in process.stderr if "DevTools listening" in line)
