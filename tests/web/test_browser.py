@@ -374,6 +374,7 @@ def test_a_clip_is_scrubbed_painted_and_played(pictures_folder, opened, clip):
         page.get_by_label("Frame").fill(seconds)
         assert np.asarray(on_screen(page)).mean((0, 1)).argmax() == channel
     press(page, "Paint clip")
+    expect(page.locator("#command")).to_contain_text("--stroke auto:1.4 ")
     in_dialog(page).get_by_label("From").fill("soon")
     expect(page.locator("#save-error")).to_contain_text("expected a time")
     in_dialog(page).get_by_label("From").fill("0:00")

@@ -12,6 +12,9 @@ import { coalesced } from "./dom.js";
  *   failures: string[], warnings: string[], notes: string[], error: string | null, keepable: boolean}} Job
  */
 
+/** A clip is painted at half a megapixel, as the command paints an HD one, which halves the time. */
+const CLIP_STROKE = 1.4;
+
 export const ADJUSTMENTS = {
   strength: 1,
   stroke_scale: 1,
@@ -122,7 +125,16 @@ export function styleOptions() {
 export function pictureOptions() {
   const { strength, stroke_scale, photo_colors, keep_skin, seed, blend, blend_weight } = settings;
   const second = styleNamed(blend) && blend_weight ? `${blend}:${blend_weight}` : null;
-  return { ...styleOptions(), strength, stroke: `auto:${stroke_scale}`, photo_colors, keep_skin, seed, blend: second };
+  const scale = stroke_scale * (currentSource()?.kind === "clip" ? CLIP_STROKE : 1);
+  return {
+    ...styleOptions(),
+    strength,
+    stroke: `auto:${Number(scale.toFixed(2))}`,
+    photo_colors,
+    keep_skin,
+    seed,
+    blend: second,
+  };
 }
 
 /**
