@@ -81,6 +81,7 @@ RECIPES = {
         0.8,
         in_lines,
         drawn_quilts.engraved_lines,
+        last_amount=0.2,
     ),
     "ink-wash": Recipe(
         "huang-gongwang-fuchun-mountains",
@@ -113,7 +114,9 @@ RECIPES = {
         quilt=drawn_quilts.leaded_glass,
     ),
     "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 0.9),
-    "klimt": Recipe("klimt-the-kiss", "The Kiss, Gustav Klimt, 1908", 700, 0.7, with_full_range),
+    "gauguin": Recipe(
+        "gauguin-tahitian-women-on-the-beach", "Tahitian Women on the Beach, Paul Gauguin, 1891", 700, 1.2
+    ),
     "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 950, 0.75, with_full_range),
     "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 0.8),
     "delaunay": Recipe("delaunay-portrait-of-metzinger", "Portrait of Jean Metzinger, Robert Delaunay, 1906", 550, 0.7),

@@ -21,10 +21,12 @@ NAMES = (
     "ink-wash",
     "watercolour",
     "pastel",
+    "impressionist",
     "fauve",
     "cubist",
     "mosaic",
     "stained-glass",
+    "cezanne",
 )
 DEFAULT = DEFAULT_STYLE
 _PACKAGE = Path(__file__).resolve().parents[1]
