@@ -6,6 +6,7 @@ import unicodedata
 from pathlib import Path
 
 from style.errors import StyleError
+from style.system.files import folded
 
 LONGEST_NAME = 64
 _DEVICE_NAMES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")  # Windows takes these for devices
@@ -21,11 +22,6 @@ def folder() -> Path:
 def removed_folder() -> Path:
     """Holds the last removed or replaced style of each name."""
     return folder() / "removed"
-
-
-def folded(name: str) -> str:
-    """One form for names that some disk would take for the same."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def in_folder(place: Path) -> dict[str, Path]:
