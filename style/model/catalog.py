@@ -18,6 +18,7 @@ NAMES = (
     "udnie",
     "pencil",
     "pen-and-ink",
+    "engraving",
     "ink-wash",
     "watercolour",
     "pastel",
@@ -27,6 +28,8 @@ NAMES = (
     "mosaic",
     "stained-glass",
     "cezanne",
+    "kandinsky",
+    "delaunay",
 )
 DEFAULT = DEFAULT_STYLE
 _PACKAGE = Path(__file__).resolve().parents[1]
