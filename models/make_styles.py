@@ -41,6 +41,12 @@ def without_spray(woodcut: Image.Image) -> Image.Image:
     return Image.composite(smooth, woodcut, dark)
 
 
+def without_face(portrait: Image.Image) -> Image.Image:
+    """Cuts out the middle columns, or the quilt would put eyes in the sky."""
+    pixels = np.asarray(portrait)
+    return Image.fromarray(np.delete(pixels, slice(round(0.3 * portrait.width), round(0.7 * portrait.width)), 1))
+
+
 def in_lines(engraving: Image.Image) -> Image.Image:
     """Redraws a print's tones with the drawn quilt's lines, since a small scan has blurred its own to grey."""
     scale = ENGRAVING_SIZE / (engraving.width * engraving.height) ** 0.5
@@ -119,7 +125,9 @@ RECIPES = {
     ),
     "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 950, 0.75, with_full_range),
     "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 0.8),
-    "delaunay": Recipe("delaunay-portrait-of-metzinger", "Portrait of Jean Metzinger, Robert Delaunay, 1906", 550, 0.7),
+    "delaunay": Recipe(
+        "delaunay-portrait-of-metzinger", "Portrait of Jean Metzinger, Robert Delaunay, 1906", 450, 0.7, without_face
+    ),
     "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 700, 0.6),
     "expressionist": Recipe("kirchner-street-berlin", "Street, Berlin, Ernst Ludwig Kirchner, 1913", 650, 0.7),
     "great-wave": Recipe(

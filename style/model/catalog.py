@@ -30,6 +30,7 @@ NAMES = (
     "cezanne",
     "kandinsky",
     "delaunay",
+    "art-nouveau",
 )
 DEFAULT = DEFAULT_STYLE
 _PACKAGE = Path(__file__).resolve().parents[1]
