@@ -93,7 +93,7 @@ def main(wheel: Path) -> None:
         check_studio(program)
         if (ROOT / ".git").exists():
             subprocess.run(["env/bin/pip", "uninstall", "--quiet", "--yes", "chainer-style"], check=True)
-            subprocess.run([*install, f"chainer-style[studio] @ git+{ROOT.as_uri()}"], check=True)
+            subprocess.run([*install, f"git+{ROOT.as_uri()}"], check=True)
             check_painting(program)
             check_studio(program)
 
