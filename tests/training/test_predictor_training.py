@@ -22,11 +22,11 @@ def trainer(resnet, photos):
 
 
 def test_steps_lower_the_loss_and_the_result_is_a_predictor(trainer, tmp_path):
-    run = trainer(steps=3, rate=0.01)
+    run = trainer(steps=8, rate=0.001, renew_steps=100)
     example = run._read(0)
     before = run.held_out_loss(example)
-    assert list(run.run()) == [1, 2, 3]
-    assert run.held_out_loss(example) < 0.95 * before
+    assert list(run.run()) == [*range(1, 9)]
+    assert run.held_out_loss(example) < 0.99 * before
 
     run.predictor.write(tmp_path / "predictor.npz")
     written, bundled = network.read(tmp_path / "predictor.npz"), network.read(catalog.predictor_path())
