@@ -121,7 +121,11 @@ RECIPES = {
     ),
     "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 0.9),
     "gauguin": Recipe(
-        "gauguin-tahitian-women-on-the-beach", "Tahitian Women on the Beach, Paul Gauguin, 1891", 700, 1.2
+        "gauguin-tahitian-women-on-the-beach",
+        "Tahitian Women on the Beach, Paul Gauguin, 1891",
+        700,
+        1.2,
+        last_amount=0.65,
     ),
     "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 950, 0.75, with_full_range),
     "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 0.8),

@@ -28,9 +28,12 @@ NAMES = (
     "mosaic",
     "stained-glass",
     "cezanne",
+    "gauguin",
+    "cypresses",
     "kandinsky",
     "delaunay",
     "art-nouveau",
+    "expressionist",
 )
 DEFAULT = DEFAULT_STYLE
 _PACKAGE = Path(__file__).resolve().parents[1]
