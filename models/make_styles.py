@@ -18,6 +18,7 @@ from style.model import file as modelfile
 from style.options.train import LAMBDA_STYLE
 from style.predictor import predict
 from style.predictor.painting import read_painting
+from style.predictor.quilt import make_quilt
 from style.progress import Reporter
 
 LAST_STEPS = 150
@@ -41,10 +42,10 @@ def without_spray(woodcut: Image.Image) -> Image.Image:
     return Image.composite(smooth, woodcut, dark)
 
 
-def without_face(portrait: Image.Image) -> Image.Image:
-    """Cuts out the middle columns, or the quilt would put eyes in the sky."""
-    pixels = np.asarray(portrait)
-    return Image.fromarray(np.delete(pixels, slice(round(0.3 * portrait.width), round(0.7 * portrait.width)), 1))
+def quilt_beside_face(pixels: np.ndarray) -> np.ndarray:
+    """The quilt of a portrait without its middle columns, which would put eyes in the sky."""
+    width = pixels.shape[1]
+    return make_quilt(np.delete(pixels, slice(round(0.3 * width), round(0.7 * width)), 1))
 
 
 def in_lines(engraving: Image.Image) -> Image.Image:
@@ -63,7 +64,7 @@ class Recipe:
     style_size: int
     amount: float
     retouch: Callable[[Image.Image], Image.Image] | None = None
-    quilt: Callable[[], np.ndarray] | None = None  # instead of the painting's own
+    quilt: Callable[[np.ndarray], np.ndarray] | None = None  # from the painting's pixels, instead of the usual one
     start: str | None = None  # a bundled style, instead of the prediction
     loss_network: str = "vgg16"
     steps: int = 450
@@ -86,7 +87,7 @@ RECIPES = {
         ENGRAVING_SIZE,
         0.8,
         in_lines,
-        drawn_quilts.engraved_lines,
+        lambda _: drawn_quilts.engraved_lines(),
         last_amount=0.2,
     ),
     "ink-wash": Recipe(
@@ -107,17 +108,21 @@ RECIPES = {
         "Glass and Checkerboard, Juan Gris, about 1917",
         330,
         0.7,
-        quilt=drawn_quilts.facets,
+        quilt=lambda _: drawn_quilts.facets(),
     ),
     "mosaic": Recipe(
-        "ravenna-justinian-mosaic", "Emperor Justinian, San Vitale, Ravenna", 800, 1.6, quilt=drawn_quilts.tesserae
+        "ravenna-justinian-mosaic",
+        "Emperor Justinian, San Vitale, Ravenna",
+        800,
+        1.6,
+        quilt=lambda _: drawn_quilts.tesserae(),
     ),
     "stained-glass": Recipe(
         "chartres-annunciation-window",
         "The Annunciation, Chartres Cathedral",
         600,
         0.45,
-        quilt=drawn_quilts.leaded_glass,
+        quilt=lambda _: drawn_quilts.leaded_glass(),
     ),
     "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 0.9),
     "gauguin": Recipe(
@@ -130,7 +135,11 @@ RECIPES = {
     "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 950, 0.75, with_full_range),
     "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 0.8),
     "delaunay": Recipe(
-        "delaunay-portrait-of-metzinger", "Portrait of Jean Metzinger, Robert Delaunay, 1906", 450, 0.7, without_face
+        "delaunay-portrait-of-metzinger",
+        "Portrait of Jean Metzinger, Robert Delaunay, 1906",
+        550,
+        0.7,
+        quilt=quilt_beside_face,
     ),
     "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 700, 0.6),
     "expressionist": Recipe("kirchner-street-berlin", "Street, Berlin, Ernst Ludwig Kirchner, 1913", 650, 0.7),
@@ -152,9 +161,10 @@ def make(recipe: Recipe, paintings: Path, target: Path, scratch: Path) -> None:
         with Image.open(painting) as original:
             recipe.retouch(original).save(painting := scratch / f"{recipe.painting}.png")
     if recipe.quilt:
-        predicted = predict(read_painting(painting, recipe.style_size), recipe.amount, Reporter())
+        pixels = read_painting(painting, recipe.style_size)
+        predicted = predict(pixels, recipe.amount, Reporter())
         start = str(scratch / "prediction-with-drawn-quilt.model")
-        modelfile.write(dataclasses.replace(predicted, quilt=recipe.quilt(), about={}), Path(start))
+        modelfile.write(dataclasses.replace(predicted, quilt=recipe.quilt(pixels), about={}), Path(start))
     if recipe.last_amount:
         _train(recipe, painting, start, first := scratch / "first-run.model")
         start, recipe = str(first), dataclasses.replace(recipe, amount=recipe.last_amount, steps=LAST_STEPS)
