@@ -79,7 +79,9 @@ class Recipe:
 
 
 RECIPES = {
-    "pencil": Recipe("macke-elisabeth-gerhardt-sketch", "Elisabeth Gerhardt, August Macke", 700, 0.75, as_graphite),
+    "pencil": Recipe(
+        "macke-elisabeth-gerhardt-sketch", "Elisabeth Gerhardt, August Macke", 700, 2.1, as_graphite, last_amount=0.75
+    ),
     "pen-and-ink": Recipe("macke-strollers", "Strollers, August Macke", 600, 0.8),
     "engraving": Recipe(
         "durer-adam-and-eve",
