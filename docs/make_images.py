@@ -52,7 +52,7 @@ def gallery() -> None:
         save(f"styles/{each.name}", strip(painted))
         text += f"\n## {each.name}\n\n{each.title}\n\n![{each.name}](images/styles/{each.name}.jpg)\n"
         subject = painted[(index + index // 6) % 3]
-        thumbnails[each.name] = ImageOps.fit(subject, (280, 240), Image.Resampling.LANCZOS, centering=(0.5, 0.25))
+        thumbnails[each.name] = ImageOps.fit(subject, (280, 240), Image.Resampling.LANCZOS, centering=(0.5, 0.08))
     save("gallery", contact_sheet(thumbnails, 6))
     (DOCS / "gallery.md").write_text(text, "utf-8")
 
