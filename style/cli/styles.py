@@ -11,6 +11,7 @@ from style.cli import console, flags
 from style.errors import StyleError
 from style.options import ModelOptions, OutputOptions, StyleOptions
 from style.options.model import DEFAULT_STYLE
+from style.options.picture import CLIP_PIXELS
 from style.progress import Reporter
 
 if TYPE_CHECKING:
@@ -75,6 +76,8 @@ def run(args: argparse.Namespace) -> int:
         console.warn("note: --start has no effect here: there is no clip.")
     size = options.pop("size", None)
     photos = {path: _read(path, args.start, size) for path in paths}
+    if not grid and "stroke" not in options:
+        photos |= {path: _at_clip_size(frame) for path, frame in photos.items() if _is_clip(path)}
     columns: int | None
     with console.Display() as display:
         if grid:
@@ -125,6 +128,12 @@ def _read(path: Path, start: float | None, size: int | None) -> "Image":
     if start is None:
         start = (style.read_frame(path, 0, 16).info["clip_seconds"] or 0) / 2
     return style.read_frame(path, start, size)
+
+
+def _at_clip_size(frame: "Image") -> "Image":
+    """A frame at the size that our networks paint a clip at by default."""
+    scale = math.sqrt(CLIP_PIXELS / (frame.width * frame.height))
+    return _thumbnail(frame, (round(frame.width * scale), round(frame.height * scale)))
 
 
 def _painter(options: dict[str, Any], reporter: Reporter) -> "style.Painter":

@@ -7,6 +7,7 @@ from typing import Any
 
 from style.options.fields import Options, name_or_path, number, option, picture, switch
 
+CLIP_PIXELS = 960 * 540  # by default a larger frame is painted at this size, so a proxy looks like its master
 _share = number(float, 0, 1)
 
 

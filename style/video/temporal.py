@@ -16,6 +16,7 @@ import numpy as np
 from PIL import Image
 
 from style.model.statistics import Statistics
+from style.options.picture import CLIP_PIXELS
 from style.pipeline.stylizer import Stylizer
 from style.system import threads
 from style.video.held import HeldPaint
@@ -24,7 +25,6 @@ from style.video.resume import Arrays
 if TYPE_CHECKING:
     from style.video.camera import Camera, View
 
-PAINTED_PIXELS = 960 * 540  # by default a larger frame is painted at this size, so a proxy looks like its master
 _LONGEST_WARPED = 28_000  # OpenCV's coordinates are 16-bit
 
 
@@ -67,7 +67,7 @@ class TemporalStylizer:
     def working_size(self, size: tuple[int, int]) -> tuple[int, int]:
         """The size at which the network sees a frame of this size."""
         by_default = self._stylizer.options.stroke is None and self._stylizer.model.architecture.scale_strokes
-        stroke = max(1, math.sqrt(size[0] * size[1] / PAINTED_PIXELS)) if by_default else None
+        stroke = max(1, math.sqrt(size[0] * size[1] / CLIP_PIXELS)) if by_default else None
         return self._stylizer.working_size(size, stroke)
 
     def __call__(self, frame: Image.Image) -> Image.Image:

@@ -1,12 +1,14 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import largest_difference, load, scene
 from PIL import Image
 
 import style
 from style.images import contact_sheet
+from style.images.metrics import psnr
 from style.model import catalog
 
 
@@ -60,6 +62,16 @@ def test_a_clip_gives_its_middle_frame(sheet, cli, tiny_model):
     cli("generate", "frames", "--frames", "--fps", 1, "--strength", 0, "-o", "clip.mp4")
     for flags, level in (([], 120), (["--start", 5], 200)):
         assert sheet("clip.mp4", "-m", tiny_model, *flags)[0][0][1].getpixel((9, 9))[0] == pytest.approx(level, abs=4)
+
+
+def test_a_clips_frame_gets_the_strokes_of_a_clip(sheet, cli, tiny_model):
+    pytest.importorskip("av")
+    Path("frames").mkdir()
+    scene(1280, 720).save("frames/1.png")
+    cli("generate", "frames", "--frames", "--strength", 0, "-o", "clip.mp4")
+    cli("generate", "clip.mp4", "-m", tiny_model, "--start", 0, "-o", "still.png")
+    shown = sheet("clip.mp4", "-m", tiny_model)[0][1][1]
+    assert psnr(np.asarray(shown), np.asarray(Image.open("still.png").resize(shown.size))) > 24
 
 
 @pytest.mark.parametrize(
