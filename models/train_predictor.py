@@ -23,7 +23,7 @@ SNAPSHOT_SECONDS = 180
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paintings", type=Path)
+    parser.add_argument("folder", type=Path, metavar="paintings")
     parser.add_argument("held_out", type=Path, nargs="+")
     parser.add_argument("-o", "--output", type=Path, default=Path("out"))
     parser.add_argument("-d", "--dataset", type=Path, default=catalog.training_photos())
@@ -32,7 +32,7 @@ def main() -> None:
         parser.add_argument(f"--{field.name}", type=type(field.default), default=field.default)
     arguments = parser.parse_args()
     settings = Settings(**{field.name: getattr(arguments, field.name) for field in dataclasses.fields(Settings)})
-    paintings = [path for path, _ in scan([arguments.paintings]).pictures]
+    paintings = [path for path, _ in scan([arguments.folder]).pictures]
     photos, snapshot = Photos(arguments.dataset, print, lambda _: False), arguments.output / "snapshot.npz"
     trainer = PredictorTrainer(
         network.read(arguments.start), paintings, photos, pretrained.from_hub("resnet50"), settings

@@ -1,7 +1,12 @@
+import re
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import scene
 
+from models import train_predictor
 from style.model import catalog, pretrained
 from style.predictor import network
 from style.training.data import Photos
@@ -52,3 +57,13 @@ def test_any_painting_varies_into_a_square():
         varied = vary(scene(*random.integers(20, 120, 2).tolist()), 64, random)
         assert (varied.shape, varied.dtype) == ((64, 64, 3), np.uint8)
         assert varied.std() > 1
+
+
+def test_the_command_trains_and_carries_on(resnet, photos, monkeypatch, capsys):
+    small = "--paintings 1 --crops 1 --crop 32 --side 64 --steps 1".split()
+    monkeypatch.setattr(train_predictor, "read_painting", lambda *_: np.asarray(scene(64, 64)))
+    monkeypatch.setattr(sys, "argv", ["train_predictor", str(photos), "held-out.jpg", "-d", str(photos), *small])
+    for _ in range(2):
+        train_predictor.main()
+    assert re.findall(r"step (\d)", capsys.readouterr().out) == ["0", "1", "1"]
+    assert network.read(Path("out/predictor.npz")).keys() == network.read(catalog.predictor_path()).keys()
