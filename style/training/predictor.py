@@ -124,8 +124,8 @@ class PredictorTrainer:
         settings = self._settings
         while (step := self.step) < settings.steps:
             random = np.random.default_rng([settings.seed, 0, step])
-            end = step // settings.renew_steps + settings.paintings
-            numbers = range(max(0, end - settings.kept), end)
+            end = step // settings.renew_steps + settings.kept
+            numbers = range(end - settings.kept, end)
             self._kept = {number: each for number, each in self._kept.items() if number in numbers}
             self.predictor.cleargrads()
             for number in random.choice(numbers, settings.paintings, replace=False).tolist():
