@@ -66,3 +66,8 @@ def test_a_stopped_run_carries_on(cli, network, tmp_path):
     with np.load(path) as archive:
         assert all(np.array_equal(archive[key], value) for key, value in stored.items())
     assert "Resuming at step 2" in cli(*command, *flags.split(), "-o", "run", "--steps", 3, "--overwrite").out
+
+
+def test_the_released_call_keeps_its_argument_names():
+    photo = load(FIXTURES / "photo.png")
+    assert style.load(model=MODEL, device="cpu")(image=photo) == style.load(MODEL, -1)(photo)

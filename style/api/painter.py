@@ -31,22 +31,22 @@ class Painter:
         self._stylizer = Stylizer(model, options, device, engine)
 
     @overload
-    def __call__(self, picture: np.ndarray, **options: Any) -> np.ndarray: ...
+    def __call__(self, image: np.ndarray, **options: Any) -> np.ndarray: ...
 
     @overload
-    def __call__(self, picture: Image.Image | str | os.PathLike[str] | bytes, **options: Any) -> Image.Image: ...
+    def __call__(self, image: Image.Image | str | os.PathLike[str] | bytes, **options: Any) -> Image.Image: ...
 
-    def __call__(self, picture: Picture, **options: Any) -> Image.Image | np.ndarray:
+    def __call__(self, image: Picture, **options: Any) -> Image.Image | np.ndarray:
         """Returns a new picture, upright and in sRGB: RGBA if anything was transparent, otherwise RGB.
 
         An array gives an array, and the rest give an image. `options` replace those of `load` for this call.
         """
         (merged,) = split({**self._options.changed(), **options}, StyleOptions)
         stylizer = self._stylizer.with_options(merged)
-        if isinstance(picture, str | os.PathLike):  # a folder of masks matches by name
-            stylizer = stylizer.for_photo(Path(os.path.basename(picture)))
-        painted = stylizer(decode.read_any(picture, merged.size))
-        return np.array(painted) if isinstance(picture, np.ndarray) else painted
+        if isinstance(image, str | os.PathLike):  # a folder of masks matches by name
+            stylizer = stylizer.for_photo(Path(os.path.basename(image)))
+        painted = stylizer(decode.read_any(image, merged.size))
+        return np.array(painted) if isinstance(image, np.ndarray) else painted
 
     def __reduce__(self) -> tuple:
         return Painter, (self._model, self._options, self._device, self._engine, self._painting)
