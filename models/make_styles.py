@@ -66,7 +66,6 @@ class Recipe:
     retouch: Callable[[Image.Image], Image.Image] | None = None
     quilt: Callable[[np.ndarray], np.ndarray] | None = None  # from the painting's pixels, instead of the usual one
     start: str | None = None  # a bundled style, instead of the prediction
-    loss_network: str = "vgg16"
     steps: int = 450
     last_amount: float | None = None  # of a short second run, which gives faces back
 
@@ -181,7 +180,6 @@ def _train(recipe: Recipe, painting: Path, start: str | None, target: Path) -> N
         image_size=160,
         style_size=recipe.style_size,
         lambda_style=round(LAMBDA_STYLE * recipe.amount, 2),
-        loss_network=recipe.loss_network,
         initmodel=start,
         credit=recipe.credit,
         overwrite=True,

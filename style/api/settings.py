@@ -27,7 +27,7 @@ def read_settings(file: str | os.PathLike[str] | bytes) -> dict[str, Any] | None
     check_exists(path)
     if path.is_dir():
         raise StyleError(f"{path} is a folder. Name the files in it, such as {path / '*.jpg'}.")
-    if not formats.is_video(path) or formats.of_content(path):
+    if not formats.is_clip(path):
         return _of_picture(path, None)
     require("av", "video", "video")
     import av

@@ -116,7 +116,7 @@ def _sample(inputs: list[Path], out: Path, most: int) -> list[Path]:
 def _is_clip(path: Path) -> bool:
     from style.images import formats
 
-    return formats.is_video(path) and not formats.of_content(path)
+    return formats.is_clip(path)
 
 
 def _read(path: Path, start: float | None, size: int | None) -> "Image":

@@ -104,6 +104,11 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_EXTENSIONS
 
 
+def is_clip(path: Path) -> bool:
+    """Whether a source is named as a video, and is not a picture under a wrong name."""
+    return is_video(path) and not of_content(path)
+
+
 def of_output(path: Path) -> Format:
     if path.suffix.lower() not in BY_EXTENSION:
         endings = ", ".join(known.extensions[0] for known in FORMATS)

@@ -18,13 +18,18 @@ def is_animation(path: Path) -> bool:
         return decode.is_animation(file)
 
 
+def check_one_rank() -> None:
+    """Refuses mpiexec for work that ranks cannot share."""
+    if rank_and_count()[1] > 1:
+        raise StyleError("ranks can share only a folder of pictures. Run this without mpiexec.")
+
+
 def check_single(sources: list[Path], out: Path, output: OutputOptions) -> None:
     """Refuses, before any work, a single output file that cannot or must not be written."""
     ending, wanted = out.suffix.lower(), f".{output.format}"
     if output.format and formats.BY_EXTENSION.get(ending, ending) != formats.BY_EXTENSION.get(wanted, wanted):
         raise StyleError(f"{named('format')} {output.format} does not agree with {out.name}. Leave out one of them.")
     check_not_original(out, sources)
-    if rank_and_count()[1] > 1:
-        raise StyleError("ranks can share only a folder of pictures. Run this without mpiexec.")
+    check_one_rank()
     check_name(out)
     check_writable(out.parent)

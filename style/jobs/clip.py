@@ -14,6 +14,7 @@ from style.jobs.frames import frame_metadata, paint_numbered
 from style.jobs.settings import settings_digest
 from style.options import OutputOptions
 from style.options.output import CLIP_FORMATS, PICTURE_FORMATS
+from style.pipeline import masks
 from style.pipeline.stylizer import Stylizer
 from style.progress import FileResult, FrameProgress, Progress, Reporter
 from style.system.extras import require
@@ -34,7 +35,7 @@ def handles(inputs: list[Path], out: Path | None, into_folder: bool, output: Out
     to_video = formats.is_video(Path(f"out{ending}")) and bool(out or output.format)
     if len(inputs) > 1 or inputs[0].is_dir():
         return bool(out and output.frames and not into_folder and (formats.is_video(out) or ending in _ANIMATIONS))
-    if formats.is_video(inputs[0]) and not formats.of_content(inputs[0]):
+    if formats.is_clip(inputs[0]):
         return not into_folder or output.format in PICTURE_FORMATS
     if into_folder:
         return False
@@ -57,7 +58,7 @@ def run(
 ) -> dict[str, Any]:
     """Returns its part of the record that --json prints."""
     known = formats.of_content(inputs[0])
-    default = "mov" if (output.codec or "").startswith("prores") else known.extensions[0][1:] if known else "mp4"
+    default = "mov" if output.is_prores else known.extensions[0][1:] if known else "mp4"
     out = out if out and into_folder else _named(out, output, default)
     files = None
     if len(inputs) > 1 or inputs[0].is_dir():
@@ -67,7 +68,7 @@ def run(
     stylizer = load()
     if isinstance(stylizer.options.mask, Path):
         check_not_original(out, [stylizer.options.mask])
-    if stylizer.for_photo(Path(inputs[0].name)) is not stylizer:
+    if masks.is_folder(stylizer.options.mask):
         stylizer = stylizer.for_photo(Path(inputs[0].name))
         if stylizer.mask is None:
             reporter.note(f"{inputs[0]} has no mask in that folder, so all of it is painted.")
@@ -231,6 +232,6 @@ def _unused(source: Source, out: Path, into_folder: bool, output: OutputOptions)
         reasons |= {"codec": f"it is for {', '.join(CLIP_FORMATS[:3])}", "keep_gps": "no location is written to frames"}
         if not into_folder and _is_still(source, out):
             reasons |= dict.fromkeys(["end", "no_steady"], "a still is one frame")
-    elif output.codec and output.codec.startswith("prores"):
+    elif output.is_prores:
         reasons["quality"] = "ProRes has no such setting"
     return [f"{named(name)} has no effect here: {reasons[name]}." for name in output.changed() if name in reasons]

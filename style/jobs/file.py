@@ -56,7 +56,7 @@ def paint_file(
 ) -> FileResult:
     """Writes to `temp_path` the file that the caller will rename to `name`."""
     with memory_errors(source):
-        if formats.is_video(name) or (formats.is_video(source) and not formats.of_content(source)):
+        if formats.is_video(name) or formats.is_clip(source):
             with limiter.taken(0):
                 return paint_into(stylizer, source, name, temp_path, output, progress)
         target = formats.of_output(name)

@@ -11,6 +11,7 @@ from PIL import Image
 from style.errors import StyleError, named
 from style.images import encode, formats
 from style.images.metadata import Metadata
+from style.jobs.checks import check_one_rank
 from style.jobs.settings import Settings, settings_digest
 from style.options import OutputOptions
 from style.pipeline.record import settings_text
@@ -73,8 +74,7 @@ class _FrameFiles(Sink):
 
 def paint_numbered(stylizer: Stylizer, source: Source, folder: Path, output: OutputOptions, reporter: Reporter) -> bool:
     """Paints a clip into numbered pictures. Returns False if they were all there already."""
-    if rank_and_count()[1] > 1:
-        raise StyleError("ranks can share only a folder of pictures. Run this without mpiexec.")
+    check_one_rank()
     encode.check_fits(stylizer.output_size(source.first.size), formats.BY_EXTENSION[f".{output.format}"], source.path)
     check_writable(folder)
     check_writable(folder / PROGRESS_FOLDER)

@@ -33,7 +33,7 @@ def _wanted(source: Path, place: Path, output: OutputOptions) -> Path:
 def _clip_ending(suffix: str, output: OutputOptions) -> str:
     if output.format in CLIP_FORMATS:
         return f".{output.format}"
-    if output.codec and output.codec.startswith("prores"):
+    if output.is_prores:
         return ".mov"
     return suffix if suffix in (".mp4", ".mov", ".mkv") else ".mp4"
 

@@ -36,7 +36,6 @@ STORED_NAMES = {
     "stroke": "stroke",
 }
 STORED_FOR_CLIPS = {"codec": "codec", "end": "end", "fps": "fps", "start": "start"}
-NOT_STORED = ("clips", "format", "overwrite", "watch")  # they choose files and names
 
 # Format 1 did not name its style. These are the `Model.digest` values of the styles that came with it.
 _RELEASED_DIGESTS = {
@@ -67,7 +66,7 @@ class Settings:
 
     def __init__(self, stylizer: Stylizer, output: OutputOptions) -> None:
         self._models = [stylizer.model, *(model for model, _ in stylizer.blend)]
-        self.models = [str(model.about.get("identity") or model.digest)[:16] for model in self._models]
+        self.models = [model.identity for model in self._models]
         self.styles = [_bundled_name(model) for model in self._models]
         changed = stylizer.options.changed() | output.changed()
         if stylizer.blend:

@@ -58,6 +58,11 @@ class Model:
             digest.update(self.quilt.tobytes())
         return digest.hexdigest()
 
+    @property
+    def identity(self) -> str:
+        """The 16 digits by which records know this model. A predicted one has the same on every machine."""
+        return str(self.about.get("identity") or self.digest)[:16]
+
 
 class _Unusable(Exception):
     """Its text completes a sentence that starts with the file's name."""

@@ -8,6 +8,7 @@ from style.options.fields import Options, choice, number, option, switch
 
 PICTURE_FORMATS = ("jpg", "jpeg", "png", "webp", "tif", "tiff", "bmp", "gif", "avif", "heic", "heif")
 CLIP_FORMATS = ("mp4", "mov", "mkv", "webm")
+NOT_STORED = ("clips", "format", "overwrite", "watch")  # they choose files and names, so no record holds them
 
 
 def _format(value: Any) -> str:
@@ -46,3 +47,7 @@ class OutputOptions(Options):
         super().__post_init__()
         if self.end is not None and self.end <= (self.start or 0):
             raise StyleError(f"{named('end')} must come after {named('start')}. Give a later time.", "end")
+
+    @property
+    def is_prores(self) -> bool:
+        return (self.codec or "").startswith("prores")

@@ -6,12 +6,12 @@ from typing import Any
 
 from style.errors import StyleError
 from style.options import OutputOptions
+from style.options.output import NOT_STORED
 from style.pipeline.stylizer import Stylizer
 from style.version import __version__
 
 FORMAT = 1
 _PROGRAM = "chainer-style"
-_NOT_RECORDED = ("clips", "format", "overwrite", "watch")  # they choose files and names
 _LONGEST = 100_000
 
 
@@ -29,8 +29,8 @@ def settings_text(stylizer: Stylizer, output: OutputOptions) -> str:
         "format": FORMAT,
         "version": __version__,
         "style": model.name,
-        "model": str(model.about.get("identity") or model.digest)[:16],
-        "options": {name: value for name, value in options.items() if name not in _NOT_RECORDED},
+        "model": model.identity,
+        "options": {name: value for name, value in options.items() if name not in NOT_STORED},
     }
     if isinstance(dials := model.about.get("prediction"), dict):
         record["prediction"] = {name: dials[name] for name in ("style_size", "amount") if name in dials}

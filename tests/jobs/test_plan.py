@@ -15,6 +15,7 @@ from style.jobs import settings
 from style.model import catalog
 from style.model import file as modelfile
 from style.options import OutputOptions, StyleOptions
+from style.options.output import NOT_STORED
 from style.pipeline import strokes
 from style.pipeline.stylizer import Stylizer
 
@@ -114,7 +115,7 @@ def test_only_our_own_files_are_passed_over(paint):
 
 
 def test_every_option_is_stored_or_known_not_to_matter():
-    known = [*settings.STORED_NAMES, *settings.STORED_FOR_CLIPS, *settings.NOT_STORED]
+    known = [*settings.STORED_NAMES, *settings.STORED_FOR_CLIPS, *NOT_STORED]
     assert sorted(known) == sorted([*StyleOptions.declarations(), *OutputOptions.declarations()])
 
 
