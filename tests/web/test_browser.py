@@ -119,7 +119,9 @@ def test_a_sample_shows_every_style_as_a_thumbnail(page, studio):
     page.goto(studio.address)
     expect(page.locator("#welcome-painted")).to_be_visible()
     press(page, "Sample: mountains")
-    expect(page.locator(".tile:not(.waiting, .failed)")).to_have_count(3)
+    painted = page.locator(".tile:not(.waiting, .failed) img[src^='blob:']")  # no tile waits before the photo is open
+    expect(painted).to_have_count(3)
+    painted.evaluate_all("pictures => Promise.all(pictures.map(picture => picture.decode()))")
     assert len({tile.screenshot() for tile in page.locator(".tile .image").all()}) == 3
     assert psnr(on_screen(page), sample("mountains", 96)) < 20
 
