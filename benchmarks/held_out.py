@@ -1,20 +1,32 @@
 """The predictor's loss on paintings that it never saw, beside that of the same styles after training.
 
-Both are ResNet-50's, which is what the predictor was trained against, on eight fixed crops of held-out photos.
+The loss is the one that training minimises, against ResNet-50, on eight fixed crops of held-out photos.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 import style
 from benchmarks.common import print_table
 from style.model import catalog, pretrained
 from style.model import file as modelfile
-from style.predictor import network
+from style.nn.network import Network
+from style.predictor import predict
 from style.predictor.painting import read_painting
-from style.training.data import Photos
-from style.training.predictor import PredictorTrainer, Settings
+from style.progress import Reporter
+from style.training.data import Photos, crop
+from style.training.losses.objective import LossScales, Objective
+from style.training.updater import TrainChain
+
+
+def loss(model: modelfile.Model, objective: Objective, photos: Photos) -> float:
+    random = np.random.default_rng(0)
+    chosen = (photos.get(photos.held_out, index % len(photos.held_out)) for index in range(8))
+    crops = np.stack([crop(photo, 192, model.quilt, random) for photo in chosen])
+    return float(TrainChain(Network(model.architecture, model.weights), objective)(crops).array)
 
 
 def main() -> None:
@@ -23,15 +35,15 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=600)
     parser.add_argument("--keep", type=Path, help="a folder for the trained styles")
     flags, rows = parser.parse_args(), []
-    photos, start = Photos(catalog.training_photos(), print, lambda _: False), network.read(catalog.predictor_path())
-    trainer = PredictorTrainer(start, [], photos, pretrained.from_hub("resnet50"), Settings(crop=192))
+    photos = Photos(catalog.training_photos(), print, lambda _: False)
     for painting in flags.paintings or sorted(catalog.photos().with_name("paintings").glob("*.jpg")):
+        pixels = read_painting(painting, 600)
         with tempfile.TemporaryDirectory() as scratch:
             target = Path(flags.keep or scratch, f"{painting.stem}.model")
             style.train(painting, target, steps=flags.steps, loss_network="resnet50")
-            trained = modelfile.read(target).weights
-        example = trainer.example(read_painting(painting, 600))
-        rows.append((painting.stem, trainer.held_out_loss(example), trainer.held_out_loss(example, trained)))
+            models = predict(pixels, 1, Reporter()), modelfile.read(target)
+        objective = Objective("resnet50", pretrained.from_hub("resnet50"), pixels, LossScales())
+        rows.append((painting.stem, *(loss(model, objective, photos) for model in models)))
     print_table(("painting", "predicted", f"after {flags.steps} steps"), rows)
 
 

@@ -16,7 +16,7 @@ from style.predictor import network
 from style.predictor.painting import read_painting
 from style.system.threads import all_cores, serial_blas
 from style.training.data import Photos
-from style.training.predictor import PredictorTrainer, Settings
+from style.training.predictor.trainer import PredictorTrainer, Settings
 
 SNAPSHOT_SECONDS = 180
 

@@ -16,8 +16,8 @@ def _ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
     return np.clip((values - zero) / (one - zero), 0, 1)
 
 
-def likeness(photo: Image.Image) -> np.ndarray:
-    """How like skin each pixel is, from 0 to 1.
+def colour_likeness(photo: Image.Image) -> np.ndarray:
+    """How like skin's each pixel's colour is, from 0 to 1.
 
     Light and dark skin share a hue, from pink to orange, and a middling saturation. They differ in value.
     """
@@ -27,8 +27,13 @@ def likeness(photo: Image.Image) -> np.ndarray:
     most = 0.6 + 0.32 * _ramp(degrees, -8, 12)  # pink skin is never as vivid as red cloth
     found = in_hue * _ramp(saturation, 0.05, 0.14) * _ramp(most - saturation, 0, 0.16) * _ramp(value, 0.03, 0.09)
     # Where red meets green, a thin line has the colour of skin.
-    found = neighbourhood_limits(neighbourhood_limits(found)[0])[1]
-    return _with_sheen(found, _ramp(saturation, 0.36, 0.24) * _ramp(value, 0.06, 0.14), value)
+    return neighbourhood_limits(neighbourhood_limits(found)[0])[1]
+
+
+def likeness(photo: Image.Image) -> np.ndarray:
+    """How like skin each pixel is, from 0 to 1, by its colour and its surroundings."""
+    _, saturation, value = np.asarray(photo.convert("HSV"), np.float32).transpose(2, 0, 1) / 255
+    return _with_sheen(colour_likeness(photo), _ramp(saturation, 0.36, 0.24) * _ramp(value, 0.06, 0.14), value)
 
 
 def _with_sheen(found: np.ndarray, greyish: np.ndarray, value: np.ndarray) -> np.ndarray:

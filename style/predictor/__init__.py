@@ -8,12 +8,11 @@ from style.model import catalog, pretrained
 from style.model.file import Model
 from style.predictor import network
 from style.predictor.description import describe
-from style.predictor.quilt import make_quilt
 from style.progress import Reporter
 from style.system.threads import all_cores
 
 AMOUNTS = 0.5, 3.0  # what the predictor was trained on
-_VERSION = 1  # goes up when the same painting would give another model
+_VERSION = 2  # goes up when the same painting would give another model
 
 
 def predict(painting: np.ndarray, amount: float, reporter: Reporter) -> Model:
@@ -26,4 +25,4 @@ def predict(painting: np.ndarray, amount: float, reporter: Reporter) -> Model:
         weights[key] = value.astype(np.float16 if key.endswith("/W") else np.float32).astype(np.float32)
     # Weights differ in their last bits between machines, so folder progress goes by this instead.
     identity = hashlib.sha256(f"{_VERSION} {painting.shape} {amount}".encode() + painting.tobytes()).hexdigest()
-    return Model(network.ARCHITECTURE, weights, {"identity": identity}, quilt=make_quilt(painting))
+    return Model(network.ARCHITECTURE, weights, {"identity": identity}, quilt=description.quilt)

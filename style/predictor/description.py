@@ -7,10 +7,12 @@ import numpy as np
 from style.model import painting_statistics as statistics
 from style.model.pretrained import DEVIATION, MEAN, Weights
 from style.predictor import resnet
+from style.predictor.quilt import quilt_and_contrast
 from style.system.threads import parallel_map
 
 _DEEP = ("1.3.middle", "2.2.middle", "2.4.middle")
 _LAYERS = {"fine": ("stem", "1.1.middle", *_DEEP), "coarse": ("stem", *_DEEP)}  # at full and half size
+LAYERS = [f"{scale}-{name}" for scale, names in _LAYERS.items() for name in names]
 _COLOUR_GRID = np.stack(np.meshgrid(*[np.linspace(16, 240, 5, dtype="f")] * 3, indexing="ij"), -1).reshape(-1, 3)
 
 
@@ -21,28 +23,37 @@ class Description:
     # The predicted network works in whitened colours. These give the painting's back, before the tanh.
     colour_matrix: np.ndarray
     colour_mean: np.ndarray
-    relief: float  # the contrast of its brushwork
+    quilt: np.ndarray
+    relief: float  # the gain that gives the quilt the contrast of the painting's brushwork
 
 
 def describe(painting: np.ndarray, weights: Weights) -> Description:
     """Describes uint8 RGB together with its mirror image, so that no diagonal is favoured."""
     picture = (painting - MEAN) / DEVIATION
     ours, mirrored = parallel_map(lambda each: _moments(each, weights), [picture, picture[:, ::-1]])
-    covariances, summary = {}, []
-    for key in ours:
+    features = {}
+    for key in LAYERS:
         mean, product = ((a + b) / 2 for a, b in zip(ours[key], mirrored[key], strict=True))
-        covariances[key] = product - np.outer(mean, mean)
-        summary += [np.log(mean + 0.02), np.log(deviations(covariances[key]) + 0.02)]
+        features[key] = mean, product - np.outer(mean, mean)
+    return describe_from(painting, features)
+
+
+def describe_from(painting: np.ndarray, features: dict[str, tuple[np.ndarray, np.ndarray]]) -> Description:
+    """Describes a painting, given the mean and covariance of its features in each of LAYERS."""
+    picture = (painting - MEAN) / DEVIATION
+    covariances = {key: covariance for key, (_, covariance) in features.items()}
+    summary = [np.log(part + 0.02) for mean, covariance in features.values() for part in (mean, deviations(covariance))]
     half = statistics.halved(picture)
     unsquashed = np.arctanh(((half * DEVIATION + MEAN) / 127.5 - 1).clip(-0.96, 0.96))
     values, vectors = np.linalg.eigh(np.cov(unsquashed.reshape(-1, 3).T) + 1e-3 * np.eye(3))
-    grey = unsquashed.mean(2)
+    quilt, contrast = quilt_and_contrast(painting)
     return Description(
         covariances,
         np.concatenate([*summary, _colours_and_strokes(picture, half)]).astype(np.float32),
         (vectors * values**0.5 @ vectors.T).astype(np.float32),
         unsquashed.mean((0, 1), float).astype(np.float32),
-        1.5 * float(np.median(abs(grey - statistics.blurred(grey, 4.5)))),
+        quilt,
+        (contrast + 1) / 140,
     )
 
 

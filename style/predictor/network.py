@@ -46,8 +46,7 @@ def predicted_weights(p: Parameters, painting: Description, amount: float, F: An
         probes = p[f"probe/{key}"]
         probes = probes * F.sum(probes * probes, 1)[:, None] ** -0.5 / (deviations(covariance) + 0.02)
         parts.append(2 * F.log(abs(F.sum(F.matmul(probes, covariance) * probes, 1)) + 0.05))
-    # The last two dials stay at "no swirls" and "with a quilt", the only case that was trained.
-    dials = np.array([np.log2(amount), -1, 1], np.float32)
+    dials = np.log2([amount, painting.relief / 0.15], dtype=np.float32)
     x = linear("in/W", F.concat(parts, 0)) + p["in/b"] + linear("in/dials", dials)
     for block in ("h1", "h2"):
         x = x + linear(f"{block}/W2", F.elu(linear(f"{block}/W1", unit(x)) + p[f"{block}/b"]))
@@ -59,7 +58,9 @@ def predicted_weights(p: Parameters, painting: Description, amount: float, F: An
         experts, keys = len(kernels) - 1, [f"{layer.name}/b"]
         keys += [f"{norm.name}/gamma", f"{norm.name}/beta"] if norm else []
         rows = x[start : (start := start + (experts + len(keys)) * layer.outputs)].reshape(-1, layer.outputs)
-        weights[f"{layer.name}/W"] = kernels[0] + F.sum(rows[:experts, :, None, None, None] * kernels[1:], 0)
+        mix = F.concat([np.ones((1, layer.outputs), np.float32), rows[:experts]], 0).T[:, None]
+        by_output = kernels.reshape(len(kernels), layer.outputs, -1).transpose(1, 0, 2)
+        weights[f"{layer.name}/W"] = F.matmul(mix, by_output).reshape(kernels.shape[1:])
         weights |= {key: rows[experts + index] for index, key in enumerate(keys)}
     return weights | _in_the_paintings_colours(weights["d3/W"], weights["d3/b"], painting, F)
 

@@ -12,7 +12,7 @@ from style.nn.arrays import Array
 from style.nn.blas import matmul
 
 MUON_GAIN = 5.0  # Muon's rate over Adam's
-_MOMENTUM = 0.95
+MOMENTUM = 0.95
 _QUINTIC, _ITERATIONS = (3.4445, -4.775, 2.0315), 5  # Newton-Schulz; singular values end near 1
 _LAST_LAYER_GAIN = 0.25  # no norm follows it, so Adam's full rate would shake the colours
 
@@ -31,12 +31,12 @@ def orthogonalized(matrix: Array) -> Array:
 
 def muon_direction(gradient: Array, momentum: Array) -> Array:
     """Updates `momentum` in place, and returns the step for a rate of 1. Both are matrices, or stacks of them."""
-    momentum += (1 - _MOMENTUM) * (gradient - momentum)
-    return orthogonalized(gradient + _MOMENTUM * (momentum - gradient))
+    momentum += (1 - MOMENTUM) * (gradient - momentum)
+    return orthogonalized(gradient + MOMENTUM * (momentum - gradient))
 
 
 class MuonRule(chainer.optimizer.UpdateRule):
-    """Reads its rate from the `alpha` of Adam's hyperparameters. Each index of the first axis is one output."""
+    """Reads its rate from the `alpha` of Adam's hyperparameters. It trains a kernel, or a stack of them."""
 
     def init_state(self, parameter: chainer.Parameter) -> None:
         with chainer.using_device(parameter.device):
@@ -44,8 +44,8 @@ class MuonRule(chainer.optimizer.UpdateRule):
 
     def update_core(self, parameter: chainer.Parameter) -> None:
         with chainer.using_device(parameter.device):
-            rows, self.state["m"] = len(parameter), parameter.xp.ascontiguousarray(self.state["m"])
-            direction = muon_direction(parameter.grad.reshape(rows, -1), self.state["m"].reshape(rows, -1))
+            shape, self.state["m"] = (*parameter.shape[:-3], -1), parameter.xp.ascontiguousarray(self.state["m"])
+            direction = muon_direction(parameter.grad.reshape(shape), self.state["m"].reshape(shape))
             parameter.array -= direction.reshape(parameter.shape) * (MUON_GAIN * self.hyperparam.alpha)
 
 

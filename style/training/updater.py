@@ -35,6 +35,17 @@ _AVERAGE_STEPS = 100
 _RUNNING_ERROR_CROPS = 8  # about how many crops a running error remembers
 
 
+def penalised_output(network: Network, crops: Array, offset: Array) -> tuple[chainer.Variable, chainer.Variable]:
+    """The part of the output that the losses see, from `offset` on, and the penalty on outliers."""
+    hidden: list[chainer.Variable] = []
+    whole, _ = network(network.from_pixels(crops), watch=lambda _, y: hidden.append(y))
+    # A moving window keeps the network from tuning itself to the loss network's grid, or to the border.
+    output = MovingCrop(offset, crops.shape[1] - JITTER)(whole)
+    # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
+    spikes = [Loss(_HIDDEN_WEIGHT, outlier_loss, _HIDDEN_LIMIT)(features) for features in hidden]
+    return output, F.add(Loss(_OUTPUT_WEIGHT, outlier_loss, _OUTPUT_LIMIT)(output), *spikes)
+
+
 class TrainChain(chainer.Chain):
     """The network with its objective, on one device."""
 
@@ -47,21 +58,15 @@ class TrainChain(chainer.Chain):
 
     def terms(self, crops: Array, offset: Array | None = None) -> dict[str, chainer.Variable]:
         """The loss terms of uint8 crops. `offset` is `self.offset` as an int32 array on the device."""
-        # A moving window keeps the network from tuning itself to the loss network's grid, or to the border.
         offset = self.xp.asarray(self.offset, np.int32) if offset is None else offset
-        side = crops.shape[1] - JITTER
-        hidden: list[chainer.Variable] = []
-        whole, _ = self.network(self.network.from_pixels(crops), watch=lambda _, y: hidden.append(y))
-        output, seen = MovingCrop(offset, side)(whole), shifted(crops, offset, side, side)
+        output, penalty = penalised_output(self.network, crops, offset)
+        seen = shifted(crops, offset, *output.shape[1:3])
         photos, swirls = seen[..., :3], seen[..., 3:] if self.network.architecture.noise == "swirls" else None
         if self.identity_warmup:
             terms = {"content": F.mean_squared_error(F.tanh(output), photos.astype(np.float32) / 127.5 - 1)}
         else:
             terms = self.objective(output, photos, swirls)
-        # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
-        spikes = [Loss(_HIDDEN_WEIGHT, outlier_loss, _HIDDEN_LIMIT)(features) for features in hidden]
-        saturation = Loss(_OUTPUT_WEIGHT, outlier_loss, _OUTPUT_LIMIT)(output)
-        terms["smoothness"] = F.add(saturation, *spikes) + terms.get("smoothness", 0)
+        terms["smoothness"] = penalty + terms.get("smoothness", 0)
         return terms
 
     def forward(self, crops: Array) -> chainer.Variable:

@@ -21,18 +21,18 @@ _SATURATION = 1.5  # photos are duller than paintings
 _CAST = 0.6  # how far grey moves towards the painting's mean colour
 
 
-def _distances(colours: Array, centres: Array) -> Array:
+def distances(colours: Array, centres: Array) -> Array:
     """Squared, as (colours, centres)."""
     return ((colours[:, None] - centres) ** 2).sum(2)
 
 
-def _clusters(colours: np.ndarray) -> np.ndarray:
+def clusters(colours: np.ndarray) -> np.ndarray:
     """k-means, begun from the colours furthest apart so that rare ones keep a centre."""
     centres = colours.mean(0, keepdims=True)
     while len(centres) < _COUNT:
-        centres = np.vstack([centres, colours[_distances(colours, centres).min(1).argmax()]])
+        centres = np.vstack([centres, colours[distances(colours, centres).min(1).argmax()]])
     for _ in range(4):
-        nearest = _distances(colours, centres).argmin(1)
+        nearest = distances(colours, centres).argmin(1)
         for index in np.unique(nearest):
             centres[index] = colours[nearest == index].mean(0)
     return centres
@@ -46,15 +46,15 @@ class NearestColourLoss:
         xp, colours = chainer.backend.get_array_module(painting), chainer.cuda.to_cpu(painting).reshape(-1, 3)
         self._spread = hue_spread(colours)
         self._weight = hue_independence(colours)
-        self._centres = xp.asarray(_clusters(colours * _METRIC))
+        self._centres = xp.asarray(clusters(colours * _METRIC))
         self._scale = xp.asarray(_METRIC * np.array([1, _SATURATION, _SATURATION], np.float32))
         self._shift = xp.asarray(_METRIC * _CAST * colours.mean(0))
 
     def hues_for(self, photos: Array) -> Array:
         """The last two channels of the nearest colours, blended so that gradients stay smooth."""
         xp = chainer.backend.get_array_module(photos)
-        distances = _distances(photos.reshape(-1, 3) * self._scale + self._shift, self._centres)
-        weights = xp.exp((distances.min(1, keepdims=True) - distances) / (0.2 * self._spread))
+        apart = distances(photos.reshape(-1, 3) * self._scale + self._shift, self._centres)
+        weights = xp.exp((apart.min(1, keepdims=True) - apart) / (0.2 * self._spread))
         return (matmul(weights, self._centres)[:, 1:] / weights.sum(1, keepdims=True)).reshape(*photos.shape[:3], 2)
 
     def mismatch(self, hues: Array, wanted: Array) -> tuple[Array, Array]:

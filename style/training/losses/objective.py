@@ -1,8 +1,9 @@
 """What training minimises: the losses, and the features that they read."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import chainer
 import chainer.functions as F
@@ -51,7 +52,7 @@ class Objective(chainer.Chain):
         """Measures `painting`, uint8 (height, width, 3) on the current device. Objectives may share a network."""
         super().__init__()
         xp = chainer.backend.get_array_module(painting)
-        self._weights, self._scales = LOSS_WEIGHTS[name], scales
+        self._weights, self.scales = LOSS_WEIGHTS[name], scales
         network_type = Vgg16 if name == "vgg16" else ResNet50
         self._network = weights if isinstance(weights, LossNetwork) else network_type(weights, xp)
         self._mean, self._scale = xp.asarray(MEAN), xp.asarray(1 / DEVIATION)
@@ -62,12 +63,12 @@ class Objective(chainer.Chain):
         both_ways = xp.concatenate([painting[None], painting[None, :, ::-1]])  # so that no diagonal is favoured
         with chainer.no_backprop_mode():
             shapes, features, small = self._read(self._normalised(both_ways))
-        self._targets = {key: perceptual.style_target_of(feature.array) for key, (feature, _) in features.items()}
+        self.targets = {key: perceptual.style_target_of(feature.array) for key, (feature, _) in features.items()}
         self._histogram = histogram_of(_halved(small).array)
         self._nearest_colour = NearestColourLoss(self._colours(_halved(small).array))
         self._strokes = strokes_of((chainer.cuda.to_cpu(painting) - MEAN) / DEVIATION)
         self._content_floor = 0.2 * perceptual.style_target_of(shapes.array).spread / shapes.shape[3]
-        for key, target in self._targets.items():
+        for key, target in self.targets.items():
             self.add_param(key, (len(target.mean) + 1, len(target.mean)), np.float32, 0)
         self.add_param(_STORED_HISTOGRAM, (1, len(self._histogram.shares)), np.float32, 0)
         self.to_device(chainer.backend.get_device_from_array(painting))
@@ -86,7 +87,7 @@ class Objective(chainer.Chain):
 
         `swirls` is their noise, uint8 with one channel, if strokes are to follow it.
         """
-        weights, scales = self._weights, self._scales
+        weights, scales = self._weights, self.scales
         picture = F.tanh(output) * (127.5 * self._scale) + (127.5 - self._mean) * self._scale
         shapes, features, small = self._read(picture)
         with chainer.no_backprop_mode():
@@ -94,10 +95,11 @@ class Objective(chainer.Chain):
             original_shapes = self._network(original, [weights.content_feature])[weights.content_feature].array
             original_small = _halved(_halved(original)).array
         style = [
-            Loss(scales.style * weight, perceptual.style, self._targets[key], weights.sample_share)(feature, self[key])
+            self._on_average(key, feature, weight, perceptual.style, self.targets[key], weights.sample_share)
             for key, (feature, weight) in features.items()
         ]
-        style += self._colour_terms(small, original_small)
+        if weights.histogram:
+            style += self._colour_terms(small, original_small)
         if swirls is not None:
             style += self._direction_terms(picture, original.array, swirls)
         content = [
@@ -110,19 +112,29 @@ class Objective(chainer.Chain):
         smoothness = variation(picture) + Loss(weights.grid, perceptual.grid_loss)(picture)
         return {"style": F.add(*style), "content": F.add(*content), "smoothness": smoothness}
 
+    def _on_average(
+        self, key: str, x: chainer.Variable, weight: float, function: Callable[..., Any], *arguments: Any
+    ) -> chainer.Variable:
+        """A style loss that the crops must meet on average, with the running error of this `key`."""
+        weight *= self.scales.style
+        if self._weights.running_errors:
+            return Loss(weight, function, *arguments)(x, self[key])
+        return Loss(weight, function, None, *arguments)(x)
+
     def _colour_terms(self, small: chainer.Variable, original: Array) -> list[chainer.Variable]:
-        weights, weight = self._weights, self._scales.style
-        histogram = Loss(weight * weights.histogram, histogram_loss, self._histogram, weights.histogram_sample_share)
+        weights, weight = self._weights, self.scales.style
+        arguments = histogram_loss, self._histogram, weights.histogram_sample_share
+        histogram = self._on_average(_STORED_HISTOGRAM, _halved(small), weights.histogram, *arguments)
         hues = Loss(
             weight * weights.nearest_colour,
             self._nearest_colour.mismatch,
             self._nearest_colour.hues_for(self._colours(original)),
         )
-        return [histogram(_halved(small), self[_STORED_HISTOGRAM]), hues(_filtered(self._hue, small))]
+        return [histogram, hues(_filtered(self._hue, small))]
 
     def _direction_terms(self, picture: chainer.Variable, original: Array, swirls: Array) -> list[chainer.Variable]:
         """At a half and a quarter of the size. At full size, hairlines would satisfy them."""
-        luma, weight = _filtered(self._luma, picture), self._scales.style * self._weights.direction
+        luma, weight = _filtered(self._luma, picture), self.scales.style * self._weights.direction
         guides, terms = [self._luma(original), swirls.astype(np.float32) / 64], []
         for _ in range(2):
             luma, guides = _halved(luma), [_halved(guide).array for guide in guides]

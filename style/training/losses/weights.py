@@ -1,6 +1,6 @@
 """The tuned weight of each loss, for each loss network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class LossWeights:
     grid: float = 20.0
     sample_share: float = 0.4  # see perceptual.py
     histogram_sample_share: float = 0.08
+    running_errors: bool = True
 
 
 LOSS_WEIGHTS = {
@@ -42,3 +43,5 @@ LOSS_WEIGHTS = {
         detail=1.7,
     ),
 }
+# The predictor meets a painting too seldom for running errors, and has a colour loss of its own.
+LOSS_WEIGHTS["predictor"] = replace(LOSS_WEIGHTS["resnet50"], histogram=0, running_errors=False)

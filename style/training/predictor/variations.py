@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageOps
 
-_MOST_ENLARGED = 2.0
+_MOST_ENLARGED = 1.5
 
 
 def vary(painting: Image.Image, side: int, random: np.random.Generator) -> np.ndarray:
@@ -16,8 +16,14 @@ def vary(painting: Image.Image, side: int, random: np.random.Generator) -> np.nd
     return np.pad(np.asarray(picture), ((0, lacking), (0, lacking), (0, 0)), "symmetric")
 
 
+def vividness(painting: Image.Image) -> float:
+    """The mean difference between neighbouring pixels at a small size, in brightness and twice over in hue."""
+    small = np.asarray(painting.resize((200, 200), Image.Resampling.BOX).convert("YCbCr"), np.float32)
+    return float(np.abs(np.diff(small, axis=0)).mean((0, 1)) @ (1, 2, 2))
+
+
 def _part(painting: Image.Image, side: int, random: np.random.Generator) -> Image.Image:
-    covered = min(painting.size) * random.triangular(0.5, 1, 1)
+    covered = min(painting.size) * random.triangular(0.55, 0.8, 1)
     left, top = random.random(2) * np.subtract(painting.size, covered)
     size = min(side, round(covered * _MOST_ENLARGED))
     box = left, top, min(painting.width, left + covered), min(painting.height, top + covered)
@@ -76,5 +82,5 @@ _CHANGES = (
     (0.45, _saturated),
     (0.3, _lightened),
     (0.1, _as_poster),
-    (0.05, _as_drawing),
+    (0.08, _as_drawing),
 )

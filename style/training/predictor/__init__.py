@@ -1,0 +1,1 @@
+"""Trains the predictor. `python -m models.train_predictor` runs it."""
