@@ -18,6 +18,8 @@ from style.predictor.description import Description, deviations
 ARCHITECTURE = architecture.build("brush-quilt")
 FIXED = ("centre", "scale")  # these standardise the description, and are not learnt
 
+_HUE_GAIN, _QUILT_GAIN, _CONTRAST, _MOST_CONTRAST_GAIN = 1.3, 1.25, 0.95, 1.6
+
 Parameters = dict[str, Any]  # arrays or Chainer variables
 _NUMPY = SimpleNamespace(
     sum=np.sum, log=np.log, concat=np.concatenate, matmul=np.matmul, elu=lambda x: np.maximum(x, np.expm1(x * (x < 0)))
@@ -63,6 +65,22 @@ def predicted_weights(p: Parameters, painting: Description, amount: float, F: An
         weights[f"{layer.name}/W"] = F.matmul(mix, by_output).reshape(kernels.shape[1:])
         weights |= {key: rows[experts + index] for index, key in enumerate(keys)}
     return weights | _in_the_paintings_colours(weights["d3/W"], weights["d3/b"], painting, F)
+
+
+def vivid(weights: dict[str, np.ndarray], painting: Description) -> dict[str, np.ndarray]:
+    """Predicted weights with their colours spread further from the painting's mean.
+
+    A prediction hedges between the paintings that are like this one, and so is duller than any of them. A dim painting
+    gains most contrast, or its style would hide the photo's light and shade.
+    """
+    spreads, axes = np.linalg.eigh(painting.colour_matrix)  # the last is mostly brightness
+    gains = np.array([_HUE_GAIN, _HUE_GAIN, np.clip((_CONTRAST / spreads[2]) ** 0.6, 1, _MOST_CONTRAST_GAIN)], "f")
+    matrix, kernel, bias = axes * gains @ axes.T, weights["d3/W"].copy(), weights["d3/b"].copy()
+    kernel[:3] = np.tensordot(matrix, kernel[:3], 1)
+    bias[:3] = matrix @ (bias[:3] - painting.colour_mean) + painting.colour_mean
+    kernel[3:] *= _QUILT_GAIN
+    bias[3:] *= _QUILT_GAIN
+    return weights | {"d3/W": kernel, "d3/b": bias}
 
 
 def _in_the_paintings_colours(kernel: Any, bias: Any, painting: Description, F: Any) -> Parameters:

@@ -43,5 +43,12 @@ LOSS_WEIGHTS = {
         detail=1.7,
     ),
 }
-# The predictor meets a painting too seldom for running errors, and has a colour loss of its own.
-LOSS_WEIGHTS["predictor"] = replace(LOSS_WEIGHTS["resnet50"], histogram=0, running_errors=False)
+# The predictor meets a painting too seldom for running errors, and has losses of its own for colours and shapes.
+LOSS_WEIGHTS["predictor"] = replace(
+    LOSS_WEIGHTS["resnet50"],
+    coarse={"stem": 0.6} | dict.fromkeys(("1.3.middle", "2.2.middle", "2.4.middle"), 1.6),
+    content_feature="pixels",
+    content=0,
+    histogram=0,
+    running_errors=False,
+)

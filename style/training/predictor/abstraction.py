@@ -10,8 +10,9 @@ from PIL import Image
 
 from style.pipeline import skin
 
-_SLOPE = 4  # levels a pixel, at which a photo has shapes of its own
-_SEED, _SKIN_CALM = 1.4, 0.7
+_FLAT_RADIUS = 4.5
+_SLOPE = 5  # levels a pixel, at which a photo has shapes of its own
+_SEED, _SKIN_CALM = 1.4, 0.86
 _STROKE = np.arange(-7.5, 8, 1.5, dtype=np.float32)  # where a stroke is sampled, in pixels from its middle
 _DIRECTION_BLUR, _EDGE_BLUR, _EDGE_SHIFT = 4, 2, 1.5
 
@@ -22,16 +23,17 @@ def underpainting(photo: np.ndarray, quilt: np.ndarray, amount: float) -> tuple[
     `quilt` is its brightness under the photo, in the photo's levels. Where the photo has shapes of its own, the quilt
     is drawn along them instead of lying across them. Strokes grow with `amount`, and are short and faint on skin.
     """
-    planes, size = photo.transpose(2, 0, 1).astype(np.float32), 1.15 * amount**0.35
+    planes, size = photo.transpose(2, 0, 1).astype(np.float32), 1.25 * amount**0.4
     face = np.minimum(1, 1.5 * smoothed(skin.colour_likeness(Image.fromarray(photo)), 4))
     length, across = size * (1 - 0.6 * face), _across_edges(planes, size)
     planes = _drawn(planes, across, size, length)
+    planes += (1 - 0.8 * face) * (_flattened(planes, _FLAT_RADIUS * size) - planes)
     slope = smoothed(np.hypot(*np.gradient(planes.mean(0))), 3)
     free, calm = 1 / (1 + (slope / _SLOPE) ** 2), 1 - _SKIN_CALM * smooth_skin(photo)
     across = _across_edges(planes, size)
     planes += smoothed(quilt, 1) * (_SEED * (1 - free) ** 0.5 * (1 - 0.75 * face))
     planes = _drawn(planes, across, size, length)
-    return (planes + 0.5).clip(0, 255).astype(np.uint8).transpose(1, 2, 0), (0.25 + 0.75 * free) * calm
+    return (planes + 0.5).clip(0, 255).astype(np.uint8).transpose(1, 2, 0), (0.45 + 0.55 * free) * calm
 
 
 def smooth_skin(photo: np.ndarray) -> np.ndarray:
@@ -39,6 +41,15 @@ def smooth_skin(photo: np.ndarray) -> np.ndarray:
     light = photo.mean(2, np.float32)
     rough = smoothed(np.abs(light - smoothed(light, 1.2)), 3) / (smoothed(light, 3) + 60)
     return smoothed(skin.colour_likeness(Image.fromarray(photo)), 2) * np.clip(2 - rough / 0.022, 0, 1)
+
+
+def _flattened(planes: np.ndarray, radius: float) -> np.ndarray:
+    """Kuwahara's filter: each pixel takes the mean colour of the evenest of the areas around it."""
+    means = smoothed(planes, 0.55 * radius)
+    weights = ((smoothed(np.square(planes).mean(0), 0.55 * radius) - np.square(means).mean(0)).clip(0) / 40 + 1) ** -3
+    weighted, angles = np.concatenate([means * weights, weights[None]]), np.arange(8) * np.pi / 4
+    total = weighted + sum(_nearest(weighted, radius * np.array([np.sin(each), np.cos(each)])) for each in angles)
+    return total[:3] / total[3]
 
 
 def _drawn(planes: np.ndarray, across: np.ndarray, size: float, length: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from style.model import noise
-from style.model.painting_statistics import OPPONENTS, halved
+from style.model.painting_statistics import LUMA, OPPONENTS, blurred, halved
 from style.nn.gate import QuiltGate
 from style.nn.network import Network
 from style.nn.pooling import AveragePool
@@ -21,12 +21,13 @@ from style.training.losses.objective import LossScales, Objective
 from style.training.losses.perceptual import Loss
 from style.training.predictor.abstraction import underpainting
 from style.training.predictor.losses import patch_loss, patch_quantiles, recoloured, slope_loss
-from style.training.predictor.palette import Palette
+from style.training.predictor.palette import Palette, photo_colours
 from style.training.updater import penalised_output
 
 UNGATED = dataclasses.replace(network.ARCHITECTURE, layers=network.ARCHITECTURE.layers[:-1])
-_PATCH_WEIGHT, _UNDERPAINTING_WEIGHT, _GATE_WEIGHT, _COLOUR_WEIGHT = 3.0, 12.0, 5.0, 12.0
+_PATCH_WEIGHT, _UNDERPAINTING_WEIGHT, _GATE_WEIGHT, _COLOUR_WEIGHT = 4.0, 11.0, 4.5, 12.0
 _COLOUR_SCALES = np.array([1.5, 0.9, 0.9], np.float32)
+_TONES = 8
 Terms = dict[str, chainer.Variable]
 
 
@@ -55,6 +56,7 @@ class Example:
         scaled = painting / np.float32(127.5) - 1
         self._palette = Palette(halved(halved(scaled))[::2, ::2], photos)
         self._patches = [patch_quantiles(each) for each in (scaled, halved(scaled), halved(halved(scaled)))]
+        self._outline, self._busy = _lines_and_strokes(scaled @ LUMA)
         self._contrast = float(np.sqrt(scaled.var((0, 1)).mean())) + 0.03
 
     def batch(self, photos: list[np.ndarray], amount: float, random: np.random.Generator) -> Batch:
@@ -65,6 +67,9 @@ class Example:
         gain = np.float32(min(0.75, 1.1 * self.description.relief / self._contrast))
         drawn = [underpainting(each[..., :3], (each[..., 3] - np.float32(128)) * gain, amount) for each in pixels]
         wanted, gate = (np.stack(each)[seen] for each in zip(*drawn, strict=True))
+        ranks = np.stack([photo_colours(each / np.float32(127.5) - 1)[:, 0] for each in wanted[:, ::2, ::2]])
+        busy = np.interp(ranks, (np.arange(_TONES) + 0.5) / _TONES, self._busy).reshape(len(wanted), side // 2, -1)
+        gate *= busy.repeat(2, 1).repeat(2, 2)
         colours = np.stack([self._coloured(each) for each in wanted])
         return Batch(pixels, offset, pixels[seen][..., 3:], wanted, colours, gate[..., None], amount)
 
@@ -82,9 +87,11 @@ class Example:
         for _ in range(2):
             scales.append(AveragePool()(scales[-1]))
         patches = (Loss(_PATCH_WEIGHT * batch.amount, patch_loss, quantiles) for quantiles in self._patches)
-        wanted = np.stack(list(map(recoloured, batch.wanted, under.array)))
-        crossing = F.mean(F.square(scales[0] - under) * (1 / batch.gate - 1).repeat(3, 3))
-        colours = F.matmul((scales[2] - batch.colours).reshape(-1, 3), OPPONENTS * _COLOUR_SCALES)
+        wanted = np.stack([recoloured(*pair, self._outline) for pair in zip(batch.wanted, under.array, strict=True)])
+        crossing = F.mean(F.square(scales[0] - under) * (1 / batch.gate - 1).clip(0, 14).repeat(3, 3))
+        colours = F.matmul(
+            (AveragePool()(AveragePool()(under)) - batch.colours).reshape(-1, 3), OPPONENTS * _COLOUR_SCALES
+        )
         return terms | {
             "colours": F.mean(abs(colours)) * (_COLOUR_WEIGHT * batch.amount**0.5 / self._contrast),
             "patches": F.add(*(loss(scale) for loss, scale in zip(patches, scales, strict=True))),
@@ -106,3 +113,15 @@ class Example:
             "gate": F.mean_absolute_error(gains, 1.25 * taught[..., 3:] * batch.gate) * (0.2 / self.description.relief),
             "outliers": 0.2 * penalty,
         }
+
+
+def _lines_and_strokes(light: np.ndarray) -> tuple[float, np.ndarray]:
+    """How dark a painting's outlines are, and the share of the quilt for each of its tones, from dark to light.
+
+    A drawing's paper and a print's sky are blank, and so should the lightest parts of a photo be.
+    """
+    detail = light - blurred(light, 2.5)
+    tones, busy = (blurred(each, sigma)[::3, ::3].ravel() for each, sigma in ((light, 5), (np.abs(detail), 3)))
+    by_tone = np.array([np.median(each) for each in np.array_split(busy[tones.argsort()], _TONES)]) + 1e-3
+    outline = np.clip(-1.5 * np.quantile(detail, 0.005) - 0.62, -0.15, 0.9)
+    return float(outline), np.clip(2 * by_tone / by_tone.max(), 0.3, 1) ** 2

@@ -12,6 +12,7 @@ from style.training.losses.perceptual import Scored
 from style.training.predictor.abstraction import smoothed
 
 _SIDE, _DIRECTIONS, _QUANTILES = 4, 64, 512
+_FAINT = 0.025  # edges weaker than this get no outline
 _REACH = 2  # of a step, in pixels
 
 
@@ -81,13 +82,20 @@ def slope_loss(picture: np.ndarray, wanted: np.ndarray) -> Scored:
     return value / picture.size, gradient / picture.size
 
 
-def recoloured(photo: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """One uint8 `photo` with the colours and outlines that bring it nearest to the picture `like`."""
+def recoloured(photo: np.ndarray, like: np.ndarray, outline: float = 0) -> np.ndarray:
+    """One uint8 `photo` with the colours and outlines that bring it nearest to the picture `like`.
+
+    Its fine outlines are at least `outline` darker than their surroundings.
+    """
     red, green, blue = photo.transpose(2, 0, 1) / np.float32(127.5) - 1
     colour = (red + 2 * green + blue) / 4, 2 * (red - green), red + green - 2 * blue
     products = [a * b for a, b in itertools.combinations_with_replacement(colour, 2)]
     blurs = [smoothed(colour[0], sigma) for sigma in (0.8, 2, 4)]
-    lines = [np.tanh(12 * (wider - finer).clip(0)) for finer, wider in itertools.pairwise(blurs)]  # on the dark side
+    lines = [
+        np.tanh(14 * (wider - finer - _FAINT).clip(0)) for finer, wider in itertools.pairwise(blurs)
+    ]  # on the dark side
     basis = np.reshape([np.ones_like(red), *colour, *products, colour[0] ** 3, *lines], (-1, red.size))
     ridge = 3e-4 * red.size * np.eye(len(basis), dtype=np.float32)
-    return (basis.T @ np.linalg.solve(basis @ basis.T + ridge, basis @ like.reshape(-1, 3))).reshape(like.shape)
+    fit = np.linalg.solve(basis @ basis.T + ridge, basis @ like.reshape(-1, 3))
+    fit[-2] -= max(0, outline + fit[-2].mean())
+    return (basis.T @ fit).reshape(like.shape)

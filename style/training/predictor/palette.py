@@ -15,7 +15,7 @@ _SKIN_SHARE = 0.4
 _CAST = 0.4  # the share of a photo's mean hue that is taken off
 _LIGHT_WEIGHT, _SOFTNESS, _ROUNDS = 1.0, 0.15, 12
 # A picture that is only as vivid as its painting looks duller, since a fixed target averages.
-_SATURATION, _RARE_COLOURS, _CONTRAST = 1.3, 0.55, 0.5
+_SATURATION, _RARE_COLOURS, _HUE_GAIN, _CONTRAST = 1.3, 0.55, 1.15, 0.62
 
 
 def photo_colours(photo: np.ndarray) -> np.ndarray:
@@ -50,9 +50,10 @@ class Palette:
     def __call__(self, photo: np.ndarray, skin: np.ndarray) -> np.ndarray:
         """Float RGB in the painting's colours. Where `skin` is 1, some of its own hue stays."""
         colours = self._moved(photo_colours(photo))
-        colours[:, 1:] = self._nearness(colours) @ (self._centres / self._metric)[:, 1:]
+        nearest = self._nearness(colours) @ (self._centres / self._metric)
+        colours[:, 1:] = (self._mean + _HUE_GAIN * (nearest - self._mean))[:, 1:]
         colours[:, 1:] += self._skin_share * skin.reshape(-1, 1) * (photo.reshape(-1, 3) @ OPPONENTS - colours)[:, 1:]
-        colours[:, 0] += (colours[:, 0] - self._light[12]) * max(0, (_CONTRAST / self._deviation) ** 0.5 - 1)
+        colours[:, 0] += (colours[:, 0] - self._light[12]) * max(0, (_CONTRAST / self._deviation) ** 0.6 - 1)
         return (colours @ np.linalg.inv(OPPONENTS)).clip(-1, 1).reshape(photo.shape).astype(np.float32)
 
     def _moved(self, photo: np.ndarray) -> np.ndarray:
