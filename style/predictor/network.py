@@ -18,7 +18,7 @@ from style.predictor.description import Description, deviations
 ARCHITECTURE = architecture.build("brush-quilt")
 FIXED = ("centre", "scale")  # these standardise the description, and are not learnt
 
-_HUE_GAIN, _QUILT_GAIN, _CONTRAST, _MOST_CONTRAST_GAIN = 1.3, 1.25, 0.95, 1.6
+_HUE_GAIN, _CONTRAST, _MOST_CONTRAST_GAIN = 1.3, 0.95, 1.6
 
 Parameters = dict[str, Any]  # arrays or Chainer variables
 _NUMPY = SimpleNamespace(
@@ -78,8 +78,8 @@ def vivid(weights: dict[str, np.ndarray], painting: Description) -> dict[str, np
     matrix, kernel, bias = axes * gains @ axes.T, weights["d3/W"].copy(), weights["d3/b"].copy()
     kernel[:3] = np.tensordot(matrix, kernel[:3], 1)
     bias[:3] = matrix @ (bias[:3] - painting.colour_mean) + painting.colour_mean
-    kernel[3:] *= _QUILT_GAIN
-    bias[3:] *= _QUILT_GAIN
+    for array in (kernel, bias):
+        array[3:] *= np.interp(painting.relief, (0.12, 0.25), (1.25, 0.95))  # faint brushwork is strengthened
     return weights | {"d3/W": kernel, "d3/b": bias}
 
 

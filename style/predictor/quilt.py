@@ -8,6 +8,7 @@ from style.model.painting_statistics import LUMA, blurred
 _CELLS, _STEP, _OVERLAP = 12, 48, 16  # patches above 64 px bring ghosts of objects along
 _PATCH = _STEP + _OVERLAP
 _CANDIDATES = 5  # for each cell
+_CHOSEN = 101  # fewer than the cells, since a painting may have little of one kind of brushwork
 _BLOTTED_SHARE = 0.07
 _COLOUR_STEP = 4  # coarser levels make a model file a fifth smaller
 
@@ -79,6 +80,6 @@ def _brushwork(detail: np.ndarray, fine: np.ndarray, corners: np.ndarray) -> np.
     kurtosis = np.square(fine + coarse).mean((1, 2)) / (fine + coarse).mean((1, 2)) ** 2
     unlike = np.log(kurtosis) + 0.5 * energies[1] - 0.36 * energies[0]
     # A few patches of another kind would stand out in a sky.
-    usual = np.median(energies[:, np.argsort(unlike)[: _CELLS**2]], 1, keepdims=True)
-    unlike += 0.3 * np.abs(energies - usual).mean(0)
-    return corners[np.sort(np.argsort(unlike)[: _CELLS**2])]
+    usual = np.median(energies[:, np.argsort(unlike)[:_CHOSEN]], 1, keepdims=True)
+    unlike += 0.5 * np.abs(energies - usual).mean(0)
+    return np.resize(corners[np.sort(np.argsort(unlike)[:_CHOSEN])], (_CELLS**2, 2))

@@ -11,7 +11,7 @@ import style
 from style.model import catalog, pretrained
 from style.predictor import network, painting
 from style.predictor.description import describe
-from style.predictor.quilt import make_quilt
+from style.predictor.quilt import make_quilt, quilt_and_contrast
 from style.predictor.resnet import features
 from style.training.losses.networks import ResNet50
 
@@ -36,6 +36,15 @@ def test_numpy_and_chainer_predict_the_same():
     assert {key: each.shape for key, each in ours.items()} == network.ARCHITECTURE.shapes
     for key, variable in network.predicted_weights(variables, description, 1.5, chainer.functions).items():
         np.testing.assert_allclose(ours[key], variable.array, atol=1e-4)
+
+
+def test_a_dim_painting_gains_contrast_about_its_own_mean_colour():
+    description = describe(np.asarray(scene(64, 64)) // 4 + 60, pretrained.from_hub("resnet50"))
+    plain = network.predicted_weights(network.read(catalog.predictor_path()), description, 1)
+    plain["d3/b"][:3] = description.colour_mean
+    vivid = network.vivid(plain, description)
+    np.testing.assert_allclose(vivid["d3/b"][:3], description.colour_mean, atol=1e-6)
+    assert 1.3 < vivid["d3/W"][:3].std() / plain["d3/W"][:3].std() <= 1.6
 
 
 def test_a_painting_gives_its_colours_without_chainer():
@@ -100,3 +109,13 @@ def test_the_quilt_leaves_out_a_sun():
     grey = load(STARRY_NIGHT).convert("L").convert("RGB").resize((700, 600))
     ImageDraw.Draw(grey).ellipse((330, 280, 360, 310), "red")
     assert make_quilt(np.asarray(grey))[..., 1].max() < 150
+
+
+def test_the_quilt_holds_brushwork_and_not_objects():
+    random = np.random.default_rng(0)
+    picture = Image.fromarray(random.normal(128, 10, (600, 600, 1)).repeat(3, 2).astype(np.uint8))
+    for left, top in random.integers(0, 570, (25, 2)):
+        ImageDraw.Draw(picture).ellipse((left, top, left + 24, top + 24), outline="red", width=3)
+    quilt, contrast = quilt_and_contrast(np.asarray(picture))
+    assert (quilt[..., 1] > 200).mean() < 2e-4
+    assert contrast == pytest.approx(10, abs=1)

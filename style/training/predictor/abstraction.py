@@ -24,19 +24,24 @@ def underpainting(photo: np.ndarray, quilt: np.ndarray, amount: float) -> tuple[
     is drawn along them instead of lying across them. Strokes grow with `amount`, and are short and faint on skin.
     """
     planes, size = photo.transpose(2, 0, 1).astype(np.float32), 1.25 * amount**0.4
-    face = np.minimum(1, 1.5 * smoothed(skin.colour_likeness(Image.fromarray(photo)), 4))
-    length, across = size * (1 - 0.6 * face), _across_edges(planes, size)
+    face = near_skin(photo)
+    length, across = size * (1 - 0.68 * face), _across_edges(planes, size)
     planes = _drawn(planes, across, size, length)
-    planes += (1 - 0.8 * face) * (_flattened(planes, _FLAT_RADIUS * size) - planes)
+    planes += (1 - face) * (_flattened(planes, _FLAT_RADIUS * size) - planes)
     slope = smoothed(np.hypot(*np.gradient(planes.mean(0))), 3)
-    free, calm = 1 / (1 + (slope / _SLOPE) ** 2), 1 - _SKIN_CALM * smooth_skin(photo)
+    free, calm = 1 / (1 + (slope / _SLOPE) ** 2), 1 - _SKIN_CALM * _smooth_skin(photo)
     across = _across_edges(planes, size)
     planes += smoothed(quilt, 1) * (_SEED * (1 - free) ** 0.5 * (1 - 0.75 * face))
     planes = _drawn(planes, across, size, length)
     return (planes + 0.5).clip(0, 255).astype(np.uint8).transpose(1, 2, 0), (0.45 + 0.55 * free) * calm
 
 
-def smooth_skin(photo: np.ndarray) -> np.ndarray:
+def near_skin(photo: np.ndarray) -> np.ndarray:
+    """From 0 to 1 for each pixel. It takes in eyes and mouths."""
+    return np.minimum(1, 2 * smoothed(skin.colour_likeness(Image.fromarray(photo)), 5))
+
+
+def _smooth_skin(photo: np.ndarray) -> np.ndarray:
     """From 0 to 1 for each pixel. Fur, sand and brick have the colour of skin, but are rough."""
     light = photo.mean(2, np.float32)
     rough = smoothed(np.abs(light - smoothed(light, 1.2)), 3) / (smoothed(light, 3) + 60)

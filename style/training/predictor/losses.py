@@ -70,15 +70,17 @@ def patch_loss(picture: np.ndarray, quantiles: np.ndarray) -> Scored:
     return distance.mean(), gradient
 
 
-def slope_loss(picture: np.ndarray, wanted: np.ndarray) -> Scored:
-    """The mean absolute error of the steps down and across. Unlike a squared error, it favours crisp edges."""
+def slope_loss(picture: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> Scored:
+    """The weighted mean absolute error of the steps down and across. Unlike a squared error, it favours crisp edges."""
     error, gradient, value = picture - wanted, np.zeros_like(picture), np.zeros(())
-    for along, pulled in ((error, gradient), (error.swapaxes(1, 2), gradient.swapaxes(1, 2))):
+    for axis in (1, 2):
+        along, pulled, weight = (each.swapaxes(1, axis) for each in (error, gradient, weights))
         step = along[:, _REACH:] - along[:, :-_REACH]
         size = np.sqrt(step**2 + 1e-4)
-        value += size.sum()
-        pulled[:, _REACH:] += step / size
-        pulled[:, :-_REACH] -= step / size
+        value += (size * weight[:, _REACH:]).sum()
+        pull = step / size * weight[:, _REACH:]
+        pulled[:, _REACH:] += pull
+        pulled[:, :-_REACH] -= pull
     return value / picture.size, gradient / picture.size
 
 

@@ -24,8 +24,9 @@ from style.training import optimizer
 from style.training.data import JITTER, Photos
 from style.training.losses.networks import ResNet50
 from style.training.predictor.collage import collage
-from style.training.predictor.example import UNGATED, Batch, Example, Terms
+from style.training.predictor.example import UNGATED, Example
 from style.training.predictor.palette import photo_colours
+from style.training.predictor.targets import Batch
 from style.training.predictor.variations import vary, vividness
 
 _WARM_UP_STEPS = 30
@@ -34,16 +35,16 @@ _MLP_PERIOD, _MLP_GAIN = 4, 2.0
 
 @dataclass(frozen=True)
 class Settings:
-    steps: int = 5000
+    steps: int = 6000
     copying_steps: int = 0  # the first of them, which teach the underpainting to a predictor that lacks it
-    rate: float = 7e-4
+    rate: float = 8e-4
     paintings: int = 4  # in a step
     crops: int = 2  # for each painting; at least 2
-    crop: int = 128
+    crop: int = 128  # a multiple of 4
     side: int = 416  # of the paintings
     # Reading a painting costs more than a step, so some are kept, and the oldest is replaced every few steps.
-    kept: int = 500
-    renew_steps: int = 6
+    kept: int = 340
+    renew_steps: int = 10
     seed: int = 0
 
 
@@ -128,7 +129,7 @@ class PredictorTrainer:
         weights = network.predicted_weights(self.predictor.arrays(), example.description, 1)
         batch = self._batch(example, self._photos.held_out, 6, 1, np.random.default_rng(0))
         with chainer.no_backprop_mode():
-            return sum(float(each.array) for each in example.terms(Network(UNGATED, weights), batch).values())
+            return float(example.loss(Network(UNGATED, weights), batch).array)
 
     def save(self, path: Path) -> None:
         with atomic_write(path) as temp_path, open_output(temp_path) as file:
@@ -151,24 +152,24 @@ class PredictorTrainer:
         weights = self.predictor(example.description, amount)
         painter = Network(UNGATED, {key: each.array for key, each in weights.items()})
         painter.cleargrads()
-        F.add(*self._terms(example, painter, amount, random).values()).backward()
+        self._loss(example, painter, amount, random).backward()
         gradient = {name[1:]: parameter.grad for name, parameter in painter.namedparams()}
         length = (sum(float(np.vdot(each, each)) for each in gradient.values()) + 1e-20) ** 0.5
         scaled = [chainer.Variable(gradient[key] / length) for key in weights]
         return [each.array for each in chainer.grad([*weights.values()], [*self.predictor.learnt.values()], scaled)]
 
-    def _terms(self, example: Example, painter: Network, amount: float, random: np.random.Generator) -> Terms:
+    def _loss(self, example: Example, painter: Network, amount: float, random: np.random.Generator) -> chainer.Variable:
         if self.step >= self._settings.copying_steps:
             batch = self._batch(example, self._photos.training, self._settings.crops, amount, random)
-            return example.terms(painter, batch)
+            return example.loss(painter, batch)
         teacher = Network(UNGATED, network.predicted_weights(self._start, example.description, amount))
-        return example.copying_terms(painter, self._batch(example, self._photos.training, 1, amount, random), teacher)
+        return example.copying_loss(painter, self._batch(example, self._photos.training, 1, amount, random), teacher)
 
     def _batch(
         self, example: Example, paths: list[Path], count: int, amount: float, random: np.random.Generator
     ) -> Batch:
         side = self._settings.crop + JITTER
-        return example.batch([collage(self._photos, paths, side, random) for _ in range(count)], amount, random)
+        return example.targets.batch([collage(self._photos, paths, side, random) for _ in range(count)], amount, random)
 
     def _read(self, number: int) -> np.ndarray:
         """A variation of the more vivid of two paintings: collections lean to smooth old masters, and users do not."""

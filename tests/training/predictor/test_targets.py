@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from helpers import ROOT, load, sample, scene
 
+from style.predictor.description import Description
 from style.training.data import Photos
 from style.training.predictor import losses
 from style.training.predictor.abstraction import smoothed, underpainting
 from style.training.predictor.collage import collage
 from style.training.predictor.palette import Palette, photo_colours
+from style.training.predictor.targets import Targets
 
 SKIN, SKY = (224, 172, 140), (120, 160, 220)
 
@@ -22,7 +24,7 @@ def test_the_underpainting_drops_grain_and_keeps_an_edge_crisp():
     drawn, gate = underpainting(photo, np.zeros((64, 64), "f"), 1)
     assert drawn[8:-8, 8:24].std() < 4
     assert (drawn[8:-8, 33].astype(int) - drawn[8:-8, 30]).min() > 100
-    assert gate[:, 32].max() < 0.4 < 0.6 < gate[8:-8, 8:16].min()
+    assert gate[:, 32].max() < 0.55 < 0.7 < gate[8:-8, 8:16].min()
 
 
 @pytest.mark.parametrize("skin", [SKIN, (110, 70, 48)])
@@ -81,12 +83,29 @@ def test_the_patch_loss_tells_ink_from_grey_of_the_same_variance():
 def test_gradients_are_the_slopes_of_their_losses(seed):
     random = np.random.default_rng(seed)
     picture, wanted, direction = random.normal(0, 0.4, (3, 2, *random.integers(9, 30, 2), 3))
-    for loss, target in ((losses.slope_loss, wanted), (losses.patch_loss, losses.patch_quantiles(wanted[0]))):
-        above, below = (loss(picture + step * direction, target)[0] for step in (1e-7, -1e-7))
-        assert np.vdot(loss(picture, target)[1], direction) == pytest.approx((above - below) / 2e-7, rel=1e-3)
+    slopes = losses.slope_loss, wanted, random.random((*picture.shape[:3], 1))
+    for loss, *target in (slopes, (losses.patch_loss, losses.patch_quantiles(wanted[0]))):
+        above, below = (loss(picture + step * direction, *target)[0] for step in (1e-7, -1e-7))
+        assert np.vdot(loss(picture, *target)[1], direction) == pytest.approx((above - below) / 2e-7, rel=1e-3)
 
 
 def test_recolouring_finds_a_change_of_colours():
     photo = np.asarray(scene(48, 48))
     changed = 0.5 * scaled(photo)[..., ::-1] ** 2 - 0.2
     assert np.abs(losses.recoloured(photo, changed) - changed).mean() < 0.15 * changed.std()
+
+
+def test_a_drawing_asks_for_outlines_and_blank_paper_and_an_even_painting_for_neither():
+    random = np.random.default_rng(0)
+    drawing = np.full((96, 96, 3), 0.9, "f")
+    drawing[:40:4] = -0.9
+    ramp = np.linspace(20, 240, 48).astype(np.uint8)[:, None, None].repeat(48, 1).repeat(3, 2)
+    description = Description({}, None, None, None, np.full((8, 8, 4), 128, np.uint8), 0.1)
+    ink, oil = (
+        Targets(each, description, photo_colours(scaled(scene(20, 20))))
+        for each in (drawing, random.normal(0, 0.1, (96, 96, 3)).astype("f"))
+    )
+    assert ink.outline > 0.5 > 0 > oil.outline
+    on_paper, on_canvas = (each.batch([ramp], 1, np.random.default_rng(0)).gate[0] for each in (ink, oil))
+    assert on_paper[-1].max() < 0.2 * on_canvas[-1].min()
+    assert on_paper[0].min() > 0.5 * on_canvas[0].max()
