@@ -138,7 +138,7 @@ class Recorder(chainer.training.Extension):
     def _snapshot(self) -> dict[str, np.ndarray]:
         self._flush()
         self._snapshot_at = time.monotonic() + SNAPSHOT_SECONDS
-        arrays = snapshot.capture(self._updater, self._initial.quilt)
+        arrays = snapshot.capture(self._updater, self._initial, self._header["start"])
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise self._diverged()
         self._header["training"]["steps"] = self._updater.iteration

@@ -20,7 +20,7 @@ from style.predictor import predict
 from style.predictor.quilt import make_quilt
 from style.progress import Reporter
 
-SCRATCH, PREDICTION = "scratch", "the prediction"  # snapshots store these
+SCRATCH, PREDICTION, GUIDED = "scratch", "the prediction", "guided"  # snapshots store these
 _UNGATED_STYLES = ("starry-night", "seurat", "scream", "udnie")
 
 Start = tuple[Model, dict[str, Any]]  # with what the trained model will record of it
@@ -37,7 +37,10 @@ def _as_brush(model: Model, name: str, painting: np.ndarray) -> Model:
 
 
 def _start(model: Model, name: str) -> Start:
-    return model, {"name": name, "training": model.about.get("training")}
+    """A prediction also guides the run: left to the photos, training would undo its shapes and dull its colours."""
+    training = model.about.get("training")
+    guided = name == PREDICTION or ("prediction" in model.about and not training)
+    return model, {"name": name, "training": training} | ({GUIDED: True} if guided else {})
 
 
 def named_start(options: TrainOptions, painting: np.ndarray) -> Start | None:

@@ -68,6 +68,7 @@ class Run:
         self._preview = options.preview and decode.read_rgb(options.preview, monitor.PREVIEW_SIDE)
         self._objectives: list[Objective] = []
         self._initial: Model | None = None
+        self._guide: Model | None = None
 
     def carry_out(self) -> dict[str, Any]:
         options, reporter, cluster = self._options, self._reporter, self._cluster
@@ -78,7 +79,7 @@ class Run:
         if not start and cluster.rank == 0:
             start = initial_model.default_start(options, self._painting, self.held_out_loss, reporter)
         initial, origin = cast(initial_model.Start, cluster.broadcast(start))
-        self._initial = initial
+        self._initial, self._guide = initial, initial if origin.get(initial_model.GUIDED) else None
         # A snapshot goes on with the optimiser that it began with.
         muon = saved.header.get("optimizer") == "muon" if saved else not initial.architecture.upstream_layout
         chains = [self._chain(initial, index) for index in range(len(self._devices))]
@@ -87,7 +88,7 @@ class Run:
             updater.warmup_steps = min(_IDENTITY_WARMUP_STEPS, (options.steps or 10**9) // 10)
         if saved:
             saved.restore(updater)
-        self._begin(updater, initial, REFINING_MINUTES if origin["name"] == initial_model.PREDICTION else FULL_MINUTES)
+        self._begin(updater, initial, REFINING_MINUTES if self._guide else FULL_MINUTES)
         if updater.progress >= 1 and options.model_path.exists():
             longer = " or ".join(map(named, ("minutes", "steps")))
             reporter.info(f"This run is already finished, so nothing was trained or changed. Raise {longer} to go on.")
@@ -119,8 +120,9 @@ class Run:
                 self._objectives.append(Objective(options.loss_network, weights, device.send(self._painting), scales))
 
     def _chain(self, model: Model, index: int = 0) -> TrainChain:
-        network = Network(model.architecture, model.weights)
-        return TrainChain(network, self._objectives[index]).to_device(self._devices[index])
+        network, device = Network(model.architecture, model.weights), self._devices[index]
+        guide = Network(self._guide.architecture, self._guide.weights).to_device(device) if self._guide else None
+        return TrainChain(network, self._objectives[index], guide).to_device(device)
 
     def _begin(self, updater: StyleUpdater, initial: Model, default_minutes: float) -> None:
         options, photos, cluster = self._options, self._photos, self._cluster

@@ -14,9 +14,11 @@ from style.model import architecture
 from style.model.file import ENTRY, QUILT, READ_ERRORS, Model
 from style.nn.network import random_weights
 from style.system.files import atomic_write, open_output
+from style.training.initial_model import GUIDED
 from style.training.updater import StyleUpdater
 
-FORMAT = 2  # 2 adds Muon's state, the quilt, and the header's "optimizer" and "training"
+FORMAT = 2  # 2 adds Muon's state, the quilt, the guide, and the header's "optimizer" and "training"
+_GUIDE = "guide/"
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,11 @@ class Snapshot:
     header: dict[str, Any]  # empty for upstream's optimiser state
 
     def start(self) -> tuple[Model, dict[str, Any]]:
-        """The run's network, with weights that `restore` will replace, and the record of where the run began."""
+        """The run's network, and the record of where the run began. Its weights are the guide's, or else random."""
         layers = architecture.build(self.header["architecture"], self.header["parameters"])
-        return Model(layers, random_weights(layers, 0), quilt=self.arrays.get(QUILT)), self.header["start"]
+        guided = self.header["start"].get(GUIDED)
+        weights = {key: self.arrays[_GUIDE + key] for key in layers.shapes} if guided else random_weights(layers, 0)
+        return Model(layers, weights, quilt=self.arrays.get(QUILT)), self.header["start"]
 
     def restore(self, updater: StyleUpdater) -> None:
         try:
@@ -58,14 +62,16 @@ def _is_whole(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bool:
             "architecture": str(name),
             "parameters": dict(parameters),
             "settings": dict(),
-            "start": {"name": str()},
+            "start": {"name": str(), **start},
             "log": list(log),
             "training": dict(),
         } if all(isinstance(row, dict) and "step" in row for row in log):
             numbers = all(isinstance(value, int | float) for row in log for value in row.values())
             with contextlib.suppress(ValueError):
-                gated, quilt = architecture.build(name, parameters).gated, arrays.get(QUILT, np.empty(0))
-                return numbers and gated == (quilt.dtype == np.uint8 and quilt.shape[1:] == (len(quilt) or -1, 4))
+                layers, quilt = architecture.build(name, parameters), arrays.get(QUILT, np.empty(0))
+                guide = {key.removeprefix(_GUIDE): each.shape for key, each in arrays.items() if key.startswith(_GUIDE)}
+                has_quilt = quilt.dtype == np.uint8 and quilt.shape[1:] == (len(quilt) or -1, 4)
+                return numbers and layers.gated == has_quilt and guide == (layers.shapes if start.get(GUIDED) else {})
     return False
 
 
@@ -88,12 +94,14 @@ def read(path: Path) -> Snapshot:
     return Snapshot(path, arrays, header)
 
 
-def capture(updater: StyleUpdater, quilt: np.ndarray | None) -> dict[str, np.ndarray]:
+def capture(updater: StyleUpdater, initial: Model, start: dict[str, Any]) -> dict[str, np.ndarray]:
     serializer = chainer.serializers.DictionarySerializer(path="updater/")
     serializer.save(updater)
     # Adam has no state before a parameter's first update, and Chainer stores that as None.
     arrays = {key: value for key, value in serializer.target.items() if value.dtype != object}
-    return arrays if quilt is None else {**arrays, QUILT: quilt}
+    if start.get(GUIDED):
+        arrays |= {_GUIDE + key: each for key, each in initial.weights.items()}
+    return arrays if initial.quilt is None else {**arrays, QUILT: initial.quilt}
 
 
 def write(path: Path, arrays: dict[str, np.ndarray], header: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from style.nn.arrays import Array, joined
 from style.nn.network import Network
-from style.nn.pooling import MovingCrop
+from style.nn.pooling import AveragePool, MovingCrop
 from style.nn.windows import shifted
 from style.training import optimizer
 from style.training.data import JITTER
@@ -30,6 +30,7 @@ _STORED_COUNTERS = {
 
 # Weights of the penalties on values beyond a limit: after each norm, and before the last tanh.
 _HIDDEN_WEIGHT, _HIDDEN_LIMIT, _OUTPUT_WEIGHT, _OUTPUT_LIMIT = 2, 5, 10, 2.2
+_GUIDE_WEIGHT = 80
 _WARM_UP_STEPS = 30
 _AVERAGE_STEPS = 100
 _RUNNING_ERROR_CROPS = 8  # about how many crops a running error remembers
@@ -47,13 +48,16 @@ def penalised_output(network: Network, crops: Array, offset: Array) -> tuple[cha
 
 
 class TrainChain(chainer.Chain):
-    """The network with its objective, on one device."""
+    """The network with its objective, on one device.
 
-    def __init__(self, network: Network, objective: Objective) -> None:
+    With a `guide`, which is not trained, the losses keep its picture and its colours in place of the photo.
+    """
+
+    def __init__(self, network: Network, objective: Objective, guide: Network | None = None) -> None:
         super().__init__()
         with self.init_scope():
             self.network, self.objective = network, objective
-        self.offset = JITTER // 2, JITTER // 2
+        self._guide, self.offset = guide, (JITTER // 2, JITTER // 2)
         self.identity_warmup = False
 
     def terms(self, crops: Array, offset: Array | None = None) -> dict[str, chainer.Variable]:
@@ -64,8 +68,14 @@ class TrainChain(chainer.Chain):
         photos, swirls = seen[..., :3], seen[..., 3:] if self.network.architecture.noise == "swirls" else None
         if self.identity_warmup:
             terms = {"content": F.mean_squared_error(F.tanh(output), photos.astype(np.float32) / 127.5 - 1)}
-        else:
+        elif self._guide is None:
             terms = self.objective(output, photos, swirls)
+        else:
+            with chainer.no_backprop_mode():
+                wanted = F.tanh(penalised_output(self._guide, crops, offset)[0]).array
+            terms = self.objective(output, (wanted + 1) * 127.5, swirls)
+            error = AveragePool()(AveragePool()(AveragePool()(F.tanh(output) - wanted)))
+            terms["content"] += Loss(_GUIDE_WEIGHT * self.objective.scales.content, outlier_loss, 0)(error)
         terms["smoothness"] = penalty + terms.get("smoothness", 0)
         return terms
 

@@ -39,7 +39,8 @@ def updater_on(device, name="brush-quilt", loss_network="vgg16", muon=True, scal
     with chainer.using_device(device):
         painting = device.send(np.asarray(scene(32, 32)))
         objective = Objective(loss_network, narrow_weights(loss_network), painting, scales or LossScales())
-    chain = TrainChain(Network(tiny, random_weights(tiny, 0)), objective).to_device(device)
+    guide = Network(tiny, random_weights(tiny, 1)).to_device(device) if tiny.gated else None
+    chain = TrainChain(Network(tiny, random_weights(tiny, 0)), objective, guide).to_device(device)
     updater = StyleUpdater([chain], cluster or Cluster(), 0.01, 0, muon)
     crops = np.random.default_rng(0).integers(0, 256, (8, 32 + JITTER, 32 + JITTER, tiny.channels), np.uint8)
     updater.begin(chainer.iterators.SerialIterator(list(crops), batch, shuffle=False), lambda _: 0)

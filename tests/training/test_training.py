@@ -10,17 +10,35 @@ from pathlib import Path
 import chainer
 import numpy as np
 import pytest
-from helpers import FIXTURES, ROOT, finish, flipped_bits, largest_difference, load, random_model, scene, start, wait_for
+from helpers import (
+    FIXTURES,
+    ROOT,
+    finish,
+    flipped_bits,
+    largest_difference,
+    load,
+    narrow_weights,
+    random_model,
+    scene,
+    start,
+    wait_for,
+)
 from PIL import Image, ImageOps
 from stock_network import StockNetwork
 
 import style
 from style import engines
+from style.model import architecture
 from style.model import file as modelfile
+from style.nn.network import Network, random_weights
+from style.predictor import predict
 from style.predictor.painting import read_painting
+from style.progress import Reporter
 from style.training import data, extensions, snapshot
 from style.training.dead_channels import reset_dead_channels
 from style.training.losses import perceptual
+from style.training.losses.objective import LossScales, Objective
+from style.training.updater import TrainChain
 
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
 
@@ -143,6 +161,30 @@ def test_by_default_the_prediction_is_refined_on_the_bundled_photos(cli, vgg, re
     shutil.rmtree("cache")  # the snapshot holds the quilt
     cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--steps", 2, "--overwrite")
     assert np.array_equal(modelfile.read(Path("models/a.model")).quilt, first.quilt)
+
+
+def test_the_prediction_guides_its_run_and_survives_a_stop(cli, refused, vgg, resnet):
+    command = "train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--overwrite"
+    predicted, path = predict(read_painting(STARRY_NIGHT, 64), 1, Reporter()), Path("models/a.training/snapshot.npz")
+    guides = []
+    for steps in (1, 2):
+        cli(*command, "--style_size", 64, "--steps", steps)
+        saved = snapshot.read(path)
+        guides.append(saved.start()[0].weights["c1/W"])
+    np.testing.assert_array_equal(*guides)
+    np.testing.assert_allclose(guides[0], predicted.weights["c1/W"], atol=2e-3)
+    del saved.arrays["guide/c1/W"]
+    snapshot.write(path, saved.arrays, saved.header)
+    assert "not a training snapshot" in refused(*command, "--style_size", 64, "--steps", 3)
+
+
+def test_a_guide_takes_the_place_of_the_photo():
+    layers, random = architecture.build("brush-quilt"), np.random.default_rng(0)
+    objective = Objective("vgg16", narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales())
+    same, other = (Network(layers, random_weights(layers, seed)) for seed in (0, 1))
+    crops = random.integers(0, 256, (1, 48, 48, 7), np.uint8)
+    losses = [float(TrainChain(same, objective, guide).terms(crops)["content"].array) for guide in (same, other, None)]
+    assert losses[0] < 1e-4 * min(losses[1:])
 
 
 def test_offline_with_a_local_vgg_starts_from_the_nearest_style(cli, vgg, photos):
@@ -317,8 +359,9 @@ def test_a_saved_prediction_is_refined_with_its_dials(cli, vgg, resnet, photos):
     scene(220, 200).save("p.png")
     cli("library", "save", "mine", "-s", "p.png", "--style_size", 200, "--amount", 2)
     cli("train", "-s", "p.png", "-i", "mine", "-d", photos, "--vgg", vgg, "--image_size", 32, "--steps", 1)
-    settings = snapshot.read(Path("models/p.training/snapshot.npz")).header["settings"]
-    assert (settings["--style_size"], settings["--lambda_style"]) == (200, 2)
+    header = snapshot.read(Path("models/p.training/snapshot.npz")).header
+    assert (header["settings"]["--style_size"], header["settings"]["--lambda_style"]) == (200, 2)
+    assert header["start"]["guided"]
 
 
 def test_a_scans_margin_is_not_learnt():

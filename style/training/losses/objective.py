@@ -83,7 +83,7 @@ class Objective(chainer.Chain):
             self._network.half = False
 
     def forward(self, output: chainer.Variable, photos: Array, swirls: Array | None) -> dict[str, chainer.Variable]:
-        """The weighted terms, for a network's output before its tanh and the uint8 RGB photos that it came from.
+        """The weighted terms, for a network's output before its tanh and the RGB photos that it came from, in levels.
 
         `swirls` is their noise, uint8 with one channel, if strokes are to follow it.
         """
