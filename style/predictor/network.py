@@ -18,7 +18,7 @@ from style.predictor.description import Description, deviations
 ARCHITECTURE = architecture.build("brush-quilt")
 FIXED = ("centre", "scale")  # these standardise the description, and are not learnt
 
-_HUE_GAIN, _CONTRAST, _MOST_CONTRAST_GAIN = 1.3, 0.95, 1.6
+_HUE_GAIN, _CONTRAST, _MOST_CONTRAST_GAIN = 1.3, 0.95, 2.0
 
 Parameters = dict[str, Any]  # arrays or Chainer variables
 _NUMPY = SimpleNamespace(

@@ -44,7 +44,7 @@ def test_a_dim_painting_gains_contrast_about_its_own_mean_colour():
     plain["d3/b"][:3] = description.colour_mean
     vivid = network.vivid(plain, description)
     np.testing.assert_allclose(vivid["d3/b"][:3], description.colour_mean, atol=1e-6)
-    assert 1.3 < vivid["d3/W"][:3].std() / plain["d3/W"][:3].std() <= 1.6
+    assert 1.3 < vivid["d3/W"][:3].std() / plain["d3/W"][:3].std() <= 2
 
 
 def test_a_painting_gives_its_colours_without_chainer():
