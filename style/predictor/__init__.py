@@ -21,7 +21,7 @@ def predict(painting: np.ndarray, amount: float, reporter: Reporter) -> Model:
     with all_cores():
         description = describe(painting, resnet)
     weights = network.predicted_weights(network.read(catalog.predictor_path()), description, amount)
-    weights = network.vivid(weights, description)
+    weights = network.vivid(weights, description, amount)
     for key, value in weights.items():  # as a model file rounds them, so that saving a style changes nothing
         weights[key] = value.astype(np.float16 if key.endswith("/W") else np.float32).astype(np.float32)
     # Weights differ in their last bits between machines, so folder progress goes by this instead.

@@ -67,8 +67,8 @@ def predicted_weights(p: Parameters, painting: Description, amount: float, F: An
     return weights | _in_the_paintings_colours(weights["d3/W"], weights["d3/b"], painting, F)
 
 
-def vivid(weights: dict[str, np.ndarray], painting: Description) -> dict[str, np.ndarray]:
-    """Predicted weights with their colours spread further from the painting's mean.
+def vivid(weights: dict[str, np.ndarray], painting: Description, amount: float) -> dict[str, np.ndarray]:
+    """Predicted weights with their colours spread further from the painting's mean, and the quilt set by `amount`.
 
     A prediction hedges between the paintings that are like this one, and so is duller than any of them. A dim painting
     gains most contrast, or its style would hide the photo's light and shade.
@@ -79,7 +79,7 @@ def vivid(weights: dict[str, np.ndarray], painting: Description) -> dict[str, np
     kernel[:3] = np.tensordot(matrix, kernel[:3], 1)
     bias[:3] = matrix @ (bias[:3] - painting.colour_mean) + painting.colour_mean
     for array in (kernel, bias):
-        array[3:] *= np.interp(painting.relief, (0.12, 0.25), (1.25, 0.95))  # faint brushwork is strengthened
+        array[3:] *= amount**0.55  # the MLP alone answers this dial only faintly
     return weights | {"d3/W": kernel, "d3/b": bias}
 
 

@@ -42,7 +42,7 @@ def test_a_dim_painting_gains_contrast_about_its_own_mean_colour():
     description = describe(np.asarray(scene(64, 64)) // 4 + 60, pretrained.from_hub("resnet50"))
     plain = network.predicted_weights(network.read(catalog.predictor_path()), description, 1)
     plain["d3/b"][:3] = description.colour_mean
-    vivid = network.vivid(plain, description)
+    vivid = network.vivid(plain, description, 1)
     np.testing.assert_allclose(vivid["d3/b"][:3], description.colour_mean, atol=1e-6)
     assert 1.3 < vivid["d3/W"][:3].std() / plain["d3/W"][:3].std() <= 2
 
@@ -61,6 +61,16 @@ def test_a_saved_prediction_paints_the_same_and_dials_change_it(cli):
     assert style.load("mine")(photo) == paint(photo)
     for dials in ({"style_size": 240}, {"style_size": 200, "amount": 3}):
         assert largest_difference(style.from_painting(STARRY_NIGHT.read_bytes(), **dials)(photo), paint(photo)) > 10
+
+
+def test_a_greater_amount_gives_clearly_stronger_strokes_in_a_sky():
+    photo = scene(160, 120)
+    photo.paste((120, 160, 220), (0, 0, 160, 70))
+    skies = (
+        np.asarray(style.from_painting(STARRY_NIGHT, style_size=200, amount=each)(photo))[:50] for each in (0.5, 3)
+    )
+    least, most = (sky.std((0, 1)).mean() for sky in skies)
+    assert most > 1.6 * least
 
 
 def test_a_folder_in_a_predicted_style_carries_on(cli, photos):
