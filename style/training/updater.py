@@ -10,7 +10,7 @@ import numpy as np
 
 from style.nn.arrays import Array, joined
 from style.nn.network import Network
-from style.nn.pooling import AveragePool, MovingCrop
+from style.nn.pooling import MovingCrop
 from style.nn.windows import shifted
 from style.training import optimizer
 from style.training.data import JITTER
@@ -30,7 +30,6 @@ _STORED_COUNTERS = {
 
 # Weights of the penalties on values beyond a limit: after each norm, and before the last tanh.
 _HIDDEN_WEIGHT, _HIDDEN_LIMIT, _OUTPUT_WEIGHT, _OUTPUT_LIMIT = 2, 5, 10, 2.2
-_GUIDE_WEIGHT = 80
 _WARM_UP_STEPS = 30
 _AVERAGE_STEPS = 100
 _RUNNING_ERROR_CROPS = 8  # about how many crops a running error remembers
@@ -74,8 +73,7 @@ class TrainChain(chainer.Chain):
             with chainer.no_backprop_mode():
                 wanted = F.tanh(penalised_output(self._guide, crops, offset)[0]).array
             terms = self.objective(output, (wanted + 1) * 127.5, swirls)
-            error = AveragePool()(AveragePool()(AveragePool()(F.tanh(output) - wanted)))
-            terms["content"] += Loss(_GUIDE_WEIGHT * self.objective.scales.content, outlier_loss, 0)(error)
+            terms["content"] += self.objective.colour_drift(output, wanted)
         terms["smoothness"] = penalty + terms.get("smoothness", 0)
         return terms
 

@@ -112,6 +112,11 @@ class Objective(chainer.Chain):
         smoothness = variation(picture) + Loss(weights.grid, perceptual.grid_loss)(picture)
         return {"style": F.add(*style), "content": F.add(*content), "smoothness": smoothness}
 
+    def colour_drift(self, output: chainer.Variable, wanted: Array) -> chainer.Variable:
+        """The weighted squared error from a guide's picture, which runs from -1 to 1, at an eighth of the size."""
+        error = _halved(_halved(_halved(F.tanh(output) - wanted)))
+        return Loss(self.scales.content * self._weights.guide, perceptual.outlier_loss, 0)(error)
+
     def _on_average(
         self, key: str, x: chainer.Variable, weight: float, function: Callable[..., Any], *arguments: Any
     ) -> chainer.Variable:

@@ -18,6 +18,7 @@ class LossWeights:
     content: float = 1.0
     brightness: float = 1.5
     detail: float = 1.0
+    guide: float = 80.0  # on the broad colours of a guiding prediction
     histogram: float = 80.0
     nearest_colour: float = 0.9
     direction: float = 5.0
@@ -41,6 +42,7 @@ LOSS_WEIGHTS = {
         content_feature="conv3_3",
         brightness=2.5,
         detail=1.7,
+        guide=200,
     ),
 }
 # The predictor meets a painting too seldom for running errors, and has losses of its own for colours and shapes.
