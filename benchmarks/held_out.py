@@ -1,6 +1,6 @@
 """The predictor's loss on paintings that it never saw, beside that of the same styles after training.
 
-The loss is the one that training minimises, against ResNet-50, on eight fixed crops of held-out photos.
+The loss is that of training with no guide, against ResNet-50, on eight fixed crops of held-out photos.
 """
 
 import argparse
