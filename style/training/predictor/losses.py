@@ -93,9 +93,8 @@ def recoloured(photo: np.ndarray, like: np.ndarray, outline: float = 0) -> np.nd
     colour = (red + 2 * green + blue) / 4, 2 * (red - green), red + green - 2 * blue
     products = [a * b for a, b in itertools.combinations_with_replacement(colour, 2)]
     blurs = [smoothed(colour[0], sigma) for sigma in (0.8, 2, 4)]
-    lines = [
-        np.tanh(14 * (wider - finer - _FAINT).clip(0)) for finer, wider in itertools.pairwise(blurs)
-    ]  # on the dark side
+    # Lines lie on the dark side of edges.
+    lines = [np.tanh(14 * (wider - finer - _FAINT).clip(0)) for finer, wider in itertools.pairwise(blurs)]
     basis = np.reshape([np.ones_like(red), *colour, *products, colour[0] ** 3, *lines], (-1, red.size))
     ridge = 3e-4 * red.size * np.eye(len(basis), dtype=np.float32)
     fit = np.linalg.solve(basis @ basis.T + ridge, basis @ like.reshape(-1, 3))
