@@ -11,7 +11,7 @@ from style.cli import console, flags
 from style.errors import StyleError
 from style.options import ModelOptions, OutputOptions, StyleOptions
 from style.options.model import DEFAULT_STYLE
-from style.options.picture import CLIP_PIXELS
+from style.options.picture import CLIP_PIXELS, auto_scale
 from style.progress import Reporter
 
 if TYPE_CHECKING:
@@ -178,7 +178,7 @@ def _grid(
     for name, values in (("strength", strengths), ("stroke", strokes)):
         if name in options and values:
             raise flags.UsageError(f"--{name} does not go with --{name}s. Leave out one of them.")
-    auto = max(1, math.sqrt(photo.width * photo.height / 1e6))
+    auto = max(1, auto_scale(photo.width * photo.height))
     strengths = strengths or ([options["strength"]] if "strength" in options else _STRENGTHS)
     strokes = strokes or ([options["stroke"]] if "stroke" in options else [round(auto * k, 1) for k in _STROKES])
     mixed = {name: options[name] for name in _MIXED if name in options}

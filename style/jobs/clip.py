@@ -12,6 +12,7 @@ from style.images.scan import check_not_original, scan
 from style.jobs.checks import check_single, is_animation
 from style.jobs.frames import frame_metadata, paint_numbered
 from style.jobs.settings import settings_digest
+from style.jobs.unused import as_notes
 from style.options import OutputOptions
 from style.options.output import CLIP_FORMATS, PICTURE_FORMATS
 from style.pipeline import masks
@@ -234,4 +235,4 @@ def _unused(source: Source, out: Path, into_folder: bool, output: OutputOptions)
             reasons |= dict.fromkeys(["end", "no_steady"], "a still is one frame")
     elif output.is_prores:
         reasons["quality"] = "ProRes has no such setting"
-    return [f"{named(name)} has no effect here: {reasons[name]}." for name in output.changed() if name in reasons]
+    return as_notes(reasons, output)

@@ -34,6 +34,11 @@ def unused_options(output: OutputOptions, files: list[tuple[Path, Path]], in_fol
     if all(known.name == "GIF" for known in pictures):
         reasons["dpi"] = f"no resolution is written to {kinds}"
     reasons["fps"] = "it is for frames that become one clip"
+    return as_notes(reasons, output)
+
+
+def as_notes(reasons: dict[str, str], output: OutputOptions) -> list[str]:
+    """A note for each option that was given, and has a reason for having no effect."""
     return [f"{named(name)} has no effect here: {reasons[name]}." for name in output.changed() if name in reasons]
 
 

@@ -1,5 +1,6 @@
 """Options that change the picture."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,8 +8,14 @@ from typing import Any
 
 from style.options.fields import Options, name_or_path, number, option, picture, switch
 
+AUTO_PIXELS = 1_000_000  # stroke "auto" paints every photo at about this size
 CLIP_PIXELS = 960 * 540  # by default a larger frame is painted at this size, so a proxy looks like its master
 _share = number(float, 0, 1)
+
+
+def auto_scale(pixels: float, stroke: str = "auto") -> float:
+    """The stroke size that "auto" or "auto:K" stands for, in a photo of `pixels`."""
+    return float(stroke.partition(":")[2] or 1) * math.sqrt(pixels / AUTO_PIXELS)
 
 
 def _stroke(value: Any) -> float | str:

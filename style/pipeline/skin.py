@@ -16,12 +16,17 @@ def _ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
     return np.clip((values - zero) / (one - zero), 0, 1)
 
 
-def colour_likeness(photo: Image.Image) -> np.ndarray:
-    """How like skin's each pixel's colour is, from 0 to 1.
+def _hsv(photo: Image.Image) -> np.ndarray:
+    return np.asarray(photo.convert("HSV"), np.float32).transpose(2, 0, 1) / 255
 
-    Light and dark skin share a hue, from pink to orange, and a middling saturation. They differ in value.
-    """
-    hue, saturation, value = np.asarray(photo.convert("HSV"), np.float32).transpose(2, 0, 1) / 255
+
+def colour_likeness(photo: Image.Image) -> np.ndarray:
+    """How like skin's each pixel's colour is, from 0 to 1."""
+    return _by_colour(*_hsv(photo))
+
+
+def _by_colour(hue: np.ndarray, saturation: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """Light and dark skin share a hue, from pink to orange, and a middling saturation. They differ in value."""
     degrees = (hue * 360 + 180) % 360 - 180
     in_hue = _ramp(degrees, -30, -12) * _ramp(degrees, 50, 36)
     most = 0.6 + 0.32 * _ramp(degrees, -8, 12)  # pink skin is never as vivid as red cloth
@@ -32,8 +37,9 @@ def colour_likeness(photo: Image.Image) -> np.ndarray:
 
 def likeness(photo: Image.Image) -> np.ndarray:
     """How like skin each pixel is, from 0 to 1, by its colour and its surroundings."""
-    _, saturation, value = np.asarray(photo.convert("HSV"), np.float32).transpose(2, 0, 1) / 255
-    return _with_sheen(colour_likeness(photo), _ramp(saturation, 0.36, 0.24) * _ramp(value, 0.06, 0.14), value)
+    hue, saturation, value = _hsv(photo)
+    greyish = _ramp(saturation, 0.36, 0.24) * _ramp(value, 0.06, 0.14)
+    return _with_sheen(_by_colour(hue, saturation, value), greyish, value)
 
 
 def _with_sheen(found: np.ndarray, greyish: np.ndarray, value: np.ndarray) -> np.ndarray:

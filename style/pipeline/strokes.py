@@ -1,28 +1,27 @@
 """How large the strokes are, and where they lie."""
 
 import hashlib
-import math
 
 from PIL import Image
 
 from style.model.architecture import Architecture
+from style.options.picture import auto_scale
 
-GALLERY_PIXELS = 1_000_000  # stroke "auto" paints every photo at about this size
 UNSCALED_PIXELS = 2_100_000  # by default, a photo up to this size is painted as it is
 
 
 def stroke_scale(stroke: float | str | None, architecture: Architecture, pixels: float) -> float:
     """How many times smaller than a photo of `pixels` its painted copy is, along a side.
 
-    By default the copy shrinks smoothly from UNSCALED_PIXELS to GALLERY_PIXELS, which it reaches at 9 megapixels.
+    By default the copy shrinks smoothly from UNSCALED_PIXELS to the size of "auto", which it reaches at 9 megapixels.
     """
     if isinstance(stroke, str):
-        return float(stroke.partition(":")[2] or 1) * math.sqrt(pixels / GALLERY_PIXELS)
+        return auto_scale(pixels, stroke)
     if stroke is not None:
         return float(stroke)
     if not architecture.scale_strokes or pixels <= UNSCALED_PIXELS:
         return 1.0
-    return math.sqrt(pixels / max(GALLERY_PIXELS, UNSCALED_PIXELS * math.sqrt(UNSCALED_PIXELS / pixels)))
+    return min(auto_scale(pixels), (pixels / UNSCALED_PIXELS) ** 0.75)
 
 
 def visible_pixels(alpha: Image.Image) -> int:

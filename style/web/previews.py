@@ -2,7 +2,6 @@
 
 import functools
 import io
-import math
 import threading
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +11,12 @@ from PIL import Image, ImageOps
 import style
 from style.errors import StyleError, reason
 from style.options.model import DEFAULT_STYLE
+from style.options.picture import auto_scale
 from style.progress import Progress
 from style.web.settings import Settings
 from style.web.sources import Source
 
 Size = tuple[int, int]
-AUTO_PIXELS = 1_000_000  # stroke "auto" paints every photo at this size
 THUMBNAIL_WIDTH = 320
 _MIXED = ("strength", "photo_colors", "keep_colors", "keep_skin", "mask")
 _NETWORK = ("seed", "padding", "median_filter")
@@ -108,10 +107,7 @@ class Previews:
         """
         photo, full = self._first(frame)
         stroke = settings.stroke
-        if isinstance(stroke, str):  # "auto" or "auto:K"
-            scale = float(stroke.partition(":")[2] or 1) * math.sqrt(full[0] * full[1] / AUTO_PIXELS)
-        else:
-            scale = stroke
+        scale = auto_scale(full[0] * full[1], stroke) if isinstance(stroke, str) else stroke
         working = max(1, round(full[0] / scale)), max(1, round(full[1] / scale))
         if working[0] > photo.width and photo.size != full:
             photo = self._larger(frame, min(working, full))
@@ -145,7 +141,7 @@ class Previews:
 
     def _read_reduced(self, frame: Frame) -> tuple[Image.Image, Size]:
         photo = self._full(frame)
-        scale = max(1.0, math.sqrt(photo.width * photo.height / AUTO_PIXELS))
+        scale = max(1.0, auto_scale(photo.width * photo.height))
         return _resized(photo, (max(1, round(photo.width / scale)), max(1, round(photo.height / scale)))), photo.size
 
     def _paint(self, painter: Any, frame: Frame, size: Size, choice: Choice, network: tuple) -> Image.Image:
