@@ -141,3 +141,16 @@ def wait_for(condition, process):
         assert process.poll() is None, process.communicate()[0]
         assert time.monotonic() < deadline
         time.sleep(0.005)
+
+
+def stripes(width, height, degrees):
+    """Grey lines that run at this angle, clockwise from level."""
+    down, across = np.mgrid[:height, :width]
+    phase = down * np.cos(np.radians(degrees)) - across * np.sin(np.radians(degrees))
+    return Image.fromarray((128 + 90 * np.sin(phase * np.pi / 12)).astype(np.uint8)).convert("RGB")
+
+
+def direction_of(plane):
+    """That of its lines, in degrees clockwise from level: from -90 to 90."""
+    down, across = np.gradient(np.asarray(plane, float))
+    return np.degrees(np.angle(((down - 1j * across) ** 2).sum())) / 2

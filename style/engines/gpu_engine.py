@@ -82,7 +82,7 @@ class _DeviceNetwork:
         self.dtype, self.chain = dtype, Network(model.architecture, model.weights).to_device(device.chainer_name)
         with chainer.using_device(self.chain.device):
             self.chain.freeze(dtype)
-            pattern = np.zeros((1, 1, 1), np.uint8) if model.pattern is None else model.pattern
+            pattern = np.zeros((1, 1, 1, 1), np.uint8) if model.pattern is None else model.pattern
             self.pattern = self.chain.xp.asarray(np.ascontiguousarray(pattern))
             wait_for_default_stream()
 

@@ -11,7 +11,7 @@ from style.model.noise import with_noise
 class Window:
     """Stands for `photo[rows][:, columns]` with the model's pattern added, of which only `keep` is to be returned."""
 
-    photo: np.ndarray  # uint8 (height, width, 3), or with a fourth channel that is ignored
+    photo: np.ndarray  # uint8 (height, width, 4): RGB, then the pattern's turn, which is ignored if it has only one
     rows: np.ndarray  # indices into it, from 0
     columns: np.ndarray
     origin: tuple[int, int]  # (top, left) of the window in the pattern
@@ -22,7 +22,7 @@ class Window:
         return len(self.rows), len(self.columns)
 
     def pixels(self, pattern: np.ndarray | None) -> np.ndarray:
-        return with_noise(self.photo.take(self.rows, 0).take(self.columns, 1)[..., :3], pattern, *self.origin)
+        return with_noise(self.photo.take(self.rows, 0).take(self.columns, 1), pattern, *self.origin)
 
 
 def assembled(source: np.ndarray | Window, pattern: np.ndarray | None) -> tuple[np.ndarray, tuple[slice, slice]]:

@@ -15,7 +15,7 @@ from typing import Literal
 EPSILON = 2e-5
 
 Border = Literal["zero", "edge"]
-NoiseKind = Literal["noise", "swirls", "quilt"]
+NoiseKind = Literal["noise", "swirls", "quilt", "flow"]
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,11 @@ class Architecture:
         return isinstance(self.layers[-1], Gate)
 
     @property
+    def steered(self) -> bool:
+        """Its quilt is turned to follow the photo; see style.model.steering."""
+        return self.noise == "flow"
+
+    @property
     def inputs(self) -> int:
         """The channels that the first layer reads."""
         return 4 if self.noise else 3
@@ -218,6 +223,7 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
         return Conv(name, inputs, outputs, size, stride, upsample, "edge"), ELU, Norm(f"{name}n", outputs)
 
     noise = BRUSHES[name]
+    gated = noise in ("quilt", "flow")
     coarse = (
         *stage("c3", width, 2 * width, 4, stride=2),
         *(_block(f"q{i + 1}", 2 * width, ELU, "edge") for i in range(coarse_blocks)),
@@ -229,8 +235,8 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
         Residual(coarse),
         *(_block(f"r{i + 1}", width, ELU, "edge") for i in range(fine_blocks)),
         *stage("d2", width, 32, 3, upsample=2),
-        Conv("d3", 32, 7 if noise == "quilt" else 3, 5, upsample=2, border="edge"),
-        *([Gate()] if noise == "quilt" else []),
+        Conv("d3", 32, 7 if gated else 3, 5, upsample=2, border="edge"),
+        *([Gate()] if gated else []),
     )
     parameters = {"width": width, "coarse_blocks": coarse_blocks, "fine_blocks": fine_blocks}
     return Architecture(
@@ -249,7 +255,12 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
     )
 
 
-BRUSHES: dict[str, NoiseKind] = {"brush": "noise", "brush-swirl": "swirls", "brush-quilt": "quilt"}
+BRUSHES: dict[str, NoiseKind] = {
+    "brush": "noise",
+    "brush-swirl": "swirls",
+    "brush-quilt": "quilt",
+    "brush-flow": "flow",
+}
 NAMES = (*BRUSHES, "upstream", "upstream-early", "upstream-resize")
 _BRUSH = {"width": 48, "coarse_blocks": 2, "fine_blocks": 2}
 _BRUSH_LIMITS = {"width": 256, "coarse_blocks": 8, "fine_blocks": 8}

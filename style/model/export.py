@@ -1,48 +1,21 @@
 """Writes a model as a standard ONNX file that holds the whole of painting one photo, padding and filter included."""
 
-import itertools
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 from style.model.architecture import EPSILON, Activation, Conv, Deconv, Gate, Layer, Norm, Residual
+from style.model.export_steering import turns_of
 from style.model.file import Model
+from style.model.onnx_graph import Graph
 from style.system.files import atomic_write
 from style.version import __version__
 
 OPSET = 13
-
-
-class Graph:
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
-        self._names = (f"v{number}" for number in itertools.count())
-
-    def op(self, kind: str, *inputs: object, **attributes: object) -> str:
-        """Inputs that are not names become constants: float32 for floats, int64 for integers."""
-        output = next(self._names)
-        self.nodes.append(helper.make_node(kind, list(map(self._name, inputs)), [output], **attributes))  # type: ignore[arg-type]
-        return output
-
-    def _name(self, value: object) -> str:
-        if isinstance(value, str):
-            return value
-        array = np.asarray(value)
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
-        self.constants.append(numpy_helper.from_array(array, next(self._names)))
-        return str(self.constants[-1].name)
-
-    def channels(self, x: str, start: int, stop: int) -> str:
-        return self.op("Slice", x, [start], [stop], [1])
-
-    def edge_padded(self, x: str, pad: int) -> str:
-        return self.op("Pad", x, [0, 0, pad, pad] * 2, mode="edge")
 
 
 def add_layers(graph: Graph, model: Model, layers: tuple[Layer, ...], x: str) -> str:
@@ -70,8 +43,7 @@ def _convolution(graph: Graph, layer: Conv | Deconv, x: str, kernel: np.ndarray,
         pads = [(layer.size - layer.upsample) // 2] * 4
         return graph.op("ConvTranspose", x, kernel, bias, strides=[layer.upsample] * 2, pads=pads)
     if layer.upsample > 1:
-        scales = [1.0, 1.0, layer.upsample, layer.upsample]
-        x = graph.op("Resize", x, "", scales, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+        x = graph.enlarged(x, layer.upsample, layer.upsample)
     pad = (layer.size - layer.stride) // 2
     if layer.border == "edge":
         x, pad = graph.edge_padded(x, pad), 0
@@ -92,10 +64,23 @@ def _median(graph: Graph, x: str) -> str:
     return middle(graph.op("Max", *low), middle(*mid), graph.op("Min", *high))
 
 
+def _with_pattern(graph: Graph, x: str, pattern: np.ndarray, rows: str, columns: str) -> str:
+    """As `noise.with_noise`."""
+    side, _, turns, channels = pattern.shape
+    places = graph.op("Add", graph.op("Unsqueeze", graph.op("Mul", rows, side), [1]), columns)
+    if turns > 1:
+        chosen = graph.op("Cast", graph.op("Squeeze", graph.channels(x, 3, 4), [0, 1]), to=TensorProto.INT64)
+        places = graph.op("Add", graph.op("Mul", places, turns), chosen)
+    table = graph.op("Gather", pattern.reshape(1, -1, channels).transpose(0, 2, 1).copy(), places, axis=2)
+    return graph.op("Concat", graph.channels(x, 0, 3), graph.op("Cast", table, to=TensorProto.FLOAT), axis=1)
+
+
 def _painting(graph: Graph, model: Model, padding: int, median: bool) -> str:
     architecture, pattern = model.architecture, model.pattern
     x, ends, shape = "photo", [], graph.op("Shape", "photo")
-    table: Any = None if pattern is None else pattern.transpose(2, 0, 1)[None].copy()
+    places: list[str] = []  # in the pattern, of each row and then of each column
+    if architecture.steered:
+        x = graph.op("Concat", x, turns_of(graph, x), axis=1)
     for axis in (2, 3):  # ONNX's Pad cannot mirror the edge pixel too, nor further than the picture is wide
         length = graph.op("Gather", shape, axis)
         padded = graph.op("Add", length, 2 * padding + architecture.multiple - 1)
@@ -106,11 +91,10 @@ def _painting(graph: Graph, model: Model, padding: int, median: bool) -> str:
         backward = graph.op("Sub", graph.op("Sub", period, 1), forward)
         x = graph.op("Gather", x, graph.op("Where", graph.op("Less", forward, length), forward, backward), axis=axis)
         if pattern is not None:
-            indices = graph.op("Mod", positions, len(pattern))
-            table = graph.op("Gather", table, indices, axis=axis)
+            places.append(graph.op("Mod", positions, len(pattern)))
         ends.append(graph.op("Unsqueeze", graph.op("Add", length, padding), [0]))
     if pattern is not None:
-        x = graph.op("Concat", x, graph.op("Cast", table, to=TensorProto.FLOAT), axis=1)
+        x = _with_pattern(graph, x, pattern, *places)
     x = graph.op("Mul", graph.op("Sub", x, architecture.input_offset), architecture.input_scale)
     x = add_layers(graph, model, architecture.layers, x)
     x = graph.op("Slice", x, [padding] * 2, graph.op("Concat", *ends, axis=0), [2, 3])

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from style.errors import StyleError, named, reason
-from style.model import noise
+from style.model import noise, steering
 from style.model.architecture import Architecture, build
 from style.system.files import atomic_write, open_output
 
@@ -42,11 +42,12 @@ class Model:
     name: str = ""  # for messages
     quilt: np.ndarray | None = None  # of a gated network: uint8 (side, side, 4), brightness and then colour
 
-    @property
+    @functools.cached_property
     def pattern(self) -> np.ndarray | None:
-        """One period of what the network's input carries after RGB, as uint8 (side, side, channels)."""
-        kind = self.architecture.noise
-        return self.quilt if kind in (None, "quilt") else noise.table(kind)[..., None]
+        """One period of what the network's input carries after RGB, as uint8 (side, side, turns, channels)."""
+        if self.quilt is not None:
+            return steering.turned(self.quilt) if self.architecture.steered else self.quilt[:, :, None]
+        return self.architecture.noise and noise.table(self.architecture.noise)[..., None, None]
 
     @functools.cached_property
     def digest(self) -> str:

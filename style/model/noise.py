@@ -7,8 +7,10 @@ import functools
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from style.model.architecture import NoiseKind
+from style.model.steering import turns_of
 
 _NOISE_PERIOD = 512
 
@@ -43,12 +45,21 @@ def table(kind: NoiseKind) -> np.ndarray:
 
 
 def with_noise(pixels: np.ndarray, pattern: np.ndarray | None, top: int = 0, left: int = 0) -> np.ndarray:
-    """Adds the channels of a model's `pattern` to RGB pixels whose corner lies at (top, left)."""
+    """The RGB of pixels whose corner lies at (top, left), and then the channels of a model's `pattern`.
+
+    If the pattern has turns, a fourth channel of `pixels` chooses among them. Without one, they are measured here.
+    """
     if pattern is None:
-        return pixels
-    (height, width, _), side = pixels.shape, len(pattern)
-    result = np.empty((height, width, 3 + pattern.shape[2]), np.uint8)
-    extra = pattern.take(np.arange(top, top + height) % side, 0).take(np.arange(left, left + width) % side, 1)
-    for channel in range(result.shape[2]):  # several times faster than copying the short last axis
-        result[..., channel] = pixels[..., channel] if channel < 3 else extra[..., channel - 3]
+        return pixels[..., :3]
+    (height, width, given), (side, _, turns, channels) = pixels.shape, pattern.shape
+    rows, columns = np.arange(top, top + height) % side, np.arange(left, left + width) % side
+    places = rows[:, None] * (side * turns) + columns * turns
+    if turns > 1:
+        places += pixels[..., 3] if given > 3 else np.asarray(turns_of(Image.fromarray(pixels), top, left))
+    result = np.empty((height, width, 3 + channels), np.uint8)
+    if given > 3:  # a copy of whole words is several times faster, and the pattern covers the byte too many
+        result[..., :4].view(np.uint32)[...] = pixels.view(np.uint32)
+    else:
+        result[..., :3] = pixels
+    result[..., 3:].view(f"u{channels}")[..., 0] = pattern.view(f"u{channels}").take(places)
     return result

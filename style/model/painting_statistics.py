@@ -12,6 +12,7 @@ OPPONENTS = np.column_stack([LUMA, [1, -1, 0], [0.5, 0.5, -1]]).astype(np.float3
 CELL = 8  # directions are measured in squares of this side
 FLAT = 0.01  # a squared slope below this counts as none
 
+_DIRECTED = 0.32
 _CHROMA = np.cos(np.arange(6) * np.pi / 6 - np.arange(3)[:, None] * 2 * np.pi / 3)
 COLOUR_DIRECTIONS = np.hstack([_CHROMA, np.ones((3, 1)), np.eye(3), 0.3 + _CHROMA[:, ::3], 0.3 - _CHROMA[:, ::3]])
 
@@ -22,9 +23,9 @@ def halved(picture: np.ndarray) -> np.ndarray:
     return (rows[:, :-1:2] + rows[:, 1::2]) / 4
 
 
-def blurred(plane: np.ndarray, sigma: float) -> np.ndarray:
-    """A Gaussian blur of float32 (height, width) that wraps round."""
-    rows, columns = np.fft.fftfreq(len(plane))[:, None], np.fft.rfftfreq(plane.shape[1])
+def blurred(plane: np.ndarray, sigma: float, stretch: float = 1) -> np.ndarray:
+    """A Gaussian blur of float32 (height, width) that wraps round. It reaches `stretch` times as far across."""
+    rows, columns = np.fft.fftfreq(len(plane))[:, None], stretch * np.fft.rfftfreq(plane.shape[1])
     response = np.exp(-2 * (np.pi * sigma) ** 2 * (rows**2 + columns**2)).astype(np.float32)
     return np.fft.irfft2(np.fft.rfft2(plane) * response, plane.shape)
 
@@ -52,9 +53,13 @@ class Strokes:
     squareness: float  # 1 if all of them keep to one grid
 
     @property
+    def on_a_grid(self) -> bool:
+        return self.length > _DIRECTED and self.squareness >= 0.87
+
+    @property
     def may_swirl(self) -> bool:
         """Dots have no direction to bend, and a grid must stay straight."""
-        return self.length > 0.32 and self.squareness < 0.87
+        return self.length > _DIRECTED and not self.on_a_grid
 
 
 def strokes_of(picture: np.ndarray) -> Strokes:

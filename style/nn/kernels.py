@@ -216,13 +216,15 @@ SOURCES = {
     # Padding, the pattern and from_pixels in one pass.
     "from_window": (
         "raw uint8 photo, int32 photo_width, int32 depth, raw int32 rows, raw int32 columns, int32 width,"
-        " raw int32 origin, raw uint8 pattern, int32 side, int32 channels, float32 offset, float32 scale",
+        " raw int32 origin, raw uint8 pattern, int32 side, int32 turns, int32 channels, float32 offset,"
+        " float32 scale",
         "T out",
         """
         long long pixel = i / channels;
         int c = i - pixel * channels, y = pixel / width, z = pixel - (long long)y * width;
-        float v = c < 3 ? (&photo[0])[((long long)rows[y] * photo_width + columns[z]) * depth + c]
-            : (&pattern[0])[((origin[0] + y) % side * side + (origin[1] + z) % side) * (channels - 3) + c - 3];
+        const unsigned char* own = &photo[0] + ((long long)rows[y] * photo_width + columns[z]) * depth;
+        int place = ((origin[0] + y) % side * side + (origin[1] + z) % side) * turns + (turns > 1 ? own[3] : 0);
+        float v = c < 3 ? own[c] : (&pattern[0])[place * (channels - 3) + c - 3];
         out = (v - offset) * scale;
         """,
     ),

@@ -52,7 +52,7 @@ class Network(chainer.Chain):
         """The network's input for `photo[rows][:, columns]`, with `pattern` from `origin` on. Only for GPUs."""
         architecture = self.architecture
         x = self.xp.empty((1, len(rows), len(columns), architecture.channels), dtype)
-        window = photo, *photo.shape[1:], rows, columns, len(columns), origin, pattern, len(pattern)
+        window = photo, *photo.shape[1:], rows, columns, len(columns), origin, pattern, *pattern.shape[1:3]
         return kernel("from_window")(*window, x.shape[3], architecture.input_offset, architecture.input_scale, x)
 
     def forward(

@@ -8,6 +8,7 @@ from PIL import Image
 from style.engines.window import Window
 from style.model.architecture import Architecture
 from style.model.file import Model
+from style.model.steering import turns_of
 from style.pipeline.postprocess import Box
 
 
@@ -31,6 +32,11 @@ class Canvas:
     padding: int
     model: Model
     origin: tuple[int, int] = (0, 0)  # (top, left) of the photo's corner in the model's pattern
+    turns: Image.Image | None = None  # of a steered quilt, measured once so that all parts agree
+
+    def __post_init__(self) -> None:
+        if self.architecture.steered and self.turns is None:
+            object.__setattr__(self, "turns", turns_of(self.photo, *self.origin))
 
     @property
     def architecture(self) -> Architecture:
@@ -49,7 +55,10 @@ class Canvas:
         top, left = (
             span.start - self.padding + shift for span, shift in zip((rows, columns), self.origin, strict=True)
         )
-        return Window(*self._source(self.photo, rows, columns), (top, left), keep)
+        block, ys, xs = self._source(self.photo, rows, columns)
+        if self.turns:
+            block[..., 3] = self._source(self.turns, rows, columns)[0]
+        return Window(block, ys, xs, (top, left), keep)
 
     def visible(self, rows: slice, columns: slice) -> np.ndarray | None:
         """Which cells show, as in a `Region`. None if the photo is opaque."""
@@ -73,7 +82,8 @@ class Canvas:
 
     def cropped(self, box: Box) -> "Canvas":
         origin = self.origin[0] + box[1], self.origin[1] + box[0]
-        return replace(self, photo=self.photo.crop(box), alpha=self.alpha and self.alpha.crop(box), origin=origin)
+        alpha, turns = (each and each.crop(box) for each in (self.alpha, self.turns))
+        return replace(self, photo=self.photo.crop(box), alpha=alpha, origin=origin, turns=turns)
 
     def _source(self, image: Image.Image, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The block of `image` that these rows and columns show, and their indices in it."""

@@ -21,6 +21,7 @@ from style.images.metrics import psnr
 from style.model import architecture
 from style.model import file as modelfile
 from style.model.statistics import Region
+from style.model.steering import TURNS
 from style.nn import filters, graph, kernels, windows
 from style.nn.network import random_weights
 from style.options import Device, StyleOptions
@@ -73,7 +74,7 @@ def test_engine_matches_the_cpu(name, monkeypatch):
         assert psnr(on_gpu(pixels, *options)[0], on_cpu(pixels, *options)[0]) > 40
 
 
-@pytest.mark.parametrize(("name", "index"), [("brush-quilt", 1), ("brush", 0)])
+@pytest.mark.parametrize(("name", "index"), [("brush-flow", 1), ("brush", 0)])
 def test_replays_equal_the_plain_run(name, index, request):
     if index:
         request.getfixturevalue("two_gpus")
@@ -83,8 +84,9 @@ def test_replays_equal_the_plain_run(name, index, request):
     def arguments():
         """The same shapes each time, and other values in every array."""
         photo, origin = random.integers(0, 256, (9, 14, 4), np.uint8), tuple(random.integers(-999, 999, 2).tolist())
+        photo[..., 3] %= TURNS
         window = Window(photo, random.integers(0, 9, 16), random.integers(0, 14, 24), origin, np.s_[3:12, 4:])
-        given = reference(replace(window, photo=255 - photo))[1]
+        given = reference(replace(window, photo=photo[::-1]))[1]
         bias = {key: random.random(moments.shape) / 9 for key, moments in given.items()}
         return window, given, Region(random.permutation(6).reshape(2, 3) < random.integers(3, 6), bias=bias)
 
@@ -103,7 +105,7 @@ def test_replays_equal_the_plain_run(name, index, request):
 
 
 def test_a_photo_takes_few_calls_from_python():
-    paint, photo = Stylizer(narrow_model("brush-quilt"), StyleOptions(padding=4), Device(0)), scene(16, 8)
+    paint, photo = Stylizer(narrow_model("brush-flow"), StyleOptions(padding=4), Device(0)), scene(16, 8)
     first, _, replayed = (cuda_calls(lambda: paint(photo)) for _ in range(3))
     assert first.total() > 50
     assert replayed.total() <= 6  # docs/gpu.md

@@ -136,9 +136,10 @@ def test_a_damaged_model_is_named_or_reads_the_same(name, seed):
     assert refusals > 10
 
 
-def test_a_stored_quilt_model_still_paints_the_same():
-    painted = style.load(FIXTURES / "quilt.model")(load(FIXTURES / "photo.png"))
-    assert largest_difference(painted, load(FIXTURES / "quilt.png")) <= 1
+@pytest.mark.parametrize("name", ["quilt", "flow"])
+def test_a_stored_quilt_model_still_paints_the_same(name):
+    painted = style.load(FIXTURES / f"{name}.model")(load(FIXTURES / "photo.png"))
+    assert largest_difference(painted, load(FIXTURES / f"{name}.png")) <= 1
 
 
 @pytest.mark.parametrize(
