@@ -52,9 +52,10 @@ class TrainOptions(Options):
     from_scratch: bool = option(False, switch, "start from random weights")
     arch: str | None = option(
         None,
-        choice("brush-quilt", "brush", "brush-swirl", "upstream"),
-        "brush-quilt lays on the painting's own brushwork (the default), brush does not, brush-swirl bends strokes "
-        "into swirls, and upstream is upstream's network",
+        choice("brush-flow", "brush-quilt", "brush", "brush-swirl", "upstream"),
+        "brush-flow turns the painting's own brushwork to follow the photo, brush-quilt lays it on as it is, brush has "
+        "none of it, brush-swirl bends strokes into swirls, and upstream is upstream's network "
+        "(default: by the painting)",
     )
     resume: Path | None = option(None, path, "carry on from this snapshot or upstream .state file", "STATE")
     checkpoint: int = option(0, number(int, 0), "also keep a model every N steps", "N")

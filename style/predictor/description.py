@@ -7,7 +7,7 @@ import numpy as np
 from style.model import painting_statistics as statistics
 from style.model.pretrained import DEVIATION, MEAN, Weights
 from style.predictor import resnet
-from style.predictor.quilt import quilt_and_contrast
+from style.predictor.quilt import SIDE, quilt_and_contrast
 from style.system.threads import parallel_map
 
 _DEEP = ("1.3.middle", "2.2.middle", "2.4.middle")
@@ -25,6 +25,7 @@ class Description:
     colour_mean: np.ndarray
     quilt: np.ndarray
     relief: float  # the gain that gives the quilt the contrast of the painting's brushwork
+    steered: bool = True  # a grid must stay upright, so its quilt is not turned to follow the photo
 
 
 def describe(painting: np.ndarray, weights: Weights) -> Description:
@@ -35,25 +36,27 @@ def describe(painting: np.ndarray, weights: Weights) -> Description:
     for key in LAYERS:
         mean, product = ((a + b) / 2 for a, b in zip(ours[key], mirrored[key], strict=True))
         features[key] = mean, product - np.outer(mean, mean)
-    return describe_from(painting, features)
+    return describe_from(painting, features, SIDE)
 
 
-def describe_from(painting: np.ndarray, features: dict[str, tuple[np.ndarray, np.ndarray]]) -> Description:
-    """Describes a painting, given the mean and covariance of its features in each of LAYERS."""
+def describe_from(painting: np.ndarray, features: dict[str, tuple[np.ndarray, np.ndarray]], side: int) -> Description:
+    """Describes a painting, given the mean and covariance of its features in each of LAYERS, and the quilt's side."""
     picture = (painting - MEAN) / DEVIATION
     covariances = {key: covariance for key, (_, covariance) in features.items()}
     summary = [np.log(part + 0.02) for mean, covariance in features.values() for part in (mean, deviations(covariance))]
     half = statistics.halved(picture)
     unsquashed = np.arctanh(((half * DEVIATION + MEAN) / 127.5 - 1).clip(-0.96, 0.96))
     values, vectors = np.linalg.eigh(np.cov(unsquashed.reshape(-1, 3).T) + 1e-3 * np.eye(3))
-    quilt, contrast = quilt_and_contrast(painting)
+    strokes = statistics.strokes_of(picture)
+    quilt, contrast = quilt_and_contrast(painting, not strokes.on_a_grid, side)
     return Description(
         covariances,
-        np.concatenate([*summary, _colours_and_strokes(picture, half)]).astype(np.float32),
+        np.concatenate([*summary, _colours(half), [strokes.length, strokes.squareness]]).astype(np.float32),
         (vectors * values**0.5 @ vectors.T).astype(np.float32),
         unsquashed.mean((0, 1), float).astype(np.float32),
         quilt,
         (contrast + 1) / 140,
+        not strokes.on_a_grid,
     )
 
 
@@ -74,10 +77,10 @@ def _moments(picture: np.ndarray, weights: Weights) -> dict[str, tuple[np.ndarra
     return found
 
 
-def _colours_and_strokes(picture: np.ndarray, half: np.ndarray) -> np.ndarray:
+def _colours(half: np.ndarray) -> np.ndarray:
     colours = statistics.halved(statistics.halved(half)).reshape(-1, 3)
     distances = np.square((colours * DEVIATION + MEAN)[:, None] - _COLOUR_GRID).sum(2)
     histogram = np.sqrt(np.exp(distances.clip(0, 1e5) / (-2 * 28**2)).mean(0))
-    strokes, independence = statistics.strokes_of(picture), statistics.hue_independence(colours @ statistics.OPPONENTS)
+    independence = statistics.hue_independence(colours @ statistics.OPPONENTS)
     quantiles = statistics.colour_quantiles(colours).ravel()
-    return np.concatenate([quantiles, histogram, [independence, strokes.length, strokes.squareness]])
+    return np.concatenate([quantiles, histogram, [independence]])

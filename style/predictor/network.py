@@ -1,4 +1,4 @@
-"""The predictor: a small MLP from a painting's description to the weights of a `brush-quilt` network.
+"""The predictor: a small MLP from a painting's description to the weights of a `brush-flow` network.
 
 For each channel it gives a bias, the norm's scale and shift, and a mix of expert kernels to add to a shared one.
 It is written once: NumPy runs it to predict, and Chainer to train it.
@@ -15,7 +15,7 @@ from style.model import architecture
 from style.model.file import READ_ERRORS
 from style.predictor.description import Description, deviations
 
-ARCHITECTURE = architecture.build("brush-quilt")
+ARCHITECTURE = architecture.build("brush-flow")
 FIXED = ("centre", "scale")  # these standardise the description, and are not learnt
 
 _HUE_GAIN, _CONTRAST, _MOST_CONTRAST_GAIN = 1.3, 0.95, 2.0
@@ -78,9 +78,12 @@ def vivid(weights: dict[str, np.ndarray], painting: Description, amount: float) 
     matrix, kernel, bias = axes * gains @ axes.T, weights["d3/W"].copy(), weights["d3/b"].copy()
     kernel[:3] = np.tensordot(matrix, kernel[:3], 1)
     bias[:3] = matrix @ (bias[:3] - painting.colour_mean) + painting.colour_mean
-    for array in (kernel, bias):
-        array[3:] *= amount**0.55  # the MLP alone answers this dial only faintly
-    return weights | {"d3/W": kernel, "d3/b": bias}
+    return with_amount(weights | {"d3/W": kernel, "d3/b": bias}, amount)  # the MLP alone answers it only faintly
+
+
+def with_amount(weights: dict[str, np.ndarray], factor: float) -> dict[str, np.ndarray]:
+    """Predicted weights that show the quilt as they would at `factor` times their amount."""
+    return weights | {key: np.r_[weights[key][:3], weights[key][3:] * factor**0.55] for key in ("d3/W", "d3/b")}
 
 
 def _in_the_paintings_colours(kernel: Any, bias: Any, painting: Description, F: Any) -> Parameters:

@@ -4,13 +4,14 @@ import math
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from style.errors import StyleError, named
 from style.images import decode
 
 SHORTEST_SIDE = 32
 _LARGEST_READ = 2400  # pixels on the long side, unless the style size asks for more
+_HAZE_RADIUS, _CLEAR, _MOST_SHARPENED = 14, 62, 2.5
 _USUAL_SIZE, _SMALLEST_SIZE, _MOST_ENLARGED = 650, 200, 2.5
 
 
@@ -89,8 +90,19 @@ def prepare(source: object, size: int | None) -> tuple[np.ndarray, int]:
     return pixels, size
 
 
+def without_haze(painting: np.ndarray) -> np.ndarray:
+    """Raises the local contrast of a hazy painting or a soft scan, whose style would blur faces away."""
+    image = Image.fromarray(painting)
+    light = image.convert("L")
+    detail = np.asarray(light, np.float32) - np.asarray(light.filter(ImageFilter.GaussianBlur(_HAZE_RADIUS)))
+    added = min(_CLEAR / (np.quantile(np.abs(detail[::2, ::2]), 0.97) + 1) - 1, _MOST_SHARPENED)
+    if added <= 0:
+        return painting
+    return np.asarray(image.filter(ImageFilter.UnsharpMask(_HAZE_RADIUS, round(100 * added), 0)))
+
+
 def default_amount(painting: np.ndarray) -> float:
     """More for a smooth painting, whose strokes would hardly show, and less for a busy one, which buries faces."""
-    light = np.asarray(Image.fromarray(painting).convert("L").reduce(2), np.float32)
+    light = np.asarray(Image.fromarray(without_haze(painting)).convert("L").reduce(2), np.float32)
     busy = float(np.abs(np.diff(light, axis=0)).mean() + np.abs(np.diff(light, axis=1)).mean()) / 2
     return round(float(np.interp(busy, (4, 12, 24), (1.8, 1.3, 0.8))), 1)

@@ -58,13 +58,18 @@ class Photos:
             return decode.flattened(decode.decode(file, path, longest if longest < max(file.size) else None)).copy()
 
 
+def square_box(picture: Image.Image, side: float, place: np.ndarray) -> tuple[float, float, float, float]:
+    """A square inside a picture. `place` is across and down, from 0 at the first edge to 1 at the other."""
+    left, top = place * np.subtract(picture.size, side)
+    return left, top, min(picture.width, left + side), min(picture.height, top + side)  # sums may round past the edge
+
+
 def crop(photo: Image.Image, size: int, pattern: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
     """uint8 (size + JITTER, size + JITTER, channels) at a random scale and place, mirrored half the time."""
     side = size + JITTER
     low, high = _SHORT_SIDES
     covered = min(photo.size) * min(1, side / (low * (high / low) ** random.random()))
-    left, top = random.random(2) * (np.array(photo.size) - covered)
-    box = left, top, min(photo.width, left + covered), min(photo.height, top + covered)
+    box = square_box(photo, covered, random.random(2))
     pixels = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC, box))[:, :: random.choice([1, -1])]
     return pixels if pattern is None else noise.with_noise(pixels, pattern, *random.integers(0, len(pattern), 2))
 

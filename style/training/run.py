@@ -23,6 +23,7 @@ from style.training.data import JITTER, Crops, Photos, crop
 from style.training.distributed import Cluster
 from style.training.extensions import Recorder
 from style.training.losses.objective import LossScales, Objective
+from style.training.losses.weights import tuning
 from style.training.updater import StyleUpdater, TrainChain
 
 _IDENTITY_WARMUP_STEPS = 150  # a network from scratch first learns to copy the photo
@@ -66,7 +67,8 @@ class Run:
             lambda path: path.name == source.name and same_file(path, source),
         )
         self._preview = options.preview and decode.read_rgb(options.preview, monitor.PREVIEW_SIDE)
-        self._objectives: list[Objective] = []
+        self._objectives: dict[tuple[str, int], Objective] = {}  # by tuning and device
+        self._loss_network: pretrained.Weights = {}
         self._initial: Model | None = None
         self._guide: Model | None = None
 
@@ -75,7 +77,10 @@ class Run:
         settings = resume.settings_of(options)
         saved = cluster.broadcast(resume.saved_state(options, settings, reporter) if cluster.rank == 0 else None)
         start = saved.start() if saved and saved.header else initial_model.named_start(options, self._painting)
-        self._set_up_losses()
+        if options.vgg:
+            self._loss_network = pretrained.vgg_from_file(options.vgg)
+        else:
+            self._loss_network = pretrained.from_hub(options.loss_network, reporter)
         if not start and cluster.rank == 0:
             start = initial_model.default_start(options, self._painting, self.held_out_loss, reporter)
         initial, origin = cast(initial_model.Start, cluster.broadcast(start))
@@ -106,23 +111,22 @@ class Run:
             self._loop(updater, Recorder(options, updater, initial, header, self, reporter))
         return {"model": str(options.model_path), "steps": updater.iteration, "minutes": round(updater.seconds / 60, 2)}
 
-    def _set_up_losses(self) -> None:
-        options = self._options
-        if options.vgg:
-            weights = pretrained.vgg_from_file(options.vgg)
-        else:
-            weights = pretrained.from_hub(options.loss_network, self._reporter)
-        scales = LossScales(
-            options.lambda_feat / LAMBDA_FEAT, options.lambda_style / LAMBDA_STYLE, options.lambda_tv / LAMBDA_TV
-        )
-        for device in self._devices:
+    def _objective(self, index: int) -> Objective:
+        """Made at its first use, because its weights depend on whether the run is guided."""
+        options, device = self._options, self._devices[index]
+        name = tuning(options.loss_network, self._guide is not None)
+        if (name, index) not in self._objectives:
+            scales = LossScales(
+                options.lambda_feat / LAMBDA_FEAT, options.lambda_style / LAMBDA_STYLE, options.lambda_tv / LAMBDA_TV
+            )
             with chainer.using_device(device):
-                self._objectives.append(Objective(options.loss_network, weights, device.send(self._painting), scales))
+                self._objectives[name, index] = Objective(name, self._loss_network, device.send(self._painting), scales)
+        return self._objectives[name, index]
 
     def _chain(self, model: Model, index: int = 0) -> TrainChain:
         network, device = Network(model.architecture, model.weights), self._devices[index]
         guide = Network(self._guide.architecture, self._guide.weights).to_device(device) if self._guide else None
-        return TrainChain(network, self._objectives[index], guide).to_device(device)
+        return TrainChain(network, self._objective(index), guide).to_device(device)
 
     def _begin(self, updater: StyleUpdater, initial: Model, default_minutes: float) -> None:
         options, photos, cluster = self._options, self._photos, self._cluster
@@ -186,7 +190,7 @@ class Run:
     def smaller_settings(self) -> str:
         """Advice after running out of memory. It tries a step with smaller settings, and names the first that fit."""
         options, device = self._options, self._devices[0]
-        if not self._initial:
+        if not self._initial or not self._objectives:
             return f"Close other programs, or lower {named('style_size')} to {min(600, options.style_size // 2)}."
         for batch, size in ((4, 256), (1, 256), (1, 192), (1, 128), (1, 64)):
             if batch <= options.batch and size <= options.crop and (batch, size) != (options.batch, options.crop):

@@ -73,7 +73,7 @@ class TrainChain(chainer.Chain):
             with chainer.no_backprop_mode():
                 wanted = F.tanh(penalised_output(self._guide, crops, offset)[0]).array
             terms = self.objective(output, (wanted + 1) * 127.5, swirls)
-            terms["content"] += self.objective.colour_drift(output, wanted)
+            terms["content"] += self.objective.guide_loss(output, wanted)
         terms["smoothness"] = penalty + terms.get("smoothness", 0)
         return terms
 

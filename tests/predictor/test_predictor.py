@@ -4,15 +4,16 @@ from pathlib import Path
 import chainer
 import numpy as np
 import pytest
-from helpers import ROOT, finish, largest_difference, load, scene, start
+from helpers import ROOT, direction_of, finish, largest_difference, load, scene, start, stripes
 from PIL import Image, ImageDraw, ImageOps
 
 import style
 from style.model import catalog, pretrained
-from style.predictor import network, painting
+from style.predictor import network, painting, predict
 from style.predictor.description import describe
 from style.predictor.quilt import make_quilt, quilt_and_contrast
 from style.predictor.resnet import features
+from style.progress import Reporter
 from style.training.losses.networks import ResNet50
 
 pytestmark = pytest.mark.usefixtures("resnet")
@@ -109,16 +110,31 @@ def test_what_cannot_be_a_style_is_refused(refused, picture, words):
 
 @pytest.mark.parametrize("shape", [(32, 500), (150, 170)])
 def test_the_quilt_has_even_contrast_and_no_seam(shape):
-    light = make_quilt(np.asarray(load(STARRY_NIGHT).resize(shape)))[..., 0].astype(float)
+    light = make_quilt(np.asarray(load(STARRY_NIGHT).resize(shape)), True)[..., 0].astype(float)
     assert light.std() == pytest.approx(42, abs=2)
     for plane in (light, light.T):
         assert np.abs(plane[0] - plane[-1]).mean() < 1.5 * np.abs(np.diff(plane, axis=0)).mean()
 
 
+def test_faint_brushwork_gets_dabs_in_the_paintings_hues():
+    random = np.random.default_rng(0)
+    warmth = np.asarray(Image.fromarray(random.normal(0, 1, (9, 9)).astype("f")).resize((500, 500)))[..., None]
+
+    def dab_colours(grain, hue):
+        painting = 128 + random.normal(0, grain, (500, 500, 1)) + hue * warmth * (1, 0, -1)
+        quilt = make_quilt(painting.clip(0, 255).astype(np.uint8), True)
+        return quilt[..., 1:].reshape(48, 12, 48, 12, 3).mean((1, 3)).std((0, 1))
+
+    red, green, blue = dab_colours(grain=10, hue=15)
+    assert min(red, blue) > 3 * green
+    assert red > 3 * dab_colours(grain=40, hue=15)[0]
+    assert dab_colours(grain=10, hue=0).max() < 1
+
+
 def test_the_quilt_leaves_out_a_sun():
     grey = load(STARRY_NIGHT).convert("L").convert("RGB").resize((700, 600))
     ImageDraw.Draw(grey).ellipse((330, 280, 360, 310), "red")
-    assert make_quilt(np.asarray(grey))[..., 1].max() < 150
+    assert make_quilt(np.asarray(grey), True)[..., 1].max() < 150
 
 
 def test_the_quilt_holds_brushwork_and_not_objects():
@@ -126,6 +142,29 @@ def test_the_quilt_holds_brushwork_and_not_objects():
     picture = Image.fromarray(random.normal(128, 10, (600, 600, 1)).repeat(3, 2).astype(np.uint8))
     for left, top in random.integers(0, 570, (25, 2)):
         ImageDraw.Draw(picture).ellipse((left, top, left + 24, top + 24), outline="red", width=3)
-    quilt, contrast = quilt_and_contrast(np.asarray(picture))
+    quilt, contrast = quilt_and_contrast(np.asarray(picture), True)
     assert (quilt[..., 1] > 200).mean() < 2e-4
     assert contrast == pytest.approx(10, abs=1)
+
+
+@pytest.mark.parametrize("degrees", [-60, 0, 35, 90])
+def test_predicted_strokes_follow_the_photo_whichever_way_the_paintings_ran(degrees):
+    faint = Image.blend(Image.new("RGB", (160, 160), (90, 130, 190)), stripes(160, 160, degrees), 0.06)
+    paint = style.from_painting(STARRY_NIGHT, style_size=300)
+    first, second = (np.asarray(paint(faint, seed=seed).convert("L"), float) for seed in (1, 2))
+    assert abs(np.sin(np.radians(direction_of(first - second) - degrees))) < 0.25
+
+
+def test_a_painting_on_a_grid_keeps_its_lines_upright():
+    model = predict(np.asarray(stripes(200, 200, 90)), 1, Reporter())
+    assert model.architecture.name == "brush-quilt"
+    assert abs(direction_of(model.quilt[..., 0])) > 88
+
+
+def test_a_hazy_painting_is_sharpened_and_a_clear_one_is_not():
+    clear = np.asarray(load(STARRY_NIGHT).resize((400, 320)))
+    hazy = clear // 4 + 100
+    assert np.array_equal(painting.without_haze(clear), clear)
+    before, after = (np.abs(np.diff(each.astype(int), axis=0)).mean() for each in (hazy, painting.without_haze(hazy)))
+    assert after > 2.5 * before
+    assert painting.without_haze(hazy).mean() == pytest.approx(hazy.mean(), abs=1)

@@ -16,6 +16,7 @@ from style.system import devices
 from style.training.data import JITTER
 from style.training.distributed import Cluster
 from style.training.losses.objective import LossScales, Objective
+from style.training.losses.weights import tuning
 from style.training.updater import StyleUpdater, TrainChain
 
 pytestmark = pytest.mark.gpu
@@ -31,14 +32,16 @@ def last_gpu():
     return f"@cupy:{devices.device_count() - 1}"
 
 
-def updater_on(device, name="brush-quilt", loss_network="vgg16", muon=True, scales=None, cluster=None, batch=1):
+def updater_on(device, name="brush-flow", loss_network="vgg16", muon=True, scales=None, cluster=None, batch=1):
     device, tiny = (
         chainer.get_device(device),
         architecture.build(name, {"width": 8, "coarse_blocks": 1, "fine_blocks": 1}),
     )
     with chainer.using_device(device):
         painting = device.send(np.asarray(scene(32, 32)))
-        objective = Objective(loss_network, narrow_weights(loss_network), painting, scales or LossScales())
+        objective = Objective(
+            tuning(loss_network, tiny.gated), narrow_weights(loss_network), painting, scales or LossScales()
+        )
     guide = Network(tiny, random_weights(tiny, 1)).to_device(device) if tiny.gated else None
     chain = TrainChain(Network(tiny, random_weights(tiny, 0)), objective, guide).to_device(device)
     updater = StyleUpdater([chain], cluster or Cluster(), 0.01, 0, muon)

@@ -13,6 +13,7 @@ import pytest
 from helpers import (
     FIXTURES,
     ROOT,
+    direction_of,
     finish,
     flipped_bits,
     largest_difference,
@@ -21,6 +22,7 @@ from helpers import (
     random_model,
     scene,
     start,
+    stripes,
     wait_for,
 )
 from PIL import Image, ImageOps
@@ -28,7 +30,7 @@ from stock_network import StockNetwork
 
 import style
 from style import engines
-from style.model import architecture
+from style.model import architecture, catalog
 from style.model import file as modelfile
 from style.nn.network import Network, random_weights
 from style.predictor import predict
@@ -38,6 +40,7 @@ from style.training import data, extensions, snapshot
 from style.training.dead_channels import reset_dead_channels
 from style.training.losses import perceptual
 from style.training.losses.objective import LossScales, Objective
+from style.training.losses.weights import LOSS_WEIGHTS
 from style.training.updater import TrainChain
 
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
@@ -144,9 +147,8 @@ def test_paintings_keep_their_proportions(mode):
 @pytest.mark.parametrize("seed", range(10))
 def test_any_photo_gives_a_crop(seed):
     random = np.random.default_rng(seed)
-    assert data.crop(
-        scene(*random.integers(1, 2 + 70 * seed, 2).tolist()), 32, np.zeros((9, 9, 1), np.uint8), random
-    ).shape == (48, 48, 4)
+    photo = scene(*random.integers(1, 2 + 70 * seed, 2).tolist())
+    assert data.crop(photo, 32, random_model("brush-flow").pattern, random).shape == (48, 48, 7)
 
 
 SMALL = "--steps", 1, "--image_size", 64, "--style_size", 200
@@ -157,34 +159,64 @@ def test_by_default_the_prediction_is_refined_on_the_bundled_photos(cli, vgg, re
     printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a")
     assert ("Starting from the prediction." in printed.out, "too few" in printed.err) == (True, False)
     first = modelfile.read(Path("models/a.model"))
-    assert (first.architecture.name, first.about["training"]["photos"]) == ("brush-quilt", 156)
+    assert (first.architecture.name, first.about["training"]["photos"]) == ("brush-flow", 156)
     shutil.rmtree("cache")  # the snapshot holds the quilt
     cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--steps", 2, "--overwrite")
     assert np.array_equal(modelfile.read(Path("models/a.model")).quilt, first.quilt)
 
 
+@pytest.mark.parametrize(("network", "level"), [("brush-flow", True), ("brush-quilt", False)])
+def test_only_a_steered_network_gets_a_quilt_of_level_strokes(cli, vgg, resnet, network, level):
+    stripes(200, 200, 90).save("upright.png")
+    printed = cli("train", "-s", "upright.png", "--vgg", vgg, *SMALL, "--arch", network)
+    model = modelfile.read(Path("models/upright.model"))
+    assert ("Starting from the prediction." in printed.out, model.architecture.name) == (True, network)
+    assert abs(np.sin(np.radians(direction_of(model.quilt[..., 0])))) == pytest.approx(0 if level else 1, abs=0.1)
+
+
 def test_the_prediction_guides_its_run_and_survives_a_stop(cli, refused, vgg, resnet):
     command = "train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--overwrite"
-    predicted, path = predict(read_painting(STARRY_NIGHT, 64), 1, Reporter()), Path("models/a.training/snapshot.npz")
-    guides = []
+    predicted = predict(read_painting(STARRY_NIGHT, 64), LOSS_WEIGHTS["vgg16-guided"].guide_amount, Reporter())
+    path, guides = Path("models/a.training/snapshot.npz"), []
     for steps in (1, 2):
         cli(*command, "--style_size", 64, "--steps", steps)
         saved = snapshot.read(path)
         guides.append(saved.start()[0].weights["c1/W"])
     np.testing.assert_array_equal(*guides)
     np.testing.assert_allclose(guides[0], predicted.weights["c1/W"], atol=2e-3)
+    assert {"updater/student/objective/coarse-conv3_3"} == {key for key in saved.arrays if key.endswith("-conv3_3")}
     del saved.arrays["guide/c1/W"]
     snapshot.write(path, saved.arrays, saved.header)
     assert "not a training snapshot" in refused(*command, "--style_size", 64, "--steps", 3)
 
 
-def test_a_guide_takes_the_place_of_the_photo():
-    layers, random = architecture.build("brush-quilt"), np.random.default_rng(0)
-    objective = Objective("vgg16", narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales())
+@pytest.mark.parametrize(("loss_network", "gain"), [("vgg16", 1.203), ("resnet50", 1)])
+def test_a_saved_prediction_starts_with_stronger_strokes_against_vgg(cli, vgg, resnet, loss_network, gain):
+    cli("library", "save", "night", "-s", STARRY_NIGHT, "--style_size", 200)
+    losses = ("--vgg", vgg) if loss_network == "vgg16" else ("--loss_network", loss_network)
+    cli("train", "-s", STARRY_NIGHT, *losses, *SMALL, "-i", "night", "-o", "a")
+    guide, _ = snapshot.read(Path("models/a.training/snapshot.npz")).start()
+    saved = modelfile.read(catalog.find("night"))
+    np.testing.assert_allclose(guide.weights["d3/b"], saved.weights["d3/b"] * (3 * [1] + 4 * [gain]), rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["vgg16", "vgg16-guided"])
+def test_a_guide_takes_the_place_of_the_photo(name):
+    layers, random = architecture.build("brush-flow"), np.random.default_rng(0)
+    objective = Objective(name, narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales())
     same, other = (Network(layers, random_weights(layers, seed)) for seed in (0, 1))
     crops = random.integers(0, 256, (1, 48, 48, 7), np.uint8)
     losses = [float(TrainChain(same, objective, guide).terms(crops)["content"].array) for guide in (same, other, None)]
     assert losses[0] < 1e-4 * min(losses[1:])
+
+
+def test_a_guides_broad_colours_and_strokes_are_weighed_apart():
+    objective = Objective("vgg16-guided", narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales(content=2))
+    output, weights = chainer.Variable(np.zeros((1, 16, 16, 3), np.float32)), LOSS_WEIGHTS["vgg16-guided"]
+    cast = np.full(output.shape, 0.1, np.float32)
+    stripes = cast * np.tile(np.float32([1, -1]), 8)[:, None]
+    for wanted, weight in ((cast, weights.guide), (stripes, weights.guide_strokes)):
+        assert float(objective.guide_loss(output, wanted).array) == pytest.approx(2 * weight * 0.1**2, rel=1e-4)
 
 
 def test_offline_with_a_local_vgg_starts_from_the_nearest_style(cli, vgg, photos):

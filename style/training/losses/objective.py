@@ -53,7 +53,7 @@ class Objective(chainer.Chain):
         super().__init__()
         xp = chainer.backend.get_array_module(painting)
         self._weights, self.scales = LOSS_WEIGHTS[name], scales
-        network_type = Vgg16 if name == "vgg16" else ResNet50
+        network_type = Vgg16 if name.startswith("vgg16") else ResNet50
         self._network = weights if isinstance(weights, LossNetwork) else network_type(weights, xp)
         self._mean, self._scale = xp.asarray(MEAN), xp.asarray(1 / DEVIATION)
         self._colours, self._luma, self._hue = (
@@ -64,13 +64,16 @@ class Objective(chainer.Chain):
         with chainer.no_backprop_mode():
             shapes, features, small = self._read(self._normalised(both_ways))
         self.targets = {key: perceptual.style_target_of(feature.array) for key, (feature, _) in features.items()}
-        self._histogram = histogram_of(_halved(small).array)
-        self._nearest_colour = NearestColourLoss(self._colours(_halved(small).array))
         self._strokes = strokes_of((chainer.cuda.to_cpu(painting) - MEAN) / DEVIATION)
         self._content_floor = 0.2 * perceptual.style_target_of(shapes.array).spread / shapes.shape[3]
-        for key, target in self.targets.items():
-            self.add_param(key, (len(target.mean) + 1, len(target.mean)), np.float32, 0)
-        self.add_param(_STORED_HISTOGRAM, (1, len(self._histogram.shares)), np.float32, 0)
+        errors = {key: (len(target.mean) + 1, len(target.mean)) for key, target in self.targets.items()}
+        if self._weights.histogram:
+            self._histogram = histogram_of(_halved(small).array)
+            self._nearest_colour = NearestColourLoss(self._colours(_halved(small).array))
+            errors[_STORED_HISTOGRAM] = 1, len(self._histogram.shares)
+        if self._weights.running_errors:
+            for key, shape in errors.items():
+                self.add_param(key, shape, np.float32, 0)
         self.to_device(chainer.backend.get_device_from_array(painting))
 
     @contextlib.contextmanager
@@ -92,7 +95,6 @@ class Objective(chainer.Chain):
         shapes, features, small = self._read(picture)
         with chainer.no_backprop_mode():
             original = self._normalised(photos)
-            original_shapes = self._network(original, [weights.content_feature])[weights.content_feature].array
             original_small = _halved(_halved(original)).array
         style = [
             self._on_average(key, feature, weight, perceptual.style, self.targets[key], weights.sample_share)
@@ -102,9 +104,7 @@ class Objective(chainer.Chain):
             style += self._colour_terms(small, original_small)
         if swirls is not None:
             style += self._direction_terms(picture, original.array, swirls)
-        content = [
-            Loss(scales.content * weights.content, perceptual.content, original_shapes, self._content_floor)(shapes)
-        ]
+        content = [self._shapes_term(shapes, original)] if weights.content else []
         for weight, channels, floor in ((weights.brightness, self._luma, 0.1), (weights.detail, self._detail, 0.03)):
             loss = Loss(scales.content * weight, perceptual.content, channels(original_small), floor)
             content.append(loss(_filtered(channels, small)))
@@ -112,10 +112,15 @@ class Objective(chainer.Chain):
         smoothness = variation(picture) + Loss(weights.grid, perceptual.grid_loss)(picture)
         return {"style": F.add(*style), "content": F.add(*content), "smoothness": smoothness}
 
-    def colour_drift(self, output: chainer.Variable, wanted: Array) -> chainer.Variable:
-        """The weighted squared error from a guide's picture, which runs from -1 to 1, at an eighth of the size."""
-        error = _halved(_halved(_halved(F.tanh(output) - wanted)))
-        return Loss(self.scales.content * self._weights.guide, perceptual.outlier_loss, 0)(error)
+    def guide_loss(self, output: chainer.Variable, wanted: Array) -> chainer.Variable:
+        """The weighted squared error from a guide's picture, which runs from -1 to 1.
+
+        The broad colours are the means of 8x8 blocks. The strokes' error is the whole error less theirs.
+        """
+        weights, error = self._weights, F.tanh(output) - wanted
+        broad = _halved(_halved(_halved(error)))
+        parts = (weights.guide - weights.guide_strokes, broad), (weights.guide_strokes, error)
+        return F.add(*(Loss(self.scales.content * weight, perceptual.outlier_loss, 0)(x) for weight, x in parts))
 
     def _on_average(
         self, key: str, x: chainer.Variable, weight: float, function: Callable[..., Any], *arguments: Any
@@ -125,6 +130,13 @@ class Objective(chainer.Chain):
         if self._weights.running_errors:
             return Loss(weight, function, *arguments)(x, self[key])
         return Loss(weight, function, None, *arguments)(x)
+
+    def _shapes_term(self, shapes: chainer.Variable, original: chainer.Variable) -> chainer.Variable:
+        name, weight = self._weights.content_feature, self.scales.content * self._weights.content
+        seen = _halved(original.array) if self._weights.coarse_content else original
+        with chainer.no_backprop_mode():
+            wanted = self._network(seen, [name])[name].array
+        return Loss(weight, perceptual.content, wanted, self._content_floor)(shapes)
 
     def _colour_terms(self, small: chainer.Variable, original: Array) -> list[chainer.Variable]:
         weights, weight = self._weights, self.scales.style
@@ -152,10 +164,8 @@ class Objective(chainer.Chain):
     def _read(self, picture: chainer.Variable) -> tuple[chainer.Variable, dict[str, tuple], chainer.Variable]:
         """The content feature, each style feature with its weight, and the picture at a quarter of its size."""
         weights, half = self._weights, _halved(picture)
-        fine, coarse = (
-            self._network(picture, {*weights.fine, weights.content_feature}),
-            self._network(half, weights.coarse),
-        )
+        fine_names = weights.fine if weights.coarse_content else {*weights.fine, weights.content_feature}
+        fine, coarse = self._network(picture, fine_names), self._network(half, weights.coarse)
         features = {f"fine-{name}": (fine[name], weight) for name, weight in weights.fine.items()}
         features |= {f"coarse-{name}": (coarse[name], weight) for name, weight in weights.coarse.items()}
-        return fine[weights.content_feature], features, _halved(half)
+        return (coarse if weights.coarse_content else fine)[weights.content_feature], features, _halved(half)

@@ -14,11 +14,14 @@ class LossWeights:
 
     fine: dict[str, float]  # feature: weight
     coarse: dict[str, float]
-    content_feature: str  # at full size
+    content_feature: str
+    coarse_content: bool = False  # whether that is one of the coarse features, instead of a full-size one
     content: float = 1.0
     brightness: float = 1.5
     detail: float = 1.0
-    guide: float = 80.0  # on the broad colours of a guiding prediction
+    guide: float = 40.0  # on the broad colours of a guiding prediction
+    guide_strokes: float = 0.0  # on the rest of its picture
+    guide_amount: float = 1.0  # of that prediction, at the default lambda_style
     histogram: float = 80.0
     nearest_colour: float = 0.9
     direction: float = 5.0
@@ -42,9 +45,23 @@ LOSS_WEIGHTS = {
         content_feature="conv3_3",
         brightness=2.5,
         detail=1.7,
-        guide=200,
     ),
 }
+# At full size VGG16 asks for the canvas's grain, which scratches faces. At any size it wears a prediction's
+# strokes down, so they start stronger and are held.
+LOSS_WEIGHTS["vgg16-guided"] = LossWeights(
+    fine={"pixels": 1.0},
+    coarse={"conv2_2": 7, "conv3_1": 9, "conv3_3": 15},
+    content_feature="conv2_2",
+    coarse_content=True,
+    content=1.5,
+    brightness=2,
+    detail=2,
+    guide_strokes=150,
+    guide_amount=1.4,
+    histogram=130,
+    variation=0.1,
+)
 # The predictor meets a painting too seldom for running errors, and has losses of its own for colours and shapes.
 LOSS_WEIGHTS["predictor"] = replace(
     LOSS_WEIGHTS["resnet50"],
@@ -54,3 +71,8 @@ LOSS_WEIGHTS["predictor"] = replace(
     histogram=0,
     running_errors=False,
 )
+
+
+def tuning(loss_network: str, guided: bool) -> str:
+    """The key in LOSS_WEIGHTS for a run."""
+    return "vgg16-guided" if guided and loss_network == "vgg16" else loss_network

@@ -12,16 +12,18 @@ from style.pipeline import skin
 
 _FLAT_RADIUS = 4.5
 _SLOPE = 5  # levels a pixel, at which a photo has shapes of its own
-_SEED, _SKIN_CALM = 1.4, 0.86
+_SEED, _FLAT_CALM = 1.4, 0.12
 _STROKE = np.arange(-7.5, 8, 1.5, dtype=np.float32)  # where a stroke is sampled, in pixels from its middle
 _DIRECTION_BLUR, _EDGE_BLUR, _EDGE_SHIFT = 4, 2, 1.5
 
 
-def underpainting(photo: np.ndarray, quilt: np.ndarray, amount: float) -> tuple[np.ndarray, np.ndarray]:
+def underpainting(
+    photo: np.ndarray, quilt: np.ndarray, amount: float, on_skin: float = 0.3
+) -> tuple[np.ndarray, np.ndarray]:
     """The uint8 RGB `photo` in strokes, and the share of the quilt that each pixel should then take.
 
-    `quilt` is its brightness under the photo, in the photo's levels. Where the photo has shapes of its own, the quilt
-    is drawn along them instead of lying across them. Strokes grow with `amount`, and are short and faint on skin.
+    `quilt` is its brightness under the photo, in the photo's levels. Where the photo has shapes of its own, it is
+    also drawn into them. Strokes grow with `amount`, and are short on skin, whose share is `on_skin`.
     """
     planes, size = photo.transpose(2, 0, 1).astype(np.float32), 1.25 * amount**0.4
     face = near_skin(photo)
@@ -29,11 +31,14 @@ def underpainting(photo: np.ndarray, quilt: np.ndarray, amount: float) -> tuple[
     planes = _drawn(planes, across, size, length)
     planes += (1 - face) * (_flattened(planes, _FLAT_RADIUS * size) - planes)
     slope = smoothed(np.hypot(*np.gradient(planes.mean(0))), 3)
-    free, calm = 1 / (1 + (slope / _SLOPE) ** 2), 1 - _SKIN_CALM * _smooth_skin(photo)
+    free, calm = (
+        1 / (1 + (slope / _SLOPE) ** 2),
+        1 - (1 - on_skin) * np.minimum(1, 1.5 * smoothed(_smooth_skin(photo), 5)),
+    )
     across = _across_edges(planes, size)
     planes += smoothed(quilt, 1) * (_SEED * (1 - free) ** 0.5 * (1 - 0.75 * face))
     planes = _drawn(planes, across, size, length)
-    return (planes + 0.5).clip(0, 255).astype(np.uint8).transpose(1, 2, 0), (0.45 + 0.55 * free) * calm
+    return (planes + 0.5).clip(0, 255).astype(np.uint8).transpose(1, 2, 0), (1 - _FLAT_CALM * free) * calm
 
 
 def near_skin(photo: np.ndarray) -> np.ndarray:

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from style.training.data import Photos
+from style.training.data import Photos, square_box
 from style.training.predictor.abstraction import smoothed
 
 _MOST_ENLARGED = 1.8
-_SECOND_CHANCE, _SKY_CHANCE, _FACE_CHANCE = 0.4, 0.4, 0.5
+_SECOND_CHANCE, _SKY_CHANCE, _FACE_CHANCE, _CLOTH_CHANCE = 0.4, 0.4, 0.6, 0.5
 
 
 def collage(photos: Photos, paths: list[Path], side: int, random: np.random.Generator) -> np.ndarray:
@@ -32,6 +32,8 @@ def collage(photos: Photos, paths: list[Path], side: int, random: np.random.Gene
         sky = np.add(np.asarray(top)[top.height // 16, top.width // 2], _ramp(side, random) * random.uniform(0, 25))
         picture += _beyond_a_line(side, random) * (sky + random.normal(0, 1, picture.shape) - picture)
     if random.random() < _FACE_CHANCE:
+        if random.random() < _CLOTH_CHANCE:
+            picture += _beyond_a_line(side, random) * (_as_cloth(picture, random) - picture)
         picture += _oval(side, random) * (_as_skin(_part(draw(), side, random), random) - picture)
     grey = picture.mean(2, keepdims=True)
     saturation = 0 if random.random() < 0.03 else random.uniform(0.8, 1.4)
@@ -41,8 +43,7 @@ def collage(photos: Photos, paths: list[Path], side: int, random: np.random.Gene
 def _part(photo: Image.Image, side: int, random: np.random.Generator) -> np.ndarray:
     """Mostly near the photo's own size: an enlarged one lacks the fine detail that the network must learn to drop."""
     covered = min(*photo.size, side / random.triangular(0.8, 1, _MOST_ENLARGED))
-    left, top = random.triangular(0, 0.5, 1, 2) * np.subtract(photo.size, covered)
-    box = left, top, min(photo.width, left + covered), min(photo.height, top + covered)
+    box = square_box(photo, covered, random.triangular(0, 0.5, 1, 2))
     return np.array(photo.resize((side, side), Image.Resampling.LANCZOS, box), np.float32)[:, :: random.choice([1, -1])]
 
 
@@ -54,6 +55,13 @@ def _as_skin(part: np.ndarray, random: np.random.Generator) -> np.ndarray:
     shading = (1 + 0.13 * (shading - shading.mean()) / (shading.std() + 3)) * (1 - 0.6 * marks)
     hue, saturation, value = random.uniform(0.02, 0.085), random.uniform(0.2, 0.55), random.triangular(90, 215, 245)
     return shading[..., None] * colorsys.hsv_to_rgb(hue, saturation, value) + random.normal(0, 1.5, (*light.shape, 1))
+
+
+def _as_cloth(part: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A vivid warm colour with the part's shading. Beside it, skin is not the warmest thing in the picture."""
+    light = part.mean(2, keepdims=True)
+    colour = colorsys.hsv_to_rgb(random.uniform(-0.05, 0.12) % 1, random.uniform(0.8, 1), random.uniform(150, 235))
+    return (1 + 0.2 * (light - light.mean()) / (light.std() + 10)) * colour
 
 
 def _oval(side: int, random: np.random.Generator) -> np.ndarray:

@@ -8,6 +8,7 @@ import itertools
 import numpy as np
 
 from style.model.painting_statistics import LUMA
+from style.nn.windows import depth_to_space, space_to_depth
 from style.training.losses.perceptual import Scored
 from style.training.predictor.abstraction import smoothed
 
@@ -32,14 +33,13 @@ def _directions() -> np.ndarray:
 _PATTERNS = _directions()
 
 
-def _patches(picture: np.ndarray) -> np.ndarray:
-    """A view as (pictures, rows, columns, side, side, 3)."""
-    rows, columns = (side // _SIDE for side in picture.shape[1:3])
-    return picture[:, : rows * _SIDE, : columns * _SIDE].reshape(-1, rows, _SIDE, columns, _SIDE, 3).swapaxes(2, 3)
+def _whole_patches(picture: np.ndarray) -> np.ndarray:
+    """A view without the last rows and columns that fill no patch."""
+    return picture[:, : picture.shape[1] // _SIDE * _SIDE, : picture.shape[2] // _SIDE * _SIDE]
 
 
 def _projected(picture: np.ndarray) -> np.ndarray:
-    return _PATTERNS.T @ _patches(picture).reshape(-1, len(_PATTERNS)).T
+    return _PATTERNS.T @ space_to_depth(_whole_patches(picture), _SIDE).reshape(-1, len(_PATTERNS)).T
 
 
 def _ranks(count: int, among: int) -> np.ndarray:
@@ -65,8 +65,8 @@ def patch_loss(picture: np.ndarray, quantiles: np.ndarray) -> Scored:
     error = (values - wanted) / spread
     distance = np.sqrt(error**2 + 0.01)
     gradient = np.zeros_like(picture)
-    patches = _patches(gradient)
-    patches[...] = ((error / (distance * spread * error.size)).T @ _PATTERNS.T).reshape(patches.shape)
+    covered, by_patch = _whole_patches(gradient), (error / (distance * spread * error.size)).T @ _PATTERNS.T
+    covered[...] = depth_to_space(by_patch.reshape(len(covered), -1, covered.shape[2] // _SIDE, len(_PATTERNS)), _SIDE)
     return distance.mean(), gradient
 
 

@@ -11,7 +11,7 @@ from style.training.losses.colour import clusters, distances
 
 _RANKS = np.linspace(0, 1, 33)
 _RANK_SHARE = 0.6  # of the brightness; matching ranks alone would flatten a face in a dark painting
-_SKIN_SHARE = 0.4
+_SKIN_SHARE = 0.8
 _CAST = 0.4  # the share of a photo's mean hue that is taken off
 _LIGHT_WEIGHT, _SOFTNESS, _ROUNDS = 1.0, 0.15, 12
 # A picture that is only as vivid as its painting looks duller, since a fixed target averages.
@@ -38,7 +38,7 @@ class Palette:
         self._tint = covariance[0, 1:] / self._deviation**2  # the part of the hue that brightness sets
         free = np.trace(covariance[1:, 1:]) - self._tint @ covariance[0, 1:] + 0.003
         self._saturation = _SATURATION * (free / photos[:, 2:].var(0).sum()) ** 0.5
-        self._skin_share = np.interp(free**0.5, (0.08, 0.25), (0, _SKIN_SHARE))  # none in a two-tone picture
+        self._skin_share = np.interp(free**0.5, (0.07, 0.18), (0, _SKIN_SHARE))  # none in a two-tone picture
         self._metric = np.array([_LIGHT_WEIGHT / self._deviation, free**-0.5, free**-0.5])
         self._centres = clusters(colours * self._metric)
         shares = np.bincount(distances(colours * self._metric, self._centres).argmin(1), minlength=len(self._centres))

@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageOps
 
+from style.training.data import square_box
+
 _MOST_ENLARGED = 1.5
 
 
@@ -24,10 +26,8 @@ def vividness(painting: Image.Image) -> float:
 
 def _part(painting: Image.Image, side: int, random: np.random.Generator) -> Image.Image:
     covered = min(painting.size) * random.triangular(0.55, 0.8, 1)
-    left, top = random.random(2) * np.subtract(painting.size, covered)
     size = min(side, round(covered * _MOST_ENLARGED))
-    box = left, top, min(painting.width, left + covered), min(painting.height, top + covered)
-    return painting.resize((size, size), Image.Resampling.LANCZOS, box)
+    return painting.resize((size, size), Image.Resampling.LANCZOS, square_box(painting, covered, random.random(2)))
 
 
 def _turned(picture: Image.Image, random: np.random.Generator) -> Image.Image:

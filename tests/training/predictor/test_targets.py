@@ -24,7 +24,7 @@ def test_the_underpainting_drops_grain_and_keeps_an_edge_crisp():
     drawn, gate = underpainting(photo, np.zeros((64, 64), "f"), 1)
     assert drawn[8:-8, 8:24].std() < 4
     assert (drawn[8:-8, 33].astype(int) - drawn[8:-8, 30]).min() > 100
-    assert gate[:, 32].max() < 0.55 < 0.7 < gate[8:-8, 8:16].min()
+    assert gate[:, 32].min() > gate[8:-8, 8:16].max() > 0.7
 
 
 @pytest.mark.parametrize("skin", [SKIN, (110, 70, 48)])
@@ -106,6 +106,6 @@ def test_a_drawing_asks_for_outlines_and_blank_paper_and_an_even_painting_for_ne
         for each in (drawing, random.normal(0, 0.1, (96, 96, 3)).astype("f"))
     )
     assert ink.outline > 0.5 > 0 > oil.outline
-    on_paper, on_canvas = (each.batch([ramp], 1, np.random.default_rng(0)).gate[0] for each in (ink, oil))
+    on_paper, on_canvas = (each.batch([ramp], 1, np.random.default_rng(0)).gains[0] for each in (ink, oil))
     assert on_paper[-1].max() < 0.2 * on_canvas[-1].min()
     assert on_paper[0].min() > 0.5 * on_canvas[0].max()
