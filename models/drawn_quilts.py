@@ -5,9 +5,11 @@ A photograph of an object may not be stored in pieces, and patches of a print sh
 
 import numpy as np
 
+from style.model.painting_statistics import blurred
 from style.predictor.quilt import as_levels
 
 SIDE = 576
+_PIGMENTS = (-0.4, 0, 0.45), (0.35, 0.05, -0.5), (0.35, -0.2, 0.1)  # blue, ochre and rose, less their brightness
 
 
 def _cells(count: int, jitter: float, power: float, bend: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -76,4 +78,70 @@ def facets() -> np.ndarray:
         face = np.dstack([tone + 0.2 * random.standard_normal(), np.broadcast_to(hue - hue.mean(), (SIDE, SIDE, 3))])
         detail += inside * (face - detail)
     detail[..., 0] += 0.03 * random.standard_normal((SIDE, SIDE))
+    return as_levels(detail - detail.mean((0, 1)))
+
+
+def rectangles() -> np.ndarray:
+    """Upright blocks of yellow, rose, blue and grey, with a black bar along some of their sides."""
+    random, detail = np.random.default_rng(0), np.zeros((SIDE, SIDE, 4))
+    colours = np.array([(0.5, 0.5, 0.2, -1.2), (-0.1, 0.8, -0.4, 0), (-0.2, -0.6, 0, 0.9), (0.3, 0, 0, 0)])
+    for _ in range(1300):
+        height, width = random.choice([18, 24, 24, 30, 48], 2)
+        block = np.tile(random.choice(colours) * random.uniform(0.4, 1), (height, width, 1))
+        for side in (np.s_[:3], np.s_[-3:], np.s_[:, :3], np.s_[:, -3:]):
+            if random.random() < 0.3:
+                block[side] = -1.8, 0, 0, 0
+        top, left = 6 * random.integers(0, SIDE // 6, 2)
+        detail[np.ix_(np.arange(top, top + height) % SIDE, np.arange(left, left + width) % SIDE)] = block
+    detail[..., 0] += 0.05 * random.standard_normal((SIDE, SIDE))
+    return as_levels(detail - detail.mean((0, 1)))
+
+
+def _noise(random: np.random.Generator, down: float, across: float) -> np.ndarray:
+    """Seamless noise with a deviation of 1, blurred by these sigmas."""
+    noise = blurred(random.standard_normal((SIDE, SIDE)), down, across / down)
+    return (noise - noise.mean()) / noise.std()
+
+
+def washes(tint: float = 1) -> np.ndarray:
+    """Layers of thin paint on rough paper. Pigment gathers at their dry edges, and their wet edges fade out."""
+    random, detail = np.random.default_rng(0), np.zeros((SIDE, SIDE, 4))
+    paper = _noise(random, 0.7, 0.7)
+    for size, hue in zip((38, 32, 26, 20, 15, 11), 2 * _PIGMENTS, strict=True):
+        depth = _noise(random, size, 1.7 * size) + 0.07 * _noise(random, 3, 4) + 0.012 * paper - 0.5
+        depth *= size  # about the distance from the edge
+        softness = 0.5 + 9 * (_noise(random, 25, 25) - 0.1).clip(0)
+        pooled = 1.1 / softness.clip(1) * np.exp(-depth.clip(0) / 1.6)
+        pigment = (0.5 + depth / softness).clip(0, 1) * (0.8 + 0.25 * _noise(random, 12, 18) + pooled)
+        detail += pigment[..., None] * (-1, *tint * np.array(hue))
+    detail[..., 0] += paper * (0.1 - 0.05 * detail[..., 0])
+    return as_levels(detail - detail.mean((0, 1)))
+
+
+def stitches() -> np.ndarray:
+    """Level threads of twisted wool, side by side, each of which dips into the cloth at its ends."""
+    random, (y, x) = np.random.default_rng(0), np.mgrid[:SIDE, :SIDE]
+    rows, across = np.divmod((y + 1.2 * _noise(random, 14, 22)) / 6, 1)
+    rows = rows.astype(int) % (SIDE // 6)
+    columns, along = np.divmod(x / 32 + random.uniform(0, 1, SIDE // 6)[rows], 1)
+    threads = random.standard_normal((SIDE // 6, SIDE // 32, 4)) * (0.24, 0.05, 0.05, 0.05)
+    detail = threads[rows, columns.astype(int) % (SIDE // 32)]
+    twist = 1 + 0.16 * np.sin(2 * np.pi * (5 * along + across))
+    detail[..., 0] += np.sin(np.pi * across) ** 0.7 * np.sin(np.pi * along) ** 0.35 * twist
+    detail[..., 0] += 0.05 * _noise(random, 0.5, 1)
+    return as_levels(detail - detail.mean((0, 1)))
+
+
+def knife_strokes() -> np.ndarray:
+    """Level slabs of thick paint, each streaked by the blade, with a lit rim above and a shadow below."""
+    random, detail = np.random.default_rng(0), np.zeros((SIDE, SIDE, 4))
+    places, streaks, ragged = np.mgrid[:SIDE, :SIDE], _noise(random, 1, 22), _noise(random, 2, 5)
+    for _ in range(520):
+        down, across = (places - random.uniform(0, SIDE, (2, 1, 1)) + SIDE / 2) % SIDE - SIDE / 2
+        down -= random.uniform(-0.3, 0.3) * across + random.uniform(-0.003, 0.003) * across**2
+        length, width = random.uniform(25, 55), random.uniform(9, 19)
+        depth = np.minimum(width - abs(down) + 0.5 * ragged, length - abs(across + 0.4 * down) + 2.5 * streaks)
+        slab = np.tile(np.r_[0.8 * random.normal(), random.normal(0, 0.3, 3) @ _PIGMENTS], (SIDE, SIDE, 1))
+        slab[..., 0] += 0.16 * streaks + 0.4 * across / length - 1.1 * np.sign(down) * np.exp(-depth.clip(0) / 1.3)
+        detail += depth.clip(0, 1)[..., None] * (slab - detail)
     return as_levels(detail - detail.mean((0, 1)))

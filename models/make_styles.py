@@ -5,20 +5,21 @@ PAINTINGS is a folder that holds each recipe's painting as a JPEG. The paintings
 
 import argparse
 import dataclasses
+import functools
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 import style
 from models import drawn_quilts
+from style.model import architecture
 from style.model import file as modelfile
 from style.options.train import LAMBDA_STYLE
 from style.predictor import predict
 from style.predictor.painting import read_painting
-from style.predictor.quilt import make_quilt
 from style.progress import Reporter
 
 LAST_STEPS = 150
@@ -27,7 +28,13 @@ ENGRAVING_SIZE = 800
 
 def as_graphite(drawing: Image.Image) -> Image.Image:
     """Takes the yellow out of aged paper, and darkens faint lines."""
-    return ImageOps.colorize(ImageOps.autocontrast(drawing.convert("L"), (0.5, 25)), (40, 40, 46), (246, 243, 235))
+    tones = ImageOps.autocontrast(drawing.convert("L"), (0.5, 25)).point(lambda level: level**2 / 255)
+    return ImageOps.colorize(tones, (30, 30, 36), (246, 243, 235))
+
+
+def as_ink(scroll: Image.Image) -> Image.Image:
+    """Takes the stains out of old paper, and deepens the ink."""
+    return ImageOps.colorize(ImageOps.autocontrast(scroll.convert("L"), (1.5, 12)), (18, 22, 26), (238, 234, 220))
 
 
 def with_full_range(painting: Image.Image) -> Image.Image:
@@ -35,17 +42,25 @@ def with_full_range(painting: Image.Image) -> Image.Image:
     return Image.blend(*(ImageOps.autocontrast(painting, 0.7, preserve_tone=tone) for tone in (True, False)), 0.6)
 
 
+def graded(gamma: float, saturation: float) -> Callable[[Image.Image], Image.Image]:
+    """A retouch that lightens a painting with a `gamma` below 1, and multiplies its saturation."""
+
+    def grade(painting: Image.Image) -> Image.Image:
+        return ImageEnhance.Color(painting.point(lambda level: 255 * (level / 255) ** gamma)).enhance(saturation)
+
+    return grade
+
+
+def lightened(painting: Image.Image) -> Image.Image:
+    """Brings back the light tints of a painting whose scan is dark."""
+    return graded(0.68, 1.1)(with_full_range(painting))
+
+
 def without_spray(woodcut: Image.Image) -> Image.Image:
     """Removes small white dots, which a network would sprinkle over every dark area."""
     smooth = woodcut.filter(ImageFilter.MedianFilter(9))
     dark = smooth.convert("L").point(lambda level: 255 * (level < 85)).filter(ImageFilter.MinFilter(3))
     return Image.composite(smooth, woodcut, dark)
-
-
-def quilt_beside_face(pixels: np.ndarray) -> np.ndarray:
-    """The quilt of a portrait without its middle columns, which would put eyes in the sky."""
-    width = pixels.shape[1]
-    return make_quilt(np.delete(pixels, slice(round(0.3 * width), round(0.7 * width)), 1))
 
 
 def in_lines(engraving: Image.Image) -> Image.Image:
@@ -64,9 +79,12 @@ class Recipe:
     style_size: int
     amount: float
     retouch: Callable[[Image.Image], Image.Image] | None = None
-    quilt: Callable[[np.ndarray], np.ndarray] | None = None  # from the painting's pixels, instead of the usual one
+    quilt: Callable[[], np.ndarray] | None = None  # a drawn one
+    steered: bool = False  # whether that is turned to follow the photo
     start: str | None = None  # a bundled style, instead of the prediction
-    steps: int = 450
+    steps: int = 300
+    content: float = 1  # higher holds the style nearer to its prediction, and keeps faces
+    guided: bool = True
     last_amount: float | None = None  # of a short second run, which gives faces back
 
     @property
@@ -79,71 +97,128 @@ class Recipe:
 
 RECIPES = {
     "pencil": Recipe(
-        "macke-elisabeth-gerhardt-sketch", "Elisabeth Gerhardt, August Macke", 700, 2.1, as_graphite, last_amount=0.75
+        "macke-elisabeth-gerhardt-sketch", "Elisabeth Gerhardt, August Macke", 650, 1.1, as_graphite, content=2
     ),
-    "pen-and-ink": Recipe("macke-strollers", "Strollers, August Macke", 600, 0.8),
+    "pen-and-ink": Recipe("macke-strollers", "Strollers, August Macke", 520, 0.9, content=1.2),
     "engraving": Recipe(
         "durer-adam-and-eve",
         "Adam and Eve, Albrecht Dürer, 1504",
         ENGRAVING_SIZE,
         0.8,
         in_lines,
-        lambda _: drawn_quilts.engraved_lines(),
+        drawn_quilts.engraved_lines,
+        steps=450,
+        guided=False,
         last_amount=0.2,
     ),
     "ink-wash": Recipe(
         "huang-gongwang-fuchun-mountains",
         "Dwelling in the Fuchun Mountains, Huang Gongwang, 1350",
+        900,
+        1.6,
+        as_ink,
+        functools.partial(drawn_quilts.washes, tint=0),
+        content=4,
+    ),
+    "watercolour": Recipe(
+        "cross-cap-negre",
+        "Cap Nègre, Henri-Edmond Cross, 1909",
         700,
-        0.6,
-        with_full_range,
+        1.25,
+        graded(1.5, 1.1),
+        drawn_quilts.washes,
+        steps=100,
+        content=8,
     ),
-    "watercolour": Recipe("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", 700, 0.45),
-    "pastel": Recipe("degas-blue-dancers", "Blue Dancers, Edgar Degas, about 1897", 750, 0.8, with_full_range),
+    "pastel": Recipe(
+        "degas-blue-dancers", "Blue Dancers, Edgar Degas, about 1897", 750, 1.4, lightened, steps=100, content=6
+    ),
     "impressionist": Recipe(
-        "monet-impression-sunrise", "Impression, Sunrise, Claude Monet, 1872", 1000, 1, with_full_range
+        "monet-impression-sunrise",
+        "Impression, Sunrise, Claude Monet, 1872",
+        850,
+        1.4,
+        with_full_range,
+        steps=100,
+        content=20,
     ),
-    "fauve": Recipe("derain-charing-cross-bridge", "Charing Cross Bridge, André Derain, 1906", 600, 1),
+    "fauve": Recipe("derain-charing-cross-bridge", "Charing Cross Bridge, André Derain, 1906", 600, 1.1),
     "cubist": Recipe(
         "gris-glass-and-checkerboard",
         "Glass and Checkerboard, Juan Gris, about 1917",
         330,
-        0.7,
-        quilt=lambda _: drawn_quilts.facets(),
+        2.4,
+        with_full_range,
+        content=1.8,
+        quilt=drawn_quilts.facets,
     ),
     "mosaic": Recipe(
         "ravenna-justinian-mosaic",
         "Emperor Justinian, San Vitale, Ravenna",
         800,
         1.6,
-        quilt=lambda _: drawn_quilts.tesserae(),
+        quilt=drawn_quilts.tesserae,
+        steps=450,
+        guided=False,
     ),
     "stained-glass": Recipe(
         "chartres-annunciation-window",
         "The Annunciation, Chartres Cathedral",
         600,
         0.45,
-        quilt=lambda _: drawn_quilts.leaded_glass(),
+        quilt=drawn_quilts.leaded_glass,
+        steps=450,
+        guided=False,
     ),
-    "cezanne": Recipe("cezanne-mont-sainte-victoire", "Mont Sainte-Victoire, Paul Cézanne, about 1904", 700, 0.9),
+    "embroidery": Recipe(
+        "morris-strawberry-thief",
+        "Strawberry Thief, William Morris, 1883",
+        700,
+        0.75,
+        graded(0.7, 1.5),
+        drawn_quilts.stitches,
+        steered=True,
+        steps=100,
+        content=20,
+    ),
+    "cezanne": Recipe(
+        "cezanne-mont-sainte-victoire",
+        "Mont Sainte-Victoire, Paul Cézanne, about 1904",
+        800,
+        1.4,
+        lightened,
+        steps=100,
+        content=8,
+    ),
     "gauguin": Recipe(
         "gauguin-tahitian-women-on-the-beach",
         "Tahitian Women on the Beach, Paul Gauguin, 1891",
         700,
-        1.2,
-        last_amount=0.65,
+        0.8,
+        content=0.6,
     ),
-    "cypresses": Recipe("van-gogh-cypresses", "Cypresses, Vincent van Gogh, 1889", 950, 0.75, with_full_range),
-    "kandinsky": Recipe("kandinsky-landscape", "Landscape, Wassily Kandinsky, 1913", 600, 0.8),
+    "palette-knife": Recipe(
+        "kandinsky-landscape",
+        "Landscape, Wassily Kandinsky, 1913",
+        500,
+        2.2,
+        graded(1.3, 1.4),
+        drawn_quilts.knife_strokes,
+        steered=True,
+        content=4,
+    ),
     "delaunay": Recipe(
         "delaunay-portrait-of-metzinger",
         "Portrait of Jean Metzinger, Robert Delaunay, 1906",
-        550,
-        0.7,
-        quilt=quilt_beside_face,
+        650,
+        0.9,
+        graded(1.3, 1.1),
+        content=2,
     ),
-    "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 700, 0.6),
-    "expressionist": Recipe("kirchner-street-berlin", "Street, Berlin, Ernst Ludwig Kirchner, 1913", 650, 0.7),
+    "art-nouveau": Recipe("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", 800, 0.7),
+    "expressionist": Recipe(
+        "kirchner-street-berlin", "Street, Berlin, Ernst Ludwig Kirchner, 1913", 650, 1.4, graded(0.6, 1.3), content=1.3
+    ),
     "great-wave": Recipe(
         "great-wave",
         "The Great Wave off Kanagawa, Katsushika Hokusai, about 1831",
@@ -151,8 +226,18 @@ RECIPES = {
         0.6,
         without_spray,
         start="great-wave",
+        steps=450,
     ),
-    "mondrian": Recipe("mondrian-composition", "Composition, Piet Mondrian, 1916", 480, 0.6),
+    "mondrian": Recipe(
+        "mondrian-composition",
+        "Composition, Piet Mondrian, 1916",
+        600,
+        0.65,
+        graded(0.62, 1.2),
+        drawn_quilts.rectangles,
+        steps=150,
+        content=4,
+    ),
 }
 
 
@@ -161,11 +246,13 @@ def make(recipe: Recipe, paintings: Path, target: Path, scratch: Path) -> None:
     if recipe.retouch:
         with Image.open(painting) as original:
             recipe.retouch(original).save(painting := scratch / f"{recipe.painting}.png")
-    if recipe.quilt:
-        pixels = read_painting(painting, recipe.style_size)
-        predicted = predict(pixels, recipe.amount, Reporter())
-        start = str(scratch / "prediction-with-drawn-quilt.model")
-        modelfile.write(dataclasses.replace(predicted, quilt=recipe.quilt(pixels), about={}), Path(start))
+    if start is None:
+        model = predict(read_painting(painting, recipe.style_size), recipe.amount, Reporter())
+        if recipe.quilt:
+            layers = architecture.build("brush-flow" if recipe.steered else "brush-quilt")
+            model = dataclasses.replace(model, architecture=layers, quilt=recipe.quilt())
+        about = {"prediction": {"style_size": recipe.style_size, "amount": recipe.amount}} if recipe.guided else {}
+        modelfile.write(dataclasses.replace(model, about=about), Path(start := str(scratch / "prediction.model")))
     if recipe.last_amount:
         _train(recipe, painting, start, first := scratch / "first-run.model")
         start, recipe = str(first), dataclasses.replace(recipe, amount=recipe.last_amount, steps=LAST_STEPS)
@@ -180,6 +267,7 @@ def _train(recipe: Recipe, painting: Path, start: str | None, target: Path) -> N
         image_size=160,
         style_size=recipe.style_size,
         lambda_style=round(LAMBDA_STYLE * recipe.amount, 2),
+        lambda_feat=recipe.content,
         initmodel=start,
         credit=recipe.credit,
         overwrite=True,

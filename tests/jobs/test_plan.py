@@ -155,7 +155,7 @@ def released_folder():
 
 def test_a_folder_that_the_release_began_keeps_its_stroke(paint, released_folder, monkeypatch):
     monkeypatch.setattr(strokes, "UNSCALED_PIXELS", 200)
-    monkeypatch.setattr(strokes, "GALLERY_PIXELS", 100)
+    monkeypatch.setattr("style.options.picture.AUTO_PIXELS", 100)
     scene(32, 32).save("photos/new.png")
     assert paint(model="great-wave", size=32) == (1, 1, 0)
     assert "carries on with `stroke` 1" in paint.said

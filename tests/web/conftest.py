@@ -89,8 +89,7 @@ def outside_uv(monkeypatch):
 def serve(monkeypatch, hold):
     """Starts a studio in a thread of this process. To save time, it has three styles and `auto` paints small."""
     monkeypatch.setattr(catalog, "NAMES", ("starry-night", "seurat", "udnie"))
-    for name in ("style.web.previews.AUTO_PIXELS", "style.pipeline.strokes.GALLERY_PIXELS"):
-        monkeypatch.setattr(name, web_job.AUTO_PIXELS)
+    monkeypatch.setattr("style.options.picture.AUTO_PIXELS", web_job.AUTO_PIXELS)
     stops = []
 
     def started():

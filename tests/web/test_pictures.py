@@ -65,12 +65,6 @@ def test_the_saved_picture_has_the_look_of_the_preview(studio, tmp_path, options
     assert psnr(detail, saved.crop((100, 50, 400, 250))) > 32
 
 
-def test_the_previews_have_the_size_of_auto():
-    from style.pipeline.strokes import GALLERY_PIXELS
-
-    assert previews.AUTO_PIXELS == GALLERY_PIXELS
-
-
 def test_the_command_makes_the_saved_picture(studio, photo, painting, cli):
     name = "-it's $(a) `b` & c.jpg"
     source = studio.upload(photo.rename(name))
