@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.common import SIZE, best_of, print_table
 from style import engines
-from style.model import architecture, catalog
+from style.model import catalog
 from style.model import file as modelfile
 from style.model.file import Model
 from style.system.threads import thread_pool, usable_cores
@@ -23,9 +23,9 @@ Forward = Callable[[], object]
 
 def _onnx(model: Model, x: np.ndarray) -> bytes:
     """The layers alone at one size, which is a runtime's best case."""
-    from style.model import export
+    from style.model import export, onnx_graph
 
-    graph = export.Graph()
+    graph = onnx_graph.Graph()
     last = graph.op("Tanh", export.add_layers(graph, model, model.architecture.layers, "photo"))
     return export.wrapped(graph, "bare", last, (x.shape, None)).SerializeToString()
 
@@ -133,20 +133,10 @@ def _input(model: Model) -> np.ndarray:
     return np.random.default_rng(0).random((1, layers.channels, height, width), np.float32) * 255
 
 
-def _twin(model: Model) -> Model:
-    """The same network with a gate, or without its gate. The last layer's weights are stand-ins."""
-    layers = architecture.build("brush" if model.architecture.gated else "brush-quilt", model.architecture.parameters)
-    weights = {key: np.resize(model.weights[key], shape) for key, shape in layers.shapes.items()}
-    return Model(layers, weights, quilt=np.zeros((8, 8, 4), np.uint8) if layers.gated else None)
-
-
 def compare(model: Model, cores: int, rounds: int, engine: str) -> None:
     """Prints each one's best time. They take turns, so that a busy moment of the machine falls on all alike."""
     x = _input(model)
     passes = {"ours": ours(model, x, cores, engine)}
-    if model.architecture.name in architecture.BRUSHES:
-        twin = _twin(model)
-        passes[f"ours, {twin.architecture.name}"] = ours(twin, _input(twin), cores, engine)
     for package, name, peer in (
         ("openvino", "OpenVINO, float32", openvino),
         ("openvino", "OpenVINO, bfloat16", functools.partial(openvino, precision="bf16")),

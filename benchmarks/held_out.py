@@ -25,7 +25,7 @@ from style.training.updater import TrainChain
 def loss(model: modelfile.Model, objective: Objective, photos: Photos) -> float:
     random = np.random.default_rng(0)
     chosen = (photos.get(photos.held_out, index % len(photos.held_out)) for index in range(8))
-    crops = np.stack([crop(photo, 192, model.quilt, random) for photo in chosen])
+    crops = np.stack([crop(photo, 192, model.pattern, random) for photo in chosen])
     return float(TrainChain(Network(model.architecture, model.weights), objective)(crops).array)
 
 

@@ -123,9 +123,10 @@ def default(gpus: list[int], batch: int) -> Step:
     from style.training.updater import TrainChain
 
     def chain(device: Any) -> TrainChain:
-        model = _model("brush-quilt")
-        objective = Objective("vgg16", _vgg_weights(), device.send(_pixels(SIDE, SIDE, 3)), LossScales())
-        return TrainChain(Network(model.architecture, model.weights), objective)
+        model = _model("brush-flow")
+        objective = Objective("vgg16-guided", _vgg_weights(), device.send(_pixels(SIDE, SIDE, 3)), LossScales())
+        network, guide = (Network(model.architecture, model.weights) for _ in range(2))
+        return TrainChain(network, objective, guide.to_device(device))
 
     return _updates(gpus, batch, chain, SIDE + JITTER, muon=True)
 
