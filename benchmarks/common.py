@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from style.model import catalog
+from style.weights import catalog
 
 SIZE = 1024, 768
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # time start-up as users have it, with compiled modules

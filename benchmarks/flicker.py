@@ -21,11 +21,11 @@ from PIL import Image
 
 from benchmarks.common import generate, print_table, samples
 from style.images.contact_sheet import contact_sheet
-from style.model import catalog
 from style.model import file as modelfile
 from style.pipeline.stylizer import Stylizer
 from style.video.flow import pulled
 from style.video.temporal import TemporalStylizer
+from style.weights import catalog
 
 NOISE = 3.0
 

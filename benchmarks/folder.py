@@ -12,8 +12,8 @@ import numpy as np
 
 from benchmarks.common import SIZE, Run, best_of, generate, make_photos, print_table
 from benchmarks.forward import PEERS
-from style.model import catalog
 from style.model import file as modelfile
+from style.weights import catalog
 
 
 def _floors(*models: str) -> list[float]:

@@ -13,17 +13,18 @@ import numpy as np
 
 from benchmarks.common import SIZE, best_of, print_table
 from style import engines
-from style.model import catalog
 from style.model import file as modelfile
 from style.model.file import Model
 from style.system.threads import thread_pool, usable_cores
+from style.weights import catalog
 
 Forward = Callable[[], object]
 
 
 def _onnx(model: Model, x: np.ndarray) -> bytes:
     """The layers alone at one size, which is a runtime's best case."""
-    from style.model import export, onnx_graph
+    from style.export import graph as onnx_graph
+    from style.export import network as export
 
     graph = onnx_graph.Graph()
     last = graph.op("Tanh", export.add_layers(graph, model, model.architecture.layers, "photo"))

@@ -11,7 +11,6 @@ import numpy as np
 
 import style
 from benchmarks.common import print_table
-from style.model import catalog, pretrained
 from style.model import file as modelfile
 from style.nn.network import Network
 from style.predictor import predict
@@ -20,6 +19,7 @@ from style.progress import Reporter
 from style.training.data import Photos, crop
 from style.training.losses.objective import LossScales, Objective
 from style.training.updater import TrainChain
+from style.weights import catalog, pretrained
 
 
 def loss(model: modelfile.Model, objective: Objective, photos: Photos) -> float:

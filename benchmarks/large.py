@@ -11,11 +11,11 @@ from PIL import Image
 from benchmarks.common import generate, make_photos, print_table, samples
 from style import engines
 from style.images.metrics import psnr
-from style.model import catalog
 from style.model import file as modelfile
 from style.pipeline import tiling
 from style.pipeline.canvas import Canvas
 from style.system.threads import thread_pool, usable_cores
+from style.weights import catalog
 
 _AGREEMENT_PIXELS = 6e6
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 import style
 from benchmarks.common import Run, best_of, generate, make_photos, print_table
-from style.model import catalog
+from style.weights import catalog
 
 PAINTING = catalog.photos().with_name("paintings") / "night-cafe.jpg"
 

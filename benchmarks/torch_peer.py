@@ -16,12 +16,12 @@ from PIL import Image
 from torch import nn
 
 from benchmarks.common import SIZE
-from style.model import catalog
 from style.model import file as modelfile
 from style.model.architecture import EPSILON, Activation, Conv, Layer, Norm, Residual
 from style.model.file import Model
-from style.model.noise import with_noise
+from style.model.patterns import with_noise
 from style.system.threads import usable_cores
+from style.weights import catalog
 
 STREAMS = 3  # as ours
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from style.model import architecture
 from style.model.file import Model
-from style.model.pretrained import VGG_LAYERS
 from style.system import devices
 from style.system.threads import usable_cores
+from style.weights.pretrained import VGG_LAYERS
 
 SIDE = 256
 STYLE_LAYERS, CONTENT_LAYER = ("conv1_2", "conv2_2", "conv3_3", "conv4_3"), "conv3_3"

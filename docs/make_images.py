@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 import style
 from style.images.contact_sheet import contact_sheet
-from style.model import catalog
+from style.weights import catalog
 
 DOCS = Path(__file__).parent
 SUBJECTS = DOCS / "subjects" / "portrait.jpg", catalog.photos() / "mountains.jpg", DOCS / "subjects" / "street.jpg"

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import style
 from style.images.contact_sheet import contact_sheet
-from style.model import catalog
+from style.weights import catalog
 
 DOCS = Path(__file__).parent
 LANCZOS = Image.Resampling.LANCZOS

@@ -5,8 +5,8 @@ A photograph of an object may not be stored in pieces, and patches of a print sh
 
 import numpy as np
 
-from style.model.painting_statistics import blurred
 from style.predictor.quilt import as_levels
+from style.predictor.statistics import blurred
 
 SIDE = 576
 _PIGMENTS = (-0.4, 0, 0.45), (0.35, 0.05, -0.5), (0.35, -0.2, 0.1)  # blue, ochre and rose, less their brightness

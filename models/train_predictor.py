@@ -11,12 +11,12 @@ import time
 from pathlib import Path
 
 from style.images.scan import scan
-from style.model import catalog, pretrained
 from style.predictor import network
 from style.predictor.painting import read_painting
 from style.system.threads import all_cores, serial_blas
 from style.training.data import Photos
 from style.training.predictor.trainer import PredictorTrainer, Settings
+from style.weights import catalog, pretrained
 
 SNAPSHOT_SECONDS = 180
 

@@ -12,16 +12,17 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
+from style import formats
 from style.errors import StyleError, named, reason
-from style.images import decode, encode, formats
+from style.images import decode, encode
 from style.images.metrics import psnr
-from style.model import catalog
 from style.model import file as modelfile
 from style.options import CPU, Device
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
 from style.system import devices
 from style.system.threads import thread_pool, usable_cores
+from style.weights import catalog
 
 SMALL_PHOTO, TIMED_PHOTO = 96, 1024
 TIMED_SECONDS = 2.0

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from style.model import architecture, catalog
+from style.model import architecture
 from style.model import file as modelfile
-from style.model.pretrained import RESNET_BLOCKS, VGG_LAYERS
 from style.options import StyleOptions
 from style.pipeline.stylizer import Stylizer
+from style.weights import catalog
+from style.weights.pretrained import RESNET_BLOCKS, VGG_LAYERS
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"

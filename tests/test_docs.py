@@ -13,9 +13,9 @@ import pytest
 from helpers import ROOT, scene
 
 import style
+from style import formats
 from style.cli import COMMANDS, command_parser, main
-from style.images import formats
-from style.model import catalog
+from style.weights import catalog
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)

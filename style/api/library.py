@@ -13,10 +13,10 @@ from style.api.painter import Painter
 from style.errors import StyleError, named
 from style.images import decode
 from style.images.scan import same_file
-from style.model import catalog, library
 from style.model import file as modelfile
 from style.options import fields
 from style.system.files import WriteError, atomic_write
+from style.weights import catalog, library
 
 PathLike = str | os.PathLike[str]
 _PAINTING_SIDE = 1600

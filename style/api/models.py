@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from style.model import catalog
 from style.model import file as modelfile
 from style.model.file import Model
 from style.options import ModelOptions
 from style.progress import Reporter
+from style.weights import catalog
 
 
 def resolve_model(options: ModelOptions, reporter: Reporter) -> Model:

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from style import formats
 from style.errors import StyleError
-from style.images import decode, formats, metadata
+from style.images import decode, metadata
 from style.images.scan import check_exists
 from style.options import fields
 from style.pipeline import record

@@ -5,13 +5,13 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from style.model import catalog
 from style.model import file as modelfile
 from style.options import split
 from style.options.train import LAMBDA_STYLE, TrainOptions
 from style.progress import Progress, Reporter
 from style.system import devices, mpi
 from style.system.extras import require
+from style.weights import catalog
 
 
 def train(

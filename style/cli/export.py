@@ -5,9 +5,9 @@ from pathlib import Path
 
 from style.cli import console, flags
 from style.errors import StyleError
-from style.model import catalog
 from style.options import ModelOptions
 from style.system.extras import require
+from style.weights import catalog
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -25,8 +25,8 @@ def run(args: argparse.Namespace) -> int:
     if out.suffix.lower() != ".onnx":
         raise StyleError(f"{out} does not end in .onnx. Choose another name with -o.")
     require("onnx", "export", "export")
+    from style.export.network import export
     from style.model import file as modelfile
-    from style.model.export import export
 
     export(modelfile.read(source, args.arch), out, args.padding, args.median_filter)
     console.say(f"Wrote {out}.")

@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
 def _paint(args: argparse.Namespace, streams: Streams, display: console.Display) -> dict[str, Any]:
     inputs, out = args.input, args.out
     if inputs == [DASH]:
-        from style.images.formats import is_video
+        from style.formats import is_video
 
         inputs = [streams.read_input(args.format in CLIP_FORMATS or is_video(Path(out or "")))]
     if args.out == DASH:

@@ -38,7 +38,7 @@ class Streams(contextlib.ExitStack):
 
     def read_input(self, as_clip: bool) -> Path:
         """Copies standard input to a file. With `as_clip`, whatever is not a picture is taken for a clip."""
-        from style.images import formats
+        from style import formats
 
         if sys.stdin.isatty():
             raise UsageError("- reads standard input, and nothing is piped into it. Name a file instead.")
@@ -54,7 +54,7 @@ class Streams(contextlib.ExitStack):
 
     def output_path(self, sources: list[Path], format: str | None, frames: bool) -> Path:
         """The file that stands for standard output. Its format is `format`, or else the source's."""
-        from style.images import formats
+        from style import formats
         from style.images.scan import expand
 
         if sys.stdout.isatty():

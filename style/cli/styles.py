@@ -61,7 +61,8 @@ def run(args: argparse.Namespace) -> int:
             raise flags.UsageError("these flags are for a contact sheet. Name a photo to try them on.")
         _list(style.styles())
         return 0
-    from style.images import encode, formats
+    from style import formats
+    from style.images import encode
     from style.images.contact_sheet import contact_sheet
     from style.images.scan import check_not_original
     from style.system.files import check_name, check_writable
@@ -114,7 +115,7 @@ def _sample(inputs: list[Path], out: Path, most: int) -> list[Path]:
 
 
 def _is_clip(path: Path) -> bool:
-    from style.images import formats
+    from style import formats
 
     return formats.is_clip(path)
 

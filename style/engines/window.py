@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from style.model.noise import with_noise
+from style.model.patterns import with_noise
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from typing import BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from style import formats
 from style.errors import StyleError, named, reason
-from style.images import formats
+from style.formats import Format
 from style.images.colour import to_srgb
-from style.images.formats import Format
 from style.images.readers import open_image
 from style.images.readers.base import LibraryImage, NotRead
 

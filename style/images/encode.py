@@ -5,10 +5,10 @@ from typing import Any
 
 from PIL import Image
 
+from style import formats
 from style.errors import StyleError, named
-from style.images import formats
+from style.formats import Format
 from style.images.decode import flattened
-from style.images.formats import Format
 from style.images.metadata import Metadata
 from style.system.files import JPEG_END, atomic_write, open_output
 

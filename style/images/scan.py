@@ -6,8 +6,8 @@ import stat
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from style import formats
 from style.errors import StyleError, named, reason
-from style.images import formats
 from style.system.files import long_path, real_path
 from style.system.journal import PROGRESS_FOLDER, Journal
 

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from style import formats
 from style.errors import StyleError, named
-from style.images import decode, formats
+from style.images import decode
 from style.images.scan import check_not_original
 from style.options import OutputOptions
 from style.system.files import check_name, check_writable

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from style import formats
 from style.errors import StyleError, named
-from style.images import decode, encode, formats
+from style.images import decode, encode
 from style.images.scan import check_not_original, scan
 from style.jobs.checks import check_single, is_animation
 from style.jobs.frames import frame_metadata, paint_numbered

@@ -5,8 +5,9 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from style import formats
 from style.errors import StyleError, named
-from style.images import decode, formats
+from style.images import decode
 from style.jobs.clip import paint_into
 from style.jobs.picture import paint_picture
 from style.options import OutputOptions

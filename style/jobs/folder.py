@@ -3,8 +3,8 @@
 import functools
 from pathlib import Path
 
+from style import formats
 from style.errors import StyleError, named
-from style.images import formats
 from style.jobs.batch import BatchPainter
 from style.jobs.listing import list_inputs, share_for_rank
 from style.jobs.plan import Summary

@@ -8,8 +8,9 @@ from typing import Any
 
 from PIL import Image
 
+from style import formats
 from style.errors import StyleError, named
-from style.images import encode, formats
+from style.images import encode
 from style.images.metadata import Metadata
 from style.jobs.checks import check_one_rank
 from style.jobs.settings import Settings, settings_digest

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from style import formats
 from style.errors import StyleError, named
-from style.images import formats
 from style.images.scan import same_file, scan
 from style.jobs.names import output_names
 from style.options import OutputOptions

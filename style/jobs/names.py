@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from style.images import formats
+from style import formats
 from style.options.output import CLIP_FORMATS, PICTURE_FORMATS, OutputOptions
 from style.system.files import folded
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from style.formats import Format
 from style.images import decode, encode, metadata
-from style.images.formats import Format
 from style.options import OutputOptions
 from style.pipeline import masks, record
 from style.pipeline.stylizer import Stylizer

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from style import formats
 from style.errors import StyleError, named
-from style.images import formats
 from style.images.scan import check_not_original, expand
 from style.jobs import clip
 from style.jobs.checks import check_single, is_animation

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from style.errors import StyleError
-from style.model import catalog
 from style.model import file as modelfile
 from style.model.file import Model
 from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.system.journal import Record, checksum
+from style.weights import catalog
 
 # Progress files hold digests of the stored names, so these stay whatever the options are called. Option: stored name.
 STORED_NAMES = {

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from style import formats
 from style.errors import StyleError, named
-from style.images import formats
 from style.jobs.checks import is_animation
 from style.options import OutputOptions, StyleOptions
 from style.options.output import CLIP_FORMATS

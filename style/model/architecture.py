@@ -104,7 +104,7 @@ class Architecture:
     parameters: dict[str, int] = field(default_factory=dict)
     input_offset: float = 0.0  # the network sees (pixels - input_offset) * input_scale
     input_scale: float = 1.0
-    noise: NoiseKind | None = None  # what the input carries after RGB; see style.model.noise
+    noise: NoiseKind | None = None  # what the input carries after RGB; see style.model.patterns
     padding: int = 50  # default of --padding
     median_filter: int = 3  # default of --median_filter
     scale_strokes: bool = False  # by default, strokes grow with a large photo

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from style.errors import StyleError, named, reason
-from style.model import noise, steering
+from style.model import patterns, steering
 from style.model.architecture import Architecture, build
 from style.system.files import atomic_write, open_output
 
@@ -47,7 +47,7 @@ class Model:
         """One period of what the network's input carries after RGB, as uint8 (side, side, turns, channels)."""
         if self.quilt is not None:
             return steering.turned(self.quilt) if self.architecture.steered else self.quilt[:, :, None]
-        return self.architecture.noise and noise.table(self.architecture.noise)[..., None, None]
+        return self.architecture.noise and patterns.table(self.architecture.noise)[..., None, None]
 
     @functools.cached_property
     def digest(self) -> str:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageStat
 
+from style import formats
 from style.errors import StyleError, named, reason
-from style.images import decode, formats
+from style.images import decode
 from style.system.files import folded
 
 

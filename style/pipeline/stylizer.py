@@ -11,7 +11,6 @@ from PIL import Image
 from style.engines import Engine
 from style.errors import StyleError, named
 from style.images.decode import check_size
-from style.model import catalog
 from style.model import file as modelfile
 from style.model.file import Model
 from style.model.statistics import Statistics
@@ -19,6 +18,7 @@ from style.options import CPU, Device, StyleOptions
 from style.pipeline import enlarging, masks, mixing, postprocess, strokes
 from style.pipeline.runner import ModelRunner
 from style.system.threads import all_cores
+from style.weights import catalog
 
 Size = tuple[int, int]
 _CACHED_BLENDS = 4

@@ -4,13 +4,14 @@ import hashlib
 
 import numpy as np
 
-from style.model import architecture, catalog, pretrained
+from style.model import architecture
 from style.model.file import Model
 from style.predictor import network
 from style.predictor.description import describe
 from style.predictor.painting import without_haze
 from style.progress import Reporter
 from style.system.threads import all_cores
+from style.weights import catalog, pretrained
 
 AMOUNTS = 0.5, 3.0  # what the predictor was trained on
 _VERSION = 3  # goes up when the same painting would give another model

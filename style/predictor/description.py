@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from style.model import painting_statistics as statistics
-from style.model.pretrained import DEVIATION, MEAN, Weights
 from style.predictor import resnet
+from style.predictor import statistics as statistics
 from style.predictor.quilt import SIDE, quilt_and_contrast
 from style.system.threads import parallel_map
+from style.weights.pretrained import DEVIATION, MEAN, Weights
 
 _DEEP = ("1.3.middle", "2.2.middle", "2.4.middle")
 _LAYERS = {"fine": ("stem", "1.1.middle", *_DEEP), "coarse": ("stem", *_DEEP)}  # at full and half size

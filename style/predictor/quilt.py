@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageFilter
 
-from style.model.painting_statistics import LUMA, blurred, halved
+from style.predictor.statistics import LUMA, blurred, halved
 
 SIDE = 576
 _CANDIDATES, _CHOSEN = 2400, 480

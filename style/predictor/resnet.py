@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from style.model.pretrained import RESNET_BLOCKS, Weights
+from style.weights.pretrained import RESNET_BLOCKS, Weights
 
 _BAND_ELEMENTS = 1 << 20
 

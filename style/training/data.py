@@ -12,7 +12,7 @@ from PIL import Image
 from style.errors import StyleError, named
 from style.images import decode
 from style.images.scan import scan
-from style.model import noise
+from style.model import patterns
 
 JITTER = 16  # crops are this much larger than what the losses see
 _SHORT_SIDES = 288, 640  # photos are scaled to between these, at random
@@ -71,7 +71,7 @@ def crop(photo: Image.Image, size: int, pattern: np.ndarray | None, random: np.r
     covered = min(photo.size) * min(1, side / (low * (high / low) ** random.random()))
     box = square_box(photo, covered, random.random(2))
     pixels = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC, box))[:, :: random.choice([1, -1])]
-    return pixels if pattern is None else noise.with_noise(pixels, pattern, *random.integers(0, len(pattern), 2))
+    return pixels if pattern is None else patterns.with_noise(pixels, pattern, *random.integers(0, len(pattern), 2))
 
 
 class Crops(chainer.dataset.DatasetMixin):

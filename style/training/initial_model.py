@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 
 from style.errors import Cancelled, StyleError, named
-from style.model import architecture, catalog
+from style.model import architecture
 from style.model import file as modelfile
 from style.model.architecture import BRUSHES, Architecture
 from style.model.file import Model
-from style.model.painting_statistics import strokes_of
-from style.model.pretrained import DEVIATION, MEAN
 from style.nn.network import random_weights
 from style.options.train import LAMBDA_STYLE, TrainOptions
 from style.predictor import predict
 from style.predictor.network import with_amount
 from style.predictor.quilt import make_quilt
+from style.predictor.statistics import strokes_of
 from style.progress import Reporter
 from style.training.losses.weights import LOSS_WEIGHTS, tuning
+from style.weights import catalog
+from style.weights.pretrained import DEVIATION, MEAN
 
 SCRATCH, PREDICTION, GUIDED = "scratch", "the prediction", "guided"  # snapshots store these
 _UNGATED_STYLES = ("starry-night", "seurat", "scream", "udnie")

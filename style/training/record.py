@@ -4,11 +4,11 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from style.model import pretrained
 from style.options.train import TrainOptions
 from style.system.devices import device_name
 from style.system.mpi import rank_and_count
 from style.version import __version__
+from style.weights import pretrained
 
 _EARLIER_KEYS = ("command", "photos", "steps")
 

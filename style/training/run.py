@@ -10,7 +10,6 @@ import numpy as np
 from style.errors import Cancelled, StyleError, named
 from style.images import decode
 from style.images.scan import same_file
-from style.model import catalog, pretrained
 from style.model.file import Model
 from style.nn.network import Network
 from style.options.train import FULL_MINUTES, LAMBDA_FEAT, LAMBDA_STYLE, LAMBDA_TV, REFINING_MINUTES, TrainOptions
@@ -25,6 +24,7 @@ from style.training.extensions import Recorder
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import tuning
 from style.training.updater import StyleUpdater, TrainChain
+from style.weights import catalog, pretrained
 
 _IDENTITY_WARMUP_STEPS = 150  # a network from scratch first learns to copy the photo
 _FEW_PHOTOS = 50

@@ -8,8 +8,8 @@ from typing import Any
 from PIL import Image
 
 from style.errors import StyleError, named
+from style.formats import Format
 from style.images import decode, encode
-from style.images.formats import Format
 from style.images.metadata import Metadata
 from style.options import OutputOptions
 from style.pipeline.record import settings_text

@@ -6,7 +6,7 @@ import pytest
 from helpers import FIXTURES, ROOT, load, scene
 
 import style
-from style.model import library
+from style.weights import library
 
 
 def own():

@@ -8,8 +8,8 @@ import pytest
 from helpers import ROOT, finish, load, scene, start
 
 from style.cli import COMMANDS, console, main
-from style.model import catalog
 from style.progress import Reporter
+from style.weights import catalog
 
 
 @pytest.fixture(autouse=True)

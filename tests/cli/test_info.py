@@ -7,7 +7,8 @@ import pytest
 from helpers import FIXTURES, largest_difference, load, scene
 
 import style
-from style.images import encode, formats
+from style import formats
+from style.images import encode
 from style.images.metadata import Metadata
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 import style
 from style.images import contact_sheet
 from style.images.metrics import psnr
-from style.model import catalog
+from style.weights import catalog
 
 
 @pytest.fixture

@@ -7,11 +7,12 @@ from style import engines
 from style.engines import ncnn_band, ncnn_engine
 from style.engines.window import Window
 from style.images.metrics import psnr
-from style.model import architecture, catalog
+from style.model import architecture
 from style.model import file as modelfile
-from style.model.noise import with_noise
+from style.model.patterns import with_noise
 from style.model.statistics import Region
 from style.system.threads import thread_pool
+from style.weights import catalog
 
 
 @pytest.fixture(autouse=True)

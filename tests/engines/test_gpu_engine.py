@@ -162,7 +162,7 @@ def quick_doctor(monkeypatch, tiny_model):
     pytest.importorskip("ncnn")
     for name, value in {"SMALL_PHOTO": 8, "TIMED_PHOTO": 8, "TIMED_SECONDS": 0}.items():
         monkeypatch.setattr(doctor, name, value)
-    monkeypatch.setattr("style.model.catalog.find", lambda _: tiny_model)
+    monkeypatch.setattr("style.weights.catalog.find", lambda _: tiny_model)
     monkeypatch.setattr(graph, "_failures", [])
 
 

@@ -9,7 +9,8 @@ from helpers import largest_difference, load, scene
 from PIL import Image, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 
-from style.images import colour, decode, formats
+from style import formats
+from style.images import colour, decode
 from style.images.metrics import psnr
 from style.jobs.names import output_names
 from style.options import OutputOptions

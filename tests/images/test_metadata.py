@@ -6,7 +6,7 @@ from helpers import load, scene
 from PIL import Image, ImageCms, IptcImagePlugin, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
-from style.images import formats
+from style import formats
 from style.images.metadata import iptc, xmp
 
 formats.load_codec(formats.BY_EXTENSION[".heic"])

@@ -12,12 +12,12 @@ from PIL import Image
 
 import style
 from style.jobs import settings
-from style.model import catalog
 from style.model import file as modelfile
 from style.options import OutputOptions, StyleOptions
 from style.options.output import NOT_STORED
 from style.pipeline import strokes
 from style.pipeline.stylizer import Stylizer
+from style.weights import catalog
 
 OTHER_MODEL = FIXTURES / "model-1.model"
 

@@ -10,8 +10,8 @@ from helpers import FIXTURES, flipped_bits, largest_difference, load, random_mod
 from stock_network import StockNetwork
 
 import style
-from style.model import catalog
 from style.model import file as modelfile
+from style.weights import catalog
 
 
 def upstream_file(generation, change=lambda arrays: None):

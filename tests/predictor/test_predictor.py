@@ -8,13 +8,13 @@ from helpers import ROOT, direction_of, finish, largest_difference, load, scene,
 from PIL import Image, ImageDraw, ImageOps
 
 import style
-from style.model import catalog, pretrained
 from style.predictor import network, painting, predict
 from style.predictor.description import describe
 from style.predictor.quilt import make_quilt, quilt_and_contrast
 from style.predictor.resnet import features
 from style.progress import Reporter
 from style.training.losses.networks import ResNet50
+from style.weights import catalog, pretrained
 
 pytestmark = pytest.mark.usefixtures("resnet")
 STARRY_NIGHT = ROOT / "sample_images" / "paintings" / "starry-night.jpg"

@@ -9,11 +9,11 @@ from chainer.gradient_check import check_backward
 from PIL import Image
 
 from style.model import file as modelfile
-from style.model import noise
-from style.model.painting_statistics import strokes_of
-from style.model.pretrained import DEVIATION, MEAN
+from style.model import patterns
+from style.predictor.statistics import strokes_of
 from style.training.losses import direction
 from style.training.losses.perceptual import Loss
+from style.weights.pretrained import DEVIATION, MEAN
 
 
 def stripes(degrees, side=48):
@@ -30,7 +30,7 @@ def rings():
 
 
 def test_the_noises_never_change():
-    digests = {kind: sha256(noise.table(kind).tobytes()).hexdigest()[:16] for kind in ("noise", "swirls")}
+    digests = {kind: sha256(patterns.table(kind).tobytes()).hexdigest()[:16] for kind in ("noise", "swirls")}
     assert digests == {"noise": "46bec2f500bbbd5c", "swirls": "ad51cf508f938baf"}
 
 

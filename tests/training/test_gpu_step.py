@@ -8,7 +8,7 @@ import pytest
 from cuda_calls import cuda_calls
 from helpers import narrow_weights, scene
 
-from style.model import architecture, pretrained
+from style.model import architecture
 from style.nn import graph
 from style.nn.network import Network, random_weights
 from style.nn.pooling import MaxPool
@@ -18,6 +18,7 @@ from style.training.distributed import Cluster
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import tuning
 from style.training.updater import StyleUpdater, TrainChain
+from style.weights import pretrained
 
 pytestmark = pytest.mark.gpu
 

@@ -30,7 +30,7 @@ from stock_network import StockNetwork
 
 import style
 from style import engines
-from style.model import architecture, catalog
+from style.model import architecture
 from style.model import file as modelfile
 from style.nn.network import Network, random_weights
 from style.predictor import predict
@@ -42,6 +42,7 @@ from style.training.losses import perceptual
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import LOSS_WEIGHTS
 from style.training.updater import TrainChain
+from style.weights import catalog
 
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
 

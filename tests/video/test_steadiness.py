@@ -13,9 +13,9 @@ from video.footage import make_clip
 import style
 from benchmarks.flicker import SCENES, Scene, Shot, contrast
 from style.images.metrics import psnr
-from style.model import catalog
 from style.model import file as modelfile
 from style.video.temporal import TemporalStylizer
+from style.weights import catalog
 
 SIZE = 208, 120
 

@@ -14,9 +14,9 @@ import web_job
 from helpers import narrow_weights, sample, start
 from PIL import Image
 
-from style.model import catalog
 from style.web import worker
 from style.web.server import Server
+from style.weights import catalog
 
 # pytest parses anyio's modules as they are imported, and early Python 3.11 cannot parse in two threads at once.
 anyio.run(anyio.Path(__file__).read_bytes)

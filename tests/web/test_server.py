@@ -10,7 +10,7 @@ import tomllib
 import pytest
 from helpers import FIXTURES, ROOT, finish, wait_for
 
-from style.images import formats
+from style import formats
 from style.web import browse, server
 from style.web.routes import ROUTES
 

@@ -8,9 +8,9 @@ from typing import Any
 from PIL import Image, PngImagePlugin
 from PIL.ExifTags import Base
 
+from style.formats import Format
 from style.images.colour import srgb_profile
 from style.images.decode import orientation
-from style.images.formats import Format
 from style.images.metadata import exif, iptc, xmp
 
 Size = tuple[int, int]

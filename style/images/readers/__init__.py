@@ -5,8 +5,8 @@ from typing import BinaryIO
 
 from PIL import Image, ImageFile, JpegImagePlugin
 
-from style.images import formats
-from style.images.formats import Format
+from style import formats
+from style.formats import Format
 from style.images.readers import heif, png, tiff
 from style.images.readers.jpeg_xl import open_jpeg_xl
 from style.images.readers.psd import PsdImage

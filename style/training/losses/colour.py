@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import chainer
 import numpy as np
 
-from style.model.painting_statistics import COLOUR_DIRECTIONS, colour_quantiles, hue_independence, hue_spread
 from style.nn.arrays import Array
 from style.nn.blas import dot, matmul
+from style.predictor.statistics import COLOUR_DIRECTIONS, colour_quantiles, hue_independence, hue_spread
 from style.training.losses.perceptual import blended, pixel_mean, xp_of
 
 _HISTOGRAM_PACE = 0.3  # colours differ most from crop to crop, so their running error remembers longer

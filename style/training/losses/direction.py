@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import chainer
 
-from style.model.painting_statistics import CELL, FLAT
 from style.nn.arrays import Array
+from style.predictor.statistics import CELL, FLAT
 
 
 def _cells(x: Array) -> Array:

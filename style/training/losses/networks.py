@@ -10,13 +10,13 @@ from typing import Any
 import chainer
 import numpy as np
 
-from style.model.pretrained import RESNET_BLOCKS, VGG_LAYERS, Weights
 from style.nn.arrays import Array
 from style.nn.convolution import FrozenConvolution
 from style.nn.filters import Filter
 from style.nn.kernels import kernel
 from style.nn.node import Node
 from style.nn.pooling import AveragePool, Crop, MaxPool
+from style.weights.pretrained import RESNET_BLOCKS, VGG_LAYERS, Weights
 
 Features = Iterator[tuple[str, chainer.Variable]]
 

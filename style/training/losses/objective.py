@@ -9,17 +9,17 @@ import chainer
 import chainer.functions as F
 import numpy as np
 
-from style.model.painting_statistics import OPPONENTS, strokes_of
-from style.model.pretrained import DEVIATION, MEAN, Weights
 from style.nn.arrays import Array
 from style.nn.convolution import FrozenConvolution
 from style.nn.filters import Filter
 from style.nn.pooling import AveragePool
+from style.predictor.statistics import OPPONENTS, strokes_of
 from style.training.losses import direction, perceptual
 from style.training.losses.colour import NearestColourLoss, histogram_loss, histogram_of
 from style.training.losses.networks import LossNetwork, ResNet50, Vgg16
 from style.training.losses.perceptual import Loss
 from style.training.losses.weights import LOSS_WEIGHTS
+from style.weights.pretrained import DEVIATION, MEAN, Weights
 
 _STORED_HISTOGRAM = "palette"  # its key in snapshots
 _HIGH_PASS = np.pad(np.ones((1, 1), np.float32), 2) - 1 / 25  # what keeps eyes and mouths

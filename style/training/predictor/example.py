@@ -6,12 +6,12 @@ import chainer
 import chainer.functions as F
 import numpy as np
 
-from style.model.painting_statistics import OPPONENTS, halved
 from style.nn.gate import QuiltGate
 from style.nn.network import Network
 from style.nn.pooling import AveragePool
 from style.predictor import network
 from style.predictor.description import LAYERS, describe_from
+from style.predictor.statistics import OPPONENTS, halved
 from style.training.losses.networks import LossNetwork
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.perceptual import Loss

@@ -7,8 +7,8 @@ import itertools
 
 import numpy as np
 
-from style.model.painting_statistics import LUMA
 from style.nn.windows import depth_to_space, space_to_depth
+from style.predictor.statistics import LUMA
 from style.training.losses.perceptual import Scored
 from style.training.predictor.abstraction import smoothed
 

@@ -6,7 +6,7 @@ target instead: the optimal transport from the colours of photos at large to the
 
 import numpy as np
 
-from style.model.painting_statistics import OPPONENTS
+from style.predictor.statistics import OPPONENTS
 from style.training.losses.colour import clusters, distances
 
 _RANKS = np.linspace(0, 1, 33)

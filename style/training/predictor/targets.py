@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from style.model import noise
-from style.model.painting_statistics import LUMA, blurred, halved
+from style.model import patterns
 from style.model.steering import turned
 from style.pipeline.skin import colour_likeness
 from style.predictor.description import Description
+from style.predictor.statistics import LUMA, blurred, halved
 from style.training.data import JITTER
 from style.training.predictor.abstraction import near_skin, underpainting
 from style.training.predictor.palette import Palette, photo_colours
@@ -51,7 +51,9 @@ class Targets:
     def batch(self, photos: list[np.ndarray], amount: float, random: np.random.Generator) -> Batch:
         """For square uint8 `photos`, whose side is JITTER more than a multiple of 4."""
         places = random.integers(0, len(self._pattern), (len(photos), 2))
-        pixels = np.stack([noise.with_noise(each, self._pattern, *at) for each, at in zip(photos, places, strict=True)])
+        pixels = np.stack(
+            [patterns.with_noise(each, self._pattern, *at) for each, at in zip(photos, places, strict=True)]
+        )
         offset = random.integers(0, JITTER + 1, 2).astype(np.int32)
         seen = tuple(slice(start, start + len(photos[0]) - JITTER) for start in offset)
         parts = zip(*(self._for_photo(each, seen, amount) for each in pixels), strict=True)

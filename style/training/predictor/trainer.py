@@ -14,7 +14,6 @@ import chainer.functions as F
 import numpy as np
 
 from style.images import decode
-from style.model.pretrained import Weights
 from style.nn.network import Network
 from style.predictor import AMOUNTS, network
 from style.predictor.description import Description
@@ -28,6 +27,7 @@ from style.training.predictor.example import UNGATED, Example
 from style.training.predictor.palette import photo_colours
 from style.training.predictor.targets import Batch
 from style.training.predictor.variations import vary, vividness
+from style.weights.pretrained import Weights
 
 _WARM_UP_STEPS = 30
 _MLP_PERIOD, _MLP_GAIN = 4, 2.0

@@ -7,11 +7,11 @@ import pytest
 from helpers import scene
 
 from models import train_predictor
-from style.model import catalog, pretrained
 from style.predictor import network
 from style.training.data import Photos
 from style.training.predictor.trainer import PredictorTrainer, Settings
 from style.training.predictor.variations import vary
+from style.weights import catalog, pretrained
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ import pytest
 from helpers import random_model, scene, stylizer
 
 from style.images.metrics import psnr
-from style.model import architecture, catalog
+from style.model import architecture
 from style.model import file as modelfile
+from style.weights import catalog
 
 onnxruntime = pytest.importorskip("onnxruntime")
 

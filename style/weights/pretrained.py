@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from style.errors import StyleError, named, reason
-from style.model.download import HubFile, download
 from style.model.file import READ_ERRORS
 from style.progress import Reporter
 from style.system.files import WriteError, atomic_write, open_output
+from style.weights.download import HubFile, download
 
 Weights = dict[str, np.ndarray]
 

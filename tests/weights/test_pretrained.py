@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from style.errors import StyleError
-from style.model import pretrained
 from style.progress import Reporter
 from style.training.losses.networks import Vgg16
+from style.weights import pretrained
 
 
 @pytest.fixture

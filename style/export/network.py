@@ -8,10 +8,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
+from style.export.graph import Graph
+from style.export.steering import turns_of
 from style.model.architecture import EPSILON, Activation, Conv, Deconv, Gate, Layer, Norm, Residual
-from style.model.export_steering import turns_of
 from style.model.file import Model
-from style.model.onnx_graph import Graph
 from style.system.files import atomic_write
 from style.version import __version__
 

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from style.errors import StyleError
-from style.model import library
 from style.options.model import DEFAULT_STYLE
 from style.progress import Reporter
+from style.weights import library
 
 NAMES = (
     "starry-night",

@@ -3,8 +3,8 @@
 import numpy as np
 from onnx import TensorProto
 
+from style.export.graph import Graph
 from style.model import steering
-from style.model.onnx_graph import Graph
 
 _HALF = steering.CIRCLE / 2
 _SOFTEN = np.array([0.25, 0.5, 0.25])

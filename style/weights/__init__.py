@@ -1,0 +1,1 @@
+"""Where weights come from: the bundled styles, the user's library, and downloads."""
