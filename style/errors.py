@@ -1,42 +1,56 @@
-"""The exceptions that users see, and how their messages name an option."""
+"""The exceptions that users see, and how messages name an option or a file."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator
 
-_spellings: list[Callable[[str], str]] = ["`{}`".format]
+PathLike = str | os.PathLike[str]
+
+_wordings: list[tuple[Callable[[str], str], Callable[[PathLike], str]]] = [("`{}`".format, os.fspath)]
 
 
 class StyleError(Exception):
-    """A fault that the user can mend. The message is one line: the cause, then the fix.
+    """A fault that the user can mend. Its text is one line: the `cause`, then the `fix`.
 
-    `option` is the Python name of the option whose value is wrong, if that is the cause.
+    `option` is the Python name of the option whose value is wrong, if that is the cause. A fix that suits only a
+    terminal or a program comes with a `kind`, by which another front end finds its own words for it.
     """
 
-    def __init__(self, message: str, option: str | None = None) -> None:
-        super().__init__(message)
-        self.option = option
+    def __init__(self, cause: str, option: str | None = None, *, fix: str = "", kind: str | None = None) -> None:
+        super().__init__(cause)
+        self.cause, self.option, self.fix, self.kind = cause, option, fix, kind
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}" if self.fix else self.cause
 
 
 class Cancelled(StyleError):
     """The caller's `cancel` event ended a long call. The same call carries on from what was finished."""
 
-    def __init__(self, message: str = "stopped. Finished work is kept.", option: str | None = None) -> None:
-        super().__init__(message, option)
+    def __init__(self, cause: str = "stopped. Finished work is kept.", option: str | None = None) -> None:
+        super().__init__(cause, option)
 
 
 def named(option: str) -> str:
     """An option's name as the running front end spells it: `stroke` in Python, --stroke at the command line."""
-    return _spellings[-1](option)
+    return _wordings[-1][0](option)
+
+
+def shown(path: PathLike) -> str:
+    """A file's name as the running front end shows it. The user may know a temporary copy by another name."""
+    return _wordings[-1][1](path)
 
 
 @contextlib.contextmanager
-def spelling(spell: Callable[[str], str]) -> Iterator[None]:
-    """Makes `named` use `spell`, in every thread, for a front end that owns the process."""
-    _spellings.append(spell)
+def spelling(
+    spell: Callable[[str], str] | None = None, show: Callable[[PathLike], str] | None = None
+) -> Iterator[None]:
+    """Makes `named` use `spell` and `shown` use `show`, in every thread, for a front end that owns the process."""
+    _wordings.append((spell or _wordings[-1][0], show or _wordings[-1][1]))
     try:
         yield
     finally:
-        _spellings.pop()
+        _wordings.pop()
 
 
 def reason(error: BaseException) -> str:
