@@ -19,13 +19,16 @@ import numpy as np
 from style.errors import StyleError, named, reason
 from style.model import patterns, steering
 from style.model.architecture import Architecture, build
+from style.model.statistics import Statistics
+from style.options.model import MEDIA
 from style.system.files import atomic_write, open_output
 
-FORMAT = 1
+FORMAT = 2
 ENTRY = "chainer-style"
-QUILT = "quilt"
+QUILT, PALETTE, STATISTICS = "quilt", "palette", "statistics"
 _LARGEST_ENTRY = 1 << 20
 _LARGEST_QUILT = 2048
+_LARGEST_PALETTE = 65
 # What zipfile, its codecs, NumPy's header parser and json raise for a damaged archive.
 READ_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, struct.error),
@@ -41,6 +44,9 @@ class Model:
     about: dict[str, Any] = field(default_factory=dict)  # title, credit, licence, training
     name: str = ""  # for messages
     quilt: np.ndarray | None = None  # of a gated network: uint8 (side, side, 4), brightness and then colour
+    statistics: Statistics | None = None  # what the norms use; without them, each photo's own
+    palette: np.ndarray | None = None  # the last step, a colour table: uint8 (n, n, n, 3) by red, green and blue
+    medium: str = "brush"  # one of MEDIA
 
     @functools.cached_property
     def pattern(self) -> np.ndarray | None:
@@ -55,8 +61,9 @@ class Model:
         digest = hashlib.sha256(self.architecture.name.encode())
         for key in self.architecture.shapes:
             digest.update(self.weights[key].tobytes())
-        if self.quilt is not None:
-            digest.update(self.quilt.tobytes())
+        for array in (self.quilt, self.palette, *(self.statistics or {}).values()):
+            if array is not None:
+                digest.update(array.tobytes())
         return digest.hexdigest()
 
     @property
@@ -78,7 +85,7 @@ def read(path: Path, architecture: str | None = None) -> Model:
 def read_about(path: Path) -> dict[str, Any]:
     """A model's `about`, without reading its weights."""
     with _opened(path) as archive:
-        return _read_entry(archive)[1] if f"{ENTRY}.npy" in archive.namelist() else {}
+        return _read_entry(archive)[2] if f"{ENTRY}.npy" in archive.namelist() else {}
 
 
 @contextlib.contextmanager
@@ -110,8 +117,12 @@ def write(model: Model, path: Path) -> None:
             arrays[f"{norm.name}/N"] = np.array(0)
     if model.quilt is not None:
         arrays[QUILT] = model.quilt.transpose(2, 0, 1).copy()  # planes compress better
+    if model.palette is not None:
+        arrays[PALETTE] = model.palette
+    arrays |= {f"{name}/{STATISTICS}": moments for name, moments in (model.statistics or {}).items()}
     header = {"format": FORMAT, "architecture": architecture.name, "parameters": architecture.parameters}
-    arrays[ENTRY] = np.frombuffer(json.dumps({**header, "about": model.about}).encode(), np.uint8)
+    header |= {"medium": model.medium, "about": model.about}
+    arrays[ENTRY] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with atomic_write(path) as temp_path, open_output(temp_path) as file:
         (np.savez if model.quilt is None else np.savez_compressed)(file, allow_pickle=False, **arrays)
 
@@ -138,11 +149,10 @@ def _read_archive(archive: zipfile.ZipFile, chosen: str | None) -> Model:
         raise _Unusable(f"is an optimiser state, which training takes with {named('resume')}. {_FIX}")
     if not {"c1/W", "d1/W", ENTRY} & keys:
         raise _Unusable(f"is not a style model. {_FIX}")
-    about: dict[str, Any] = {}
     if ENTRY in keys:
-        architecture, about = _read_entry(archive)
+        architecture, medium, about = _read_entry(archive)
     else:
-        architecture = build(chosen or _generation(archive, keys))
+        architecture, medium, about = build(chosen or _generation(archive, keys)), Model.medium, {}
     if chosen and chosen != architecture.name:
         raise _Unusable(f"says that it is a {architecture.name} network. Leave out {named('arch')}.")
     weights = {}
@@ -153,7 +163,34 @@ def _read_archive(archive: zipfile.ZipFile, chosen: str | None) -> Model:
             weights[key] = np.zeros(shape, np.float32)
         else:
             raise _Unusable(f"lacks {key}, so it is not a whole {architecture.name} network. {_FIX}")
-    return Model(architecture, weights, about, quilt=_read_quilt(archive, keys) if architecture.gated else None)
+    return Model(
+        architecture,
+        weights,
+        about,
+        quilt=_read_quilt(archive, keys) if architecture.gated else None,
+        statistics=_read_statistics(archive, keys, architecture),
+        palette=_read_palette(archive) if PALETTE in keys else None,
+        medium=medium,
+    )
+
+
+def _read_statistics(archive: zipfile.ZipFile, keys: set[str], architecture: Architecture) -> Statistics | None:
+    if not any(key.endswith(f"/{STATISTICS}") for key in keys):
+        return None
+    statistics = {
+        norm.name: _read_weights(archive, f"{norm.name}/{STATISTICS}", (2, norm.channels))
+        for norm in architecture.norms
+    }
+    if any(variances.min() < 0 for _, variances in statistics.values()):
+        raise ValueError("it holds a negative variance")
+    return statistics
+
+
+def _read_palette(archive: zipfile.ZipFile) -> np.ndarray:
+    match _declared(archive, PALETTE):
+        case ((red, green, blue, 3), dtype) if 2 <= red == green == blue <= _LARGEST_PALETTE and dtype == np.uint8:
+            return _load(archive, PALETTE)
+    raise ValueError("its colour table has the wrong shape")
 
 
 def _read_quilt(archive: zipfile.ZipFile, keys: set[str]) -> np.ndarray:
@@ -163,16 +200,19 @@ def _read_quilt(archive: zipfile.ZipFile, keys: set[str]) -> np.ndarray:
     raise ValueError("its quilt is missing or has the wrong shape")
 
 
-def _read_entry(archive: zipfile.ZipFile) -> tuple[Architecture, dict[str, Any]]:
+def _read_entry(archive: zipfile.ZipFile) -> tuple[Architecture, str, dict[str, Any]]:
+    """The architecture, the medium and `about`."""
     shape, dtype = _declared(archive, ENTRY)
     if dtype != np.uint8 or len(shape) != 1 or shape[0] > _LARGEST_ENTRY:
         raise ValueError("its description is not a short text")
     match json.loads(_load(archive, ENTRY).tobytes()):
         case {"format": int(version)} if version > FORMAT:
             raise _Unusable(f"is in model format {version}, newer than this program's {FORMAT}. Update chainer-style.")
-        case {"format": 1, "architecture": str(name), "parameters": dict(parameters), "about": dict(about)}:
+        case {"format": 1 | 2, "architecture": str(name), "parameters": dict(sizes), "about": dict(about), **rest}:
             try:
-                return build(name, parameters), about
+                if (medium := rest.get("medium", Model.medium)) not in MEDIA:
+                    raise ValueError(f"unknown medium {medium!r}")
+                return build(name, sizes), medium, about
             except ValueError as error:
                 raise _Unusable(f"declares an {error}. Update chainer-style, or fetch the model again.") from None
     raise ValueError("its description is incomplete")

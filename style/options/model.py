@@ -8,6 +8,7 @@ from style.options.device import CPU, Device, devices
 from style.options.fields import Options, choice, name_or_path, number, option, picture
 
 DEFAULT_STYLE = "starry-night"
+MEDIA = ("brush", "flat", "line", "wash")
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,9 @@ class ModelOptions(Options):
         None, name_or_path, f"a name from `chainer-style styles`, or a .model file (default: {DEFAULT_STYLE})", "NAME"
     )
     style_image: Any = option(None, picture, "paint in the style of this picture, with no training", "PAINTING")
+    medium: str | None = option(
+        None, choice(*MEDIA), "with -s: oil, print, drawing or watercolour (default: by the painting)", "|".join(MEDIA)
+    )
     style_size: int | None = option(
         None, number(int, 200, 1200), "with -s: larger gives larger strokes (default: by the painting)", "200..1200"
     )
@@ -35,7 +39,7 @@ class ModelOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         predicted = self.style_image is not None
-        for name in ("model", "arch") if predicted else ("style_size", "amount"):
+        for name in ("model", "arch") if predicted else ("medium", "style_size", "amount"):
             if getattr(self, name) is not None:
                 how = "does not go with" if predicted else "applies only to a painting given with"
                 raise StyleError(f"{named(name)} {how} {named('style_image')}. Leave it out.", name)

@@ -79,7 +79,7 @@ def test_other_files_are_named_for_what_they_are(vgg):
     assert "VGG" in complaint(vgg)
     assert "optimiser state" in complaint(saved({"t": 1, "c1/W/m": np.zeros(1)}))
     assert "optimiser state" in complaint(FIXTURES / "snapshot-1.npz")
-    assert "newer" in complaint(with_entry(format=2))
+    assert "newer" in complaint(with_entry(format=3))
     assert "damaged" in complaint(with_entry(format=1))
     for content, words in (
         (upstream_file("upstream").read_bytes()[:50_000], "cut off"),
