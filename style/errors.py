@@ -2,11 +2,19 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 PathLike = str | os.PathLike[str]
 
-_wordings: list[tuple[Callable[[str], str], Callable[[PathLike], str]]] = [("`{}`".format, os.fspath)]
+
+class _Wording(NamedTuple):
+    spell: Callable[[str], str]
+    show: Callable[[PathLike], str]
+    fixes: Mapping[str | None, str]
+
+
+_wordings = [_Wording("`{}`".format, os.fspath, {})]
 
 
 class StyleError(Exception):
@@ -21,7 +29,8 @@ class StyleError(Exception):
         self.cause, self.option, self.fix, self.kind = cause, option, fix, kind
 
     def __str__(self) -> str:
-        return f"{self.cause} {self.fix}" if self.fix else self.cause
+        fix = _wordings[-1].fixes.get(self.kind, self.fix)
+        return f"{self.cause} {fix}" if fix else self.cause
 
 
 class Cancelled(StyleError):
@@ -33,20 +42,26 @@ class Cancelled(StyleError):
 
 def named(option: str) -> str:
     """An option's name as the running front end spells it: `stroke` in Python, --stroke at the command line."""
-    return _wordings[-1][0](option)
+    return _wordings[-1].spell(option)
 
 
 def shown(path: PathLike) -> str:
     """A file's name as the running front end shows it. The user may know a temporary copy by another name."""
-    return _wordings[-1][1](path)
+    return _wordings[-1].show(path)
 
 
 @contextlib.contextmanager
 def spelling(
-    spell: Callable[[str], str] | None = None, show: Callable[[PathLike], str] | None = None
+    spell: Callable[[str], str] | None = None,
+    show: Callable[[PathLike], str] | None = None,
+    fixes: Mapping[str | None, str] | None = None,
 ) -> Iterator[None]:
-    """Makes `named` use `spell` and `shown` use `show`, in every thread, for a front end that owns the process."""
-    _wordings.append((spell or _wordings[-1][0], show or _wordings[-1][1]))
+    """Sets the words of a front end that owns the process, in every thread.
+
+    `named` then uses `spell`, `shown` uses `show`, and an error whose kind is in `fixes` ends with that sentence.
+    """
+    outer = _wordings[-1]
+    _wordings.append(_Wording(spell or outer.spell, show or outer.show, fixes or outer.fixes))
     try:
         yield
     finally:
