@@ -1,21 +1,19 @@
 """Options that change the picture."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from style.options import strokes
 from style.options.fields import Options, name_or_path, number, option, picture, switch
 
-AUTO_PIXELS = 1_000_000  # stroke "auto" paints every photo at about this size
-CLIP_PIXELS = 960 * 540  # by default a larger frame is painted at this size, so a proxy looks like its master
+CLIP_PIXELS = strokes.CLIP_PIXELS
 _share = number(float, 0, 1)
 
 
 def auto_scale(pixels: float, stroke: str = "auto") -> float:
-    """The stroke size that "auto" or "auto:K" stands for, in a photo of `pixels`."""
-    return float(stroke.partition(":")[2] or 1) * math.sqrt(pixels / AUTO_PIXELS)
+    return strokes.stroke_scale(pixels, stroke)
 
 
 def _stroke(value: Any) -> float | str:
@@ -73,6 +71,9 @@ class StyleOptions(Options):
         (), _blends, "mix in another style; may be repeated", "NAME:WEIGHT", repeatable=True
     )
     seed: int = option(0, number(int, 0, 2**63), "another number moves the strokes", "N")
+    photo_light: float = option(0.6, _share, "1 keeps the photo's light as it is, 0 evens it out", "0..1")
+    faces: bool = option(False, switch, "find faces and paint them with finer strokes")
+    detail: Any = option(None, picture, "finer strokes where this mask is white; a folder matches by name", "FILE")
     photo_colors: float = option(0.0, _share, "how much of the photo's own colour to keep", "0..1")
     keep_colors: bool = option(False, switch, "keep all of the photo's colour")
     keep_skin: bool = option(False, switch, "keep the hue of skin-coloured areas")

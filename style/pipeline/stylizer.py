@@ -15,12 +15,12 @@ from style.model import file as modelfile
 from style.model.file import Model
 from style.model.statistics import Statistics
 from style.options import CPU, Device, StyleOptions
+from style.options.strokes import Size, stroke_scale, working_size
 from style.pipeline import enlarging, masks, mixing, postprocess, strokes
 from style.pipeline.runner import ModelRunner
 from style.system.threads import all_cores
 from style.weights import catalog
 
-Size = tuple[int, int]
 _CACHED_BLENDS = 4
 
 
@@ -85,7 +85,9 @@ class Stylizer:
         size = None
         if image.mode == "RGBA" and self.options.stroke is None:
             pixels = strokes.visible_pixels(image.getchannel("A"))
-            size = self.working_size(image.size, strokes.stroke_scale(None, self.model.architecture, pixels))
+            size = self.working_size(
+                image.size, stroke_scale(pixels, None, scaled=self.model.architecture.scale_strokes)
+            )
         return self.paint(image, size=size, texture=True)[0]
 
     def paint(
@@ -103,14 +105,10 @@ class Stylizer:
             painted, measured = self.stylize(self.reduce(image, size), statistics, origin)
             return self.finish(painted, image, texture), measured
 
-    def stroke(self, size: Size) -> float:
-        """The `stroke` option as a number, for a picture of this size."""
-        return strokes.stroke_scale(self.options.stroke, self.model.architecture, size[0] * size[1])
-
-    def working_size(self, size: Size, stroke: float | None = None) -> Size:
+    def working_size(self, size: Size, stroke: float | None = None, is_clip: bool = False) -> Size:
         """The size at which the network sees a picture of this size. `stroke` stands in for the option."""
-        scale = stroke or self.stroke(size)
-        working = max(1, round(size[0] / scale)), max(1, round(size[1] / scale))
+        scaled = self.model.architecture.scale_strokes
+        working = working_size(size, stroke or self.options.stroke, scaled=scaled, is_clip=is_clip)
         check_size(working, f"with this {named('stroke')}, the picture")
         return working
 

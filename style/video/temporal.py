@@ -6,7 +6,6 @@ Without OpenCV nothing is followed.
 
 import contextlib
 import importlib.util
-import math
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -16,7 +15,6 @@ import numpy as np
 from PIL import Image
 
 from style.model.statistics import Statistics
-from style.options.picture import CLIP_PIXELS
 from style.pipeline.stylizer import Stylizer
 from style.system import threads
 from style.video.held import HeldPaint
@@ -66,9 +64,7 @@ class TemporalStylizer:
 
     def working_size(self, size: tuple[int, int]) -> tuple[int, int]:
         """The size at which the network sees a frame of this size."""
-        by_default = self._stylizer.options.stroke is None and self._stylizer.model.architecture.scale_strokes
-        stroke = max(1, math.sqrt(size[0] * size[1] / CLIP_PIXELS)) if by_default else None
-        return self._stylizer.working_size(size, stroke)
+        return self._stylizer.working_size(size, is_clip=True)
 
     def __call__(self, frame: Image.Image) -> Image.Image:
         with threads.all_cores():

@@ -12,6 +12,7 @@ from style.api.mixing import mix
 from style.images.metrics import psnr
 from style.model import file as modelfile
 from style.options import StyleOptions
+from style.options.strokes import stroke_scale
 from style.pipeline import masks, postprocess, strokes
 
 
@@ -22,7 +23,7 @@ def paint(tiny_model):
 
 def test_default_strokes_grow_smoothly_to_the_gallerys():
     ours, theirs = stylizer(random_model("brush")), stylizer(random_model("upstream"))
-    scales = [strokes.stroke_scale(None, ours.model.architecture, pixels) for pixels in np.geomspace(1e4, 3e8, 1000)]
+    scales = [stroke_scale(pixels, None) for pixels in np.geomspace(1e4, 3e8, 1000)]
     assert all(1 <= after / before < 1.01 for before, after in itertools.pairwise(scales))
     assert ours.working_size((1920, 1080)) == (1920, 1080)
     assert ours.working_size((4000, 3000)) == (1155, 866)

@@ -7,7 +7,7 @@ import style
 from style import engines
 from style.images.metrics import psnr
 from style.model import file as modelfile
-from style.pipeline import postprocess, strokes, tiling
+from style.pipeline import postprocess, tiling
 from style.pipeline.canvas import Canvas
 from style.pipeline.mosaic import Mosaic
 
@@ -117,8 +117,8 @@ def test_scattered_cut_outs_are_not_missed():
 
 
 def test_the_default_stroke_goes_by_what_is_visible(tiny_model, monkeypatch):
-    monkeypatch.setattr(strokes, "UNSCALED_PIXELS", 20_000)
-    monkeypatch.setattr("style.options.picture.AUTO_PIXELS", 10_000)
+    monkeypatch.setattr("style.options.strokes.UNSCALED_PIXELS", 20_000)
+    monkeypatch.setattr("style.options.strokes.AUTO_PIXELS", 10_000)
     photo, paint = Image.new("RGBA", (500, 400)), style.load(tiny_model)
     photo.paste(scene(60, 50), (20, 20))
     photo.paste(scene(60, 50), (420, 330))
@@ -162,7 +162,7 @@ def test_no_dark_halo_flows_in():
 
 
 def test_auto_stroke_gives_one_look_at_any_resolution(monkeypatch):
-    monkeypatch.setattr("style.options.picture.AUTO_PIXELS", 62_500)
+    monkeypatch.setattr("style.options.strokes.AUTO_PIXELS", 62_500)
     small, large = (stylizer(stroke="auto")(sample().resize(size)) for size in ((320, 240), (640, 480)))
     assert psnr(large.reduce(2), small) > 24
 
