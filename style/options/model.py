@@ -8,6 +8,7 @@ from style.options.device import CPU, Device, devices
 from style.options.fields import Options, choice, name_or_path, number, option, picture
 
 DEFAULT_STYLE = "starry-night"
+USUAL_STYLE_SIZE = 650
 MEDIA = ("brush", "flat", "line", "wash")
 
 

@@ -8,11 +8,13 @@ from PIL import Image, ImageFilter
 
 from style.errors import StyleError, named
 from style.images import decode
+from style.options.model import USUAL_STYLE_SIZE
 
 SHORTEST_SIDE = 32
 _LARGEST_READ = 2400  # pixels on the long side, unless the style size asks for more
 _HAZE_RADIUS, _CLEAR, _MOST_SHARPENED = 14, 62, 2.5
-_USUAL_SIZE, _SMALLEST_SIZE, _MOST_ENLARGED = 650, 200, 2.5
+_SMALLEST_SIZE = 200
+_MOST_ENLARGED = 2.5
 
 
 def _name(source: object) -> str:
@@ -80,10 +82,10 @@ def prepare(source: object, size: int | None) -> tuple[np.ndarray, int]:
             f"{_name(source)} is {painting.width}x{painting.height}, too small to show strokes. "
             f"Use a picture of at least {SHORTEST_SIDE} pixels a side; 600 or more is best."
         )
-    painting = _cropped(painting, size or _USUAL_SIZE)
+    painting = _cropped(painting, size or USUAL_STYLE_SIZE)
     # A thumbnail is enlarged only so far, or the style would be one of blur.
     natural = math.sqrt(painting.width * painting.height)
-    size = size or max(_SMALLEST_SIZE, min(_USUAL_SIZE, round(_MOST_ENLARGED * natural)))
+    size = size or max(_SMALLEST_SIZE, min(USUAL_STYLE_SIZE, round(_MOST_ENLARGED * natural)))
     pixels = _scaled(painting, size, source)
     if pixels[::4, ::4].std((0, 1)).max() < 2:
         raise StyleError(f"{_name(source)} is one flat colour, with no strokes to learn. Use a painting or a drawing.")
