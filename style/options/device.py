@@ -5,6 +5,8 @@ from typing import Any
 
 from style.options.fields import number
 
+ENGINES = ("ncnn", "vulkan", "chainer")
+
 
 @dataclass(frozen=True)
 class Device:
