@@ -2,18 +2,18 @@
 
 import glob
 import os
-import stat
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from style import formats
-from style.errors import StyleError, named, reason
+from style.errors import StyleError, named, reason, shown
+from style.images import clutter
 from style.system.files import long_path, real_path
 from style.system.journal import PROGRESS_FOLDER, Journal
 
 DEEPEST = 100  # folders within folders
-_LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "$recycle.bin"}
-_LITTER |= {"system volume information", "lost+found"}
+_EXPORT = "Export its photos from the app into a folder."
+_NAMED = 3  # files that a note names, of any number
 
 
 @dataclass
@@ -21,6 +21,19 @@ class Found:
     pictures: list[tuple[Path, Path]] = field(default_factory=list)  # each file, and its place in the mirror
     others: list[Path] = field(default_factory=list)
     unreadable: list[tuple[Path, str]] = field(default_factory=list)
+    subfolders: list[Path] = field(default_factory=list)  # all that were listed, at any depth
+    libraries: list[Path] = field(default_factory=list)  # of apps such as Apple Photos
+    not_downloaded: list[Path] = field(default_factory=list)  # photos of which iCloud left only a stub
+
+    @property
+    def notes(self) -> list[str]:
+        """Says which photos were passed over."""
+        notes = [f"{shown(path)} is an app's library, so it is passed over. {_EXPORT}" for path in self.libraries]
+        if count := len(self.not_downloaded):
+            names = ", ".join(map(shown, self.not_downloaded[:_NAMED]))
+            names += f" and {count - _NAMED} more" if count > _NAMED else ""
+            notes.append(f"only in iCloud, and so passed over: {names}. Choose Download Now for them in Finder.")
+        return notes
 
 
 def same_file(a: Path, b: Path) -> bool:
@@ -65,19 +78,7 @@ def _matches(folder: Path, pattern: str) -> list[Path]:
         return [folder / pattern]
     root = long_path(folder)
     names = glob.glob(pattern.replace("[", "[[]"), root_dir=root) or glob.glob(pattern, root_dir=root)
-    return [folder / name for name in sorted(names) if not _is_hidden(folder / name)]
-
-
-def _is_hidden(path: Path) -> bool:
-    """Whether a file manager hides `path`, by its name or by its attribute on Windows or macOS."""
-    if path.name.startswith(".") or path.name.lower() in _LITTER:
-        return True
-    try:
-        status = os.lstat(long_path(path))
-    except OSError:
-        return False
-    windows, mac = getattr(status, "st_file_attributes", 0), getattr(status, "st_flags", 0)
-    return bool(windows & stat.FILE_ATTRIBUTE_HIDDEN or mac & stat.UF_HIDDEN)
+    return [folder / name for name in sorted(names) if not clutter.is_passed_over(folder / name)]
 
 
 def scan(inputs: list[Path], clips: bool = False, masks: Path | None = None) -> Found:
@@ -88,9 +89,10 @@ def scan(inputs: list[Path], clips: bool = False, masks: Path | None = None) -> 
     found = Found()
     for path in inputs:
         check_exists(path)
-        if not os.path.isdir(long_path(path)):
-            if not path.name.startswith("._"):
-                found.pictures.append((path, Path(path.name)))
+        if len(inputs) > 1 and clutter.is_clutter(path):  # a shell's * matched it
+            _pass_over(path, found)
+        elif not os.path.isdir(long_path(path)):
+            found.pictures.append((path, Path(path.name)))
         else:
             place = Path(Path(real_path(path)).name if len(inputs) > 1 else "")
             for source, inner in _walk(path, Path(), found, masks, ()):
@@ -122,9 +124,10 @@ def _walk(
     files = []
     for name in names:
         path = long_path(folder / name)
-        if _is_hidden(path):
-            continue
-        if os.path.isdir(path):
+        if clutter.is_passed_over(path):
+            _pass_over(path, found)
+        elif os.path.isdir(path):
+            found.subfolders.append(path)
             files += _walk(path, place / name, found, masks, (*above, real))
         else:
             files.append((path, place / name))
@@ -132,6 +135,18 @@ def _walk(
         return files
     journal = Journal(folder)  # read last, to know of every file that another rank has just written
     return [(path, inner) for path, inner in files if not _is_ours(journal, inner.relative_to(place))]
+
+
+def _pass_over(path: Path, found: Found) -> None:
+    """Adds `path` to `found` if it stands for photos that the user will miss."""
+    if clutter.is_library(path):
+        found.libraries.append(path)
+    elif path.suffix == ".icloud" and _has_picture_ending(Path(path.stem)):
+        found.not_downloaded.append(path.with_name(path.stem.removeprefix(".")))
+
+
+def _has_picture_ending(path: Path) -> bool:
+    return path.suffix.lower() in formats.BY_EXTENSION or path.suffix.lower() in formats.READ_ONLY_EXTENSIONS
 
 
 def _is_ours(journal: Journal, name: Path) -> bool:
@@ -145,7 +160,6 @@ def _is_picture(path: Path, clips: bool) -> bool:
     """Goes by the ending, or else the content. Broken links count, so that they are reported."""
     if os.path.exists(path) and not os.path.isfile(path):  # reading a pipe would hang
         return False
-    suffix = path.suffix.lower()
-    if suffix in formats.BY_EXTENSION or suffix in formats.READ_ONLY_EXTENSIONS or (clips and formats.is_video(path)):
+    if _has_picture_ending(path) or (clips and formats.is_video(path)):
         return True
-    return formats.of_content(path) is not None
+    return not clutter.is_in_cloud(path) and formats.of_content(path) is not None  # a look would download it
