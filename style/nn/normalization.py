@@ -1,4 +1,4 @@
-"""Normalisation by each photo's own statistics, fused with the activation before or after it."""
+"""Normalisation by stored statistics or each photo's own, fused with the activation before or after it."""
 
 import chainer
 import numpy as np
@@ -24,19 +24,20 @@ def normalize(
     name: str = "",
     bias: Array | None = None,
     skip: chainer.Variable | None = None,
+    measure: bool = True,
 ) -> tuple[chainer.Variable, Moments]:
     """Returns after(norm(before(x + bias))) + skip, and the moments that the norm measured.
 
-    `bias` is a constant, one for each channel. `given` and `region` are for generating only. `given` moments normalise
-    in place of the measured ones. `region` is laid over one photo and limits the measurement; `name` is this norm's
-    key in its bias.
+    `bias` is a constant, one for each channel. `given` moments normalise in place of the measured ones, and are
+    constants to the gradient. Without `measure` they are also what is returned, and one photo's serve all. `region` is
+    for generating only: it is laid over one photo and limits the measurement; `name` is this norm's key in its bias.
     """
     if not on_cpu(x.array):
-        fused = _OnGpu(before, after, given, region, name, bias)
+        fused = _OnGpu(before, after, given, region, name, bias, measure)
         return fused(x, gamma, beta, *([] if skip is None else [skip])), fused.moments
     x = x if bias is None else x + bias
     measured = None if region is None else _region_moments(x, gamma, beta, before, region, name)
-    node = _OnCpu(before, after, measured if given is None else given)
+    node = _OnCpu(before, after, measured if given is None else given, measure)
     y = node(x, gamma, beta)
     return y if skip is None else skip + y, node.moments if measured is None else measured
 
@@ -73,8 +74,8 @@ def _through(gradient: np.ndarray, activated: np.ndarray, kind: str | None) -> n
 class _OnCpu(Node):
     """Normalises bands of pixels that fit the cache, shared among the cores."""
 
-    def __init__(self, before: str | None, after: str | None, given: Moments | None) -> None:
-        self.before, self.after, self.given = before, after, given
+    def __init__(self, before: str | None, after: str | None, given: Moments | None, measure: bool) -> None:
+        self.before, self.after, self.given, self.measure = before, after, given, measure
 
     def compute(self, *inputs: Array) -> Array:
         x, self.gamma, beta = inputs
@@ -83,22 +84,27 @@ class _OnCpu(Node):
         self.x = np.empty_like(flat) if self.before else flat
         self.y = np.empty_like(flat)
 
-        def measure(band: slice) -> np.ndarray:
+        def activated(band: slice) -> np.ndarray:
             if self.before:
                 self.x[:, band] = _activate(flat[:, band], self.before)
-            part = self.x[:, band]
+            return self.x[:, band]
+
+        def measure(band: slice) -> np.ndarray:
+            part = activated(band)
             mean = _sums(part) / part.shape[1]
             centred = part - mean[:, None]
             mean = mean.astype(float)
             return np.array([mean * part.shape[1], _sums(centred * centred) + mean**2 * part.shape[1]])
 
-        mean, square = np.sum(threads.parallel_map(measure, self.bands), 0) / flat.shape[1]
-        self.moments = np.array([mean, np.maximum(square - mean**2, 0)], x.dtype)
+        self.moments: Moments = self.given
+        if self.measure:
+            mean, square = np.sum(threads.parallel_map(measure, self.bands), 0) / flat.shape[1]
+            self.moments = np.array([mean, np.maximum(square - mean**2, 0)], x.dtype)
         mean, variance = self.moments if self.given is None else self.given
         self.mean, self.inverse = mean[:, None], (variance[:, None] + EPSILON) ** -0.5
 
         def apply(band: slice) -> None:
-            part = self.x[:, band] - self.mean
+            part = (self.x[:, band] if self.measure else activated(band)) - self.mean
             part *= self.inverse * self.gamma
             part += beta
             self.y[:, band] = _activate(part, self.after)
@@ -118,10 +124,10 @@ class _OnCpu(Node):
         pixels = flat.shape[1]
 
         def apply(band: slice) -> None:
-            part = self.mean - self.x[:, band]
-            part *= self.inverse * weighted / pixels
-            part += gx[:, band]
-            part -= total / pixels
+            part = gx[:, band]
+            if self.given is None:  # the moments move with the input
+                part += (self.mean - self.x[:, band]) * (self.inverse * weighted / pixels)
+                part -= total / pixels
             part *= self.inverse * self.gamma
             gx[:, band] = _through(part, self.x[:, band], self.before)
 
@@ -145,9 +151,10 @@ class _OnGpu(Node):
         region: Region | None,
         name: str,
         bias: Array | None,
+        measure: bool,
     ) -> None:
         self.before, self.after, self.given, self.region, self.bias = before, after, given, region, bias
-        self.shift = region.bias.get(name) if region else None
+        self.shift, self.measure = region.bias.get(name) if region else None, measure
 
     def compute(self, *inputs: Array) -> Array:
         xp, (x, gamma, beta, *skip) = self.xp, inputs
@@ -160,14 +167,18 @@ class _OnGpu(Node):
 
         reading = *optional(self.bias), height * width, channels, ACTIVATIONS[self.before]
         self.chunks = max(1, min(height * width // 16, (1 << 17) // (photos * channels)))
-        cells = xp.asarray(self.region.cells) if self.region else xp.empty((1, 1), bool)
-        cell, floor = (height // len(cells), self.region.floor) if self.region else (0, 0)
-        sums = xp.empty((3, 2 if cell else photos, self.chunks, channels), np.float64)
-        kernel("norm_sums")(self.x, *reading, self.chunks, cells, cell, width, *sums)
         found = xp.empty((4, photos, channels), np.float32)  # the measured moments, then the mean and scale to apply
-        options = bool(cell), floor, *optional(self.shift), *optional(self.given), EPSILON
-        kernel("norm_moments")(sums.sum(2), photos * channels, *options, *found)
-        self.moments = found[:2]
+        if self.measure:
+            cells = xp.asarray(self.region.cells) if self.region else xp.empty((1, 1), bool)
+            cell, floor = (height // len(cells), self.region.floor) if self.region else (0, 0)
+            sums = xp.empty((3, 2 if cell else photos, self.chunks, channels), np.float64)
+            kernel("norm_sums")(self.x, *reading, self.chunks, cells, cell, width, *sums)
+            options = bool(cell), floor, *optional(self.shift), *optional(self.given), EPSILON
+            kernel("norm_moments")(sums.sum(2), photos * channels, *options, *found)
+            self.moments = found[:2]
+        else:
+            self.moments = self.given
+            found[2], found[3] = self.moments[0], (self.moments[1] + EPSILON) ** -0.5
         self.arguments = *reading, *found[2:], gamma, beta, ACTIVATIONS[self.after]
         return kernel("norm_apply")(self.x, *self.arguments, xp.ascontiguousarray(*skip or [self.x]), bool(skip))
 
@@ -175,6 +186,7 @@ class _OnGpu(Node):
         sums = self.xp.empty((2, len(gy), self.chunks, gy.shape[3]), np.float32)
         kernel("norm_gradient_sums")(self.x, gy, *self.arguments, self.chunks, sums[0], sums[1])
         sums = sums.sum(2)
-        gx = kernel("norm_gradient")(self.x, gy, sums[0], sums[1], *self.arguments)
+        through_moments = sums if self.given is None else self.xp.zeros_like(sums)
+        gx = kernel("norm_gradient")(self.x, gy, through_moments[0], through_moments[1], *self.arguments)
         sums = sums.sum(1)
         return gx, sums[1], sums[0], gy
