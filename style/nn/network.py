@@ -8,7 +8,7 @@ import chainer.links as L
 import numpy as np
 
 from style.model.architecture import EPSILON, Activation, Architecture, Conv, Deconv, Layer, Norm, Residual
-from style.model.statistics import Region
+from style.model.statistics import Region, Statistics
 from style.nn.arrays import Array, contiguous, on_cpu
 from style.nn.convolution import Convolution, LoweredLayer
 from style.nn.gate import QuiltGate
@@ -17,11 +17,16 @@ from style.nn.normalization import Moments, normalize
 
 
 class Network(chainer.Chain):
-    """Chainer's own links hold the parameters, under upstream's keys; our functions compute with them."""
+    """Chainer's own links hold the parameters, under upstream's keys; our functions compute with them.
 
-    def __init__(self, architecture: Architecture, weights: dict[str, np.ndarray]) -> None:
+    With `statistics`, every norm uses those, also in training, and measures nothing. Otherwise it uses each photo's.
+    """
+
+    def __init__(
+        self, architecture: Architecture, weights: dict[str, np.ndarray], statistics: Statistics | None = None
+    ) -> None:
         super().__init__()
-        self.architecture = architecture
+        self.architecture, self._has_statistics = architecture, statistics is not None
         self._frozen: dict[str, LoweredLayer] = {}
         for layer, _ in architecture.convolutions():
             link = L.Convolution2D if isinstance(layer, Conv) else L.Deconvolution2D
@@ -30,9 +35,8 @@ class Network(chainer.Chain):
         for norm in architecture.norms:
             initial = {"initial_gamma": weights[f"{norm.name}/gamma"], "initial_beta": weights[f"{norm.name}/beta"]}
             self._add(norm.name, L.BatchNormalization(norm.channels, eps=EPSILON, **initial))
-
-    def weights(self) -> dict[str, np.ndarray]:
-        return {name[1:]: chainer.cuda.to_cpu(parameter.array).copy() for name, parameter in self.namedparams()}
+            if statistics is not None:
+                self._link(norm.name).add_persistent("moments", statistics[norm.name][:, None].copy())
 
     def freeze(self, dtype: Any) -> None:
         """Lowers the weights once, for generating in `dtype`."""
@@ -73,8 +77,10 @@ class Network(chainer.Chain):
             name: str, x: chainer.Variable, before: str | None, after: str | None, **fused: Any
         ) -> chainer.Variable:
             link = self._link(name)
+            stored = self._has_statistics
+            moments = link.moments if stored else (given or {}).get(name)
             y, measured[name] = normalize(
-                x, link.gamma, link.beta, before, after, (given or {}).get(name), region, name, **fused
+                x, link.gamma, link.beta, before, after, moments, region, name, measure=not stored, **fused
             )
             if watch:
                 watch(x, y)

@@ -1,0 +1,58 @@
+"""A network that is trained with stored statistics."""
+
+import chainer
+import chainer.functions as F
+import numpy as np
+import pytest
+from chainer.gradient_check import check_backward
+
+from style.model import architecture
+from style.nn.network import Network, random_weights
+from style.nn.normalization import normalize
+from style.system.threads import thread_pool
+
+TINY = architecture.build("brush-flow", {"width": 8, "coarse_blocks": 1, "fine_blocks": 1})
+
+
+def network():
+    random = np.random.default_rng(0)
+    statistics = {norm.name: random.uniform(0.2, 1, (2, norm.channels)).astype("f") for norm in TINY.norms}
+    return Network(TINY, random_weights(TINY, 0), statistics)
+
+
+@pytest.mark.parametrize("measure", [False, True])
+@pytest.mark.parametrize(("before", "after"), [(None, None), ("elu", None), (None, "elu")])
+def test_a_norm_is_chainers_fixed_batch_norm(before, after, measure):
+    random, activations = np.random.default_rng(0), {None: F.identity, "elu": F.elu}
+    x, (gamma, beta) = random.standard_normal((3, 5, 4, 6)), random.standard_normal((2, 6))
+    moments = random.uniform(0.2, 2, (2, 1, 6))
+    expected = F.fixed_batch_normalization(activations[before](x.reshape(-1, 6)), gamma, beta, *moments[:, 0])
+
+    def ours(*inputs):
+        return normalize(*inputs, before, after, moments, measure=measure)[0]
+
+    with thread_pool(2):
+        found = ours(chainer.Variable(x), gamma, beta).array
+        np.testing.assert_allclose(found.reshape(-1, 6), activations[after](expected).array, atol=1e-9)
+        check_backward(ours, (x, gamma, beta), random.standard_normal(x.shape), eps=1e-6, atol=1e-6, rtol=1e-5)
+
+
+def test_the_network_is_local():
+    crops = np.random.default_rng(0).integers(0, 256, (1, 16, 32 + TINY.halo, 7), np.uint8).repeat(2, 0)
+    crops[1, :, -16:] = 0
+    stored = network()
+    first, second = stored(stored.from_pixels(crops))[0].array
+    np.testing.assert_allclose(first[:, :16], second[:, :16], atol=1e-5)
+    assert np.abs(first - second).max() > 0.05
+
+
+@pytest.mark.gpu
+def test_gradients_on_a_gpu_match_the_cpu():
+    crops, gradients = np.random.default_rng(0).integers(0, 256, (2, 16, 16, 7), np.uint8), []
+    for device in map(chainer.get_device, ("@numpy", "@cupy:0")):
+        stored = network().to_device(device)
+        stored.cleargrads()
+        F.sum(stored(stored.from_pixels(device.send(crops)))[0] ** 2).backward()
+        gradients.append({name: chainer.cuda.to_cpu(each.grad) for name, each in stored.namedparams()})
+    for name, expected in gradients[0].items():
+        assert np.linalg.norm(gradients[1][name] - expected) < 0.02 * np.linalg.norm(expected), name
