@@ -16,9 +16,9 @@ from style.nn.network import Network
 from style.predictor import predict
 from style.predictor.painting import read_painting
 from style.progress import Reporter
+from style.training.chain import TrainChain
 from style.training.data import Photos, crop
 from style.training.losses.objective import LossScales, Objective
-from style.training.updater import TrainChain
 from style.weights import catalog, pretrained
 
 

@@ -72,10 +72,10 @@ def ours(gpus: list[int], batch: int) -> Step:
     import chainer.functions as F
 
     from style.nn.network import Network
+    from style.training.chain import TrainChain
     from style.training.losses import perceptual
     from style.training.losses.networks import Vgg16
     from style.training.losses.objective import Objective
-    from style.training.updater import TrainChain
 
     class UpstreamObjective(chainer.Chain):
         half_precision = Objective.half_precision
@@ -118,9 +118,9 @@ def _squared_error(x: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def default(gpus: list[int], batch: int) -> Step:
     from style.nn.network import Network
+    from style.training.chain import TrainChain
     from style.training.data import JITTER
     from style.training.losses.objective import LossScales, Objective
-    from style.training.updater import TrainChain
 
     def chain(device: Any) -> TrainChain:
         model = _model("brush-flow")

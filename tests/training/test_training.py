@@ -37,11 +37,11 @@ from style.predictor import predict
 from style.predictor.painting import read_painting
 from style.progress import Reporter
 from style.training import data, extensions, snapshot
+from style.training.chain import TrainChain
 from style.training.dead_channels import reset_dead_channels
 from style.training.losses import perceptual
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import LOSS_WEIGHTS
-from style.training.updater import TrainChain
 from style.weights import catalog
 
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
