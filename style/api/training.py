@@ -5,13 +5,12 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from style.model import file as modelfile
+from style.api.models import resolve_model
 from style.options import split
-from style.options.train import LAMBDA_STYLE, TrainOptions
+from style.options.train import TrainOptions
 from style.progress import Progress, Reporter
 from style.system import devices, mpi
 from style.system.extras import require
-from style.weights import catalog
 
 
 def train(
@@ -27,9 +26,7 @@ def train(
     `options` have their flags' names, and -g is `device`. Setting `cancel` writes a snapshot and raises Cancelled;
     the same call carries on.
     """
-    given = {**options, "style_image": painting, "output": output}
-    (checked,) = split(given, TrainOptions)
-    (checked,) = split(_predicted_dials(checked.initmodel) | given, TrainOptions)
+    (checked,) = split({**options, "style_image": painting, "output": output}, TrainOptions)
     reporter, (rank, ranks) = Reporter(progress, cancel), mpi.rank_and_count()
     if ranks > 1:  # join the job first, so that any failure from here on can end it
         require("mpi4py", "mpi", "training under mpiexec")
@@ -42,14 +39,6 @@ def train(
     from style.training import run
 
     if rank == 0:
-        where = ", ".join(names) + f" on each of {ranks} ranks" * (ranks > 1)
+        where = ", ".join(names) + (f" on each of {ranks} ranks" if ranks > 1 else "")
         reporter.info(f"{where}, Chainer, {checked.loss_network} losses")
-    return run.train(checked, reporter)
-
-
-def _predicted_dials(name: str | None) -> dict[str, float]:
-    """The options that refine a predicted style at the size and amount that it was made with."""
-    match name and modelfile.read_about(catalog.find(name)).get("prediction"):
-        case {"style_size": int(size), "amount": float(amount) | int(amount)}:
-            return {"style_size": size, "lambda_style": round(LAMBDA_STYLE * amount, 2)}
-    return {}
+    return run.train(checked, resolve_model, reporter)

@@ -8,10 +8,12 @@ from typing import Any
 from style.errors import StyleError, named
 from style.options.device import CPU, Device, devices
 from style.options.fields import Options, choice, name_or_path, number, option, path, switch, text
+from style.options.model import MEDIA, ModelOptions
 
 # Upstream's defaults, which stand for our tuned balance.
 LAMBDA_FEAT, LAMBDA_STYLE, LAMBDA_TV = 1.0, 5.0, 1e-6
 REFINING_MINUTES, FULL_MINUTES = 3, 20
+_PREDICTED_SIZES = 200, 1200
 
 _weight = number(float, 0, 1e6)
 
@@ -20,7 +22,7 @@ _weight = number(float, 0, 1e6)
 class TrainOptions(Options):
     """A run stops at the first of `minutes`, `steps` and `epoch` that it reaches."""
 
-    style_image: Any = option(None, path, "the painting to learn from", "PAINTING")
+    style_image: Any = option(None, path, "the painting to learn from, or a folder of one artist's works", "PAINTING")
     dataset: Path | None = option(None, path, "a few hundred photos (default: the bundled ones)", "FOLDER")
     output: str | None = option(
         None, name_or_path, "writes models/NAME.model, or a path (default: the painting's name)", "NAME"
@@ -34,11 +36,17 @@ class TrainOptions(Options):
     )
     steps: int | None = option(None, number(int, 1), "length in steps")
     epoch: float | None = option(None, number(float, 0.001), "length in passes over the photos")
-    style_size: int = option(
-        600,
+    medium: str | None = option(
+        None, choice(*MEDIA), "oil, print, drawing or watercolour (default: by the painting)", "|".join(MEDIA)
+    )
+    style_size: int | None = option(
+        None,
         number(int, 48, 2048),
-        "scale the painting to the area of an N-pixel square; larger gives larger strokes (default: 600)",
+        "scale the painting to the area of an N-pixel square; larger gives larger strokes (default: by the painting)",
         "N",
+    )
+    amount: float | None = option(
+        None, number(float, 0.5, 3), "how much painting the prediction has (default: by the painting)", "0.5..3"
     )
     lambda_style: float = option(LAMBDA_STYLE, _weight, "weight of the style: useful from 2 to 15 (default: 5)", "W")
     lambda_feat: float = option(LAMBDA_FEAT, _weight, "weight of the content: useful from 0.3 to 3 (default: 1)", "W")
@@ -73,16 +81,36 @@ class TrainOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.style_image is None:
-            raise StyleError(f"there is no painting to learn from. Give one as {named('style_image')}.", "style_image")
+            fix = f"Give one as {named('style_image')}."
+            raise StyleError("there is no painting to learn from.", "style_image", fix=fix)
         if self.crop % 8:
-            fitting = self.crop + -self.crop % 8
-            raise StyleError(f"{named('image_size')} must be a multiple of 8. Use {fitting}.", "image_size")
-        if self.vgg and self.loss_network != "vgg16":
-            both = f"{named('vgg')} and {named('loss_network')} resnet50"
-            raise StyleError(f"{both} name two loss networks. Leave out one of them.", "vgg")
-        if self.initmodel and self.from_scratch:
-            both = f"{named('initmodel')} and {named('from_scratch')}"
-            raise StyleError(f"{both} name two starting points. Leave out one of them.", "initmodel")
+            fix = f"Use {self.crop + -self.crop % 8}."
+            raise StyleError(f"{named('image_size')} must be a multiple of 8.", "image_size", fix=fix)
+        unpredicted = self.arch not in (None, "brush-flow", "brush-quilt")
+        conflicts = {
+            ("vgg", "loss_network"): self.loss_network != "vgg16",
+            ("initmodel", "from_scratch"): self.from_scratch,
+            ("medium", "initmodel"): self.initmodel,
+            ("medium", "from_scratch"): self.from_scratch,
+            ("medium", "arch"): self.arch and self.medium != "brush",
+            ("amount", "initmodel"): self.initmodel,
+            ("amount", "from_scratch"): self.from_scratch,
+            ("amount", "arch"): unpredicted,
+        }
+        for (name, other), conflicting in conflicts.items():
+            if getattr(self, name) and conflicting:
+                raise StyleError(f"{named(name)} does not go with {named(other)}.", name, fix="Leave out one of them.")
+
+    @property
+    def prediction(self) -> ModelOptions:
+        """The options of the style that the run starts from by default."""
+        smallest, largest = _PREDICTED_SIZES
+        return ModelOptions(
+            style_image=self.style_image,
+            medium="brush" if self.arch else self.medium,
+            style_size=self.style_size and min(max(self.style_size, smallest), largest),
+            amount=self.amount,
+        )
 
     @property
     def crop(self) -> int:

@@ -9,7 +9,7 @@ import chainer
 import numpy as np
 from PIL import Image
 
-from style.errors import StyleError, named
+from style.errors import StyleError, named, shown
 from style.images import decode
 from style.images.scan import scan
 from style.model import patterns
@@ -47,9 +47,8 @@ class Photos:
                         if path not in self._bad:
                             self._bad.add(path)
                             self._warn(f"skipped: {error}")
-        raise StyleError(
-            f"there are no readable photos in {self._folder}. Pass a folder of photos with {named('dataset')}."
-        )
+        fix = f"Pass a folder of photos with {named('dataset')}."
+        raise StyleError(f"there are no readable photos in {shown(self._folder)}.", fix=fix)
 
     @staticmethod
     def _decode(path: Path) -> Image.Image:

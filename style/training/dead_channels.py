@@ -1,7 +1,7 @@
 """Resets the channels of a trained network that have sunk below ELU's range.
 
-The norm after such a channel multiplies by hundreds, so a sharp detail that wakes it shows as a bright speck or streak.
-Once reset it adds nothing to the picture, and a later run can put it to use.
+A norm that measures each photo multiplies such a channel by hundreds, so a sharp detail that wakes it shows as a bright
+speck or streak. Only runs from snapshots of formats 1 and 2 need this: stored statistics do not shrink with a channel.
 """
 
 from dataclasses import replace

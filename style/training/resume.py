@@ -4,11 +4,12 @@ import filecmp
 import hashlib
 import itertools
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Any
 
-from style.errors import StyleError, named
+from style.errors import StyleError, named, shown
 from style.images.scan import same_file
 from style.options.train import LAMBDA_FEAT, LAMBDA_STYLE, LAMBDA_TV, TrainOptions
 from style.progress import Reporter
@@ -17,14 +18,16 @@ from style.training import snapshot
 from style.training.snapshot import Snapshot
 
 
-def settings_of(options: TrainOptions) -> dict[str, Any]:
-    """What must stay the same for a snapshot to carry on. Length, data, devices and sizes may change.
+def settings_of(options: TrainOptions, saved: Snapshot | None) -> dict[str, Any]:
+    """What must stay the same for `saved` to carry on, under the keys that snapshots store.
 
-    Snapshots store these keys.
+    Length, data, devices and crops may change. The loss weights are multiples of their defaults.
     """
-    return {
+    settings = {
         "--style_image": hashlib.sha256(options.style_image.read_bytes()).hexdigest(),
         "--style_size": options.style_size,
+        "--medium": options.medium,
+        "--amount": options.amount,
         "--loss_network": options.loss_network,
         "--lambda_feat": options.lambda_feat / LAMBDA_FEAT,
         "--lambda_style": options.lambda_style / LAMBDA_STYLE,
@@ -35,32 +38,48 @@ def settings_of(options: TrainOptions) -> dict[str, Any]:
         "--from_scratch": options.from_scratch,
         "--resume": options.resume and options.resume.name,
     }
+    if saved and saved.start and "style_size" not in saved.start.record:
+        # A run that began in format 1 or 2 stored what it had chosen for these two where they were left out.
+        left_out = {f"--{name}" for name in ("style_size", "lambda_style") if name not in options.changed()}
+        settings |= {key: value for key, value in saved.header["settings"].items() if key in left_out}
+    return settings
 
 
-def saved_state(options: TrainOptions, settings: dict[str, Any], reporter: Reporter) -> Snapshot | None:
+def saved_state(options: TrainOptions, reporter: Reporter) -> Snapshot | None:
     """The snapshot to carry on from. The run's own comes before --resume's, so that repeating any command works."""
     if options.snapshot.exists():
         own = snapshot.read(options.snapshot)
-        changed = [key[2:] for key, value in own.header.get("settings", {}).items() if settings.get(key) != value]
+        settings, before = settings_of(options, own), own.header.get("settings", {})
+        changed = [key.removeprefix("--") for key, value in settings.items() if before.get(key) != value]
         if not changed or (options.resume and same_file(options.resume, options.snapshot)):
             return own
+        folder, difference = shown(options.folder), f"another {named(changed[0])}"
         if not options.overwrite and changed != ["resume"]:
-            raise StyleError(
-                f"{options.folder} holds a run with another {named(changed[0])}. Repeat its command, "
-                f"choose another name with {named('output')}, or pass {named('overwrite')} to start afresh."
-            )
-        reporter.info(f"The run in {options.folder} had another {named(changed[0])}, so this one starts afresh.")
+            fix = f"Repeat its command, choose another {named('output')}, or pass {named('overwrite')} to start afresh."
+            raise StyleError(f"{folder} holds a run with {difference}.", fix=fix, kind="another_training")
+        reporter.info(f"The run in {folder} had {difference}, so this one starts afresh.")
     saved = snapshot.read(options.resume) if options.resume else None
-    if saved and not saved.header and not options.initmodel:
-        raise StyleError(
-            f"{options.resume} holds only an optimiser's state. Pass the model saved with it to {named('initmodel')}."
-        )
+    if saved and not saved.start and not options.initmodel:
+        fix = f"Pass the model saved with it to {named('initmodel')}."
+        raise StyleError(f"{shown(saved.path)} holds only an optimiser's state.", fix=fix)
     return saved
 
 
+def check_target(options: TrainOptions) -> None:
+    target = options.model_path
+    if target.is_dir():
+        raise StyleError(f"{target} is a folder. Choose another name with {named('output')}.", "output")
+    if target.exists() and not options.overwrite:
+        fix = f"Choose another name with {named('output')}, or pass {named('overwrite')}."
+        raise StyleError(f"{target} already exists. {fix}", "output")
+
+
 def keep_replaced(options: TrainOptions, saved: Snapshot | None, reporter: Reporter) -> None:
-    """Copies the model and the snapshot that this run will replace to NAME.replaced-N, unless they are kept already."""
+    """Copies the files of an earlier run that this one will replace to NAME.replaced-N, unless they are kept already."""
     files = [path for path in (options.model_path, options.snapshot) if path.exists()]
+    carries_on = saved and saved.path == options.snapshot
+    if options.checkpoint and not carries_on:
+        files += [path for path in options.folder.iterdir() if re.fullmatch(r"step-\d+\.(model|state)", path.name)]
 
     def copy_of(path: Path, number: int) -> Path:
         return path.with_stem(f"{path.stem}.replaced-{number}")
@@ -71,9 +90,9 @@ def keep_replaced(options: TrainOptions, saved: Snapshot | None, reporter: Repor
         for path in files
         if not any(copy_of(path, n).exists() and filecmp.cmp(path, copy_of(path, n), False) for n in range(1, free))
     ]
-    if saved and saved.path == options.snapshot and options.model_path not in new:
+    if carries_on and options.model_path not in new:
         return  # an unfinished run goes on
     for path in new:
         with atomic_write(copy_of(path, free)) as temp_path:
             shutil.copyfile(path, temp_path)
-        reporter.info(f"{path} will be replaced. It is kept as {copy_of(path, free)}.")
+        reporter.info(f"{shown(path)} will be replaced. It is kept as {shown(copy_of(path, free))}.")

@@ -2,42 +2,46 @@
 
 import contextlib
 import os
-from typing import Any, cast
+from typing import Any
 
 import chainer
 import numpy as np
+from PIL import Image
 
-from style.errors import Cancelled, StyleError, named
+from style.errors import Cancelled, StyleError, named, shown
 from style.images import decode
 from style.images.scan import same_file
 from style.model.file import Model
 from style.nn.network import Network
-from style.options.train import FULL_MINUTES, LAMBDA_FEAT, LAMBDA_STYLE, LAMBDA_TV, REFINING_MINUTES, TrainOptions
+from style.options.model import USUAL_STYLE_SIZE
+from style.options.train import FULL_MINUTES, REFINING_MINUTES, TrainOptions
 from style.predictor.painting import read_painting
 from style.progress import Progress, Reporter
 from style.system.files import check_writable, file_lock
 from style.system.threads import serial_blas, thread_pool, usable_cores
-from style.training import initial_model, monitor, record, resume
+from style.training import monitor, record, resume
+from style.training.chain import TrainChain
 from style.training.data import JITTER, Crops, Photos, crop
 from style.training.distributed import Cluster
-from style.training.extensions import Recorder
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import tuning
-from style.training.updater import StyleUpdater, TrainChain
+from style.training.recorder import Recorder
+from style.training.snapshot import Snapshot
+from style.training.start import SCRATCH, ResolveModel, Start, choose_start, with_statistics
+from style.training.updater import StyleUpdater
 from style.weights import catalog, pretrained
 
 _IDENTITY_WARMUP_STEPS = 150  # a network from scratch first learns to copy the photo
 _FEW_PHOTOS = 50
+_SAMPLE_CROPS = 16  # in which statistics are measured
+_LARGEST_SAMPLE = 256
+_SMALLER_STEPS = (4, 256), (1, 256), (1, 192), (1, 128), (1, 64)  # batch and crop size
 
 
-def train(options: TrainOptions, reporter: Reporter) -> dict[str, Any]:
+def train(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> dict[str, Any]:
     """Trains and writes the model. Cancelling raises Cancelled once a snapshot is written."""
     cluster, target = Cluster(), options.model_path
-    if target.is_dir():
-        raise StyleError(f"{target} is a folder. Choose another name with {named('output')}.", "output")
-    if target.exists() and not options.overwrite:
-        fix = f"Choose another name with {named('output')}, or pass {named('overwrite')}."
-        raise StyleError(f"{target} already exists. {fix}", "output")
+    resume.check_target(options)
     run = Run(options, reporter if cluster.rank == 0 else Reporter(cancel=reporter.cancel), cluster)
     with contextlib.ExitStack() as stack:
         if cluster.rank == 0:
@@ -49,106 +53,109 @@ def train(options: TrainOptions, reporter: Reporter) -> dict[str, Any]:
             stack.enter_context(thread_pool(usable_cores()))
         stack.enter_context(np.errstate(all="ignore"))  # the recorder reports a NaN
         with contextlib.suppress(MemoryError):  # leaving the block frees the failed step's arrays
-            return run.carry_out()
-        raise StyleError(f"out of memory. {run.smaller_settings()}")
+            return run.carry_out(resolve)
+        raise StyleError("out of memory.", fix=run.advise_smaller_settings(), kind="training_memory")
 
 
 class Run:
     """Reads the painting and finds the photos when it is made, so that bad input fails before any download."""
 
+    _start: Start
+
     def __init__(self, options: TrainOptions, reporter: Reporter, cluster: Cluster) -> None:
         self._options, self._reporter, self._cluster = options, reporter, cluster
         self._devices = [chainer.get_device(device.chainer_name) for device in options.device]
         source = options.style_image
-        self._painting = read_painting(source, options.style_size)
+        read_painting(source, options.style_size or USUAL_STYLE_SIZE)
         self._photos = Photos(
             options.dataset or catalog.training_photos(),
             reporter.info,
             lambda path: path.name == source.name and same_file(path, source),
         )
         self._preview = options.preview and decode.read_rgb(options.preview, monitor.PREVIEW_SIDE)
-        self._objectives: dict[tuple[str, int], Objective] = {}  # by tuning and device
-        self._loss_network: pretrained.Weights = {}
-        self._initial: Model | None = None
-        self._guide: Model | None = None
+        self._objectives: list[Objective] = []  # one for each device
 
-    def carry_out(self) -> dict[str, Any]:
+    def carry_out(self, resolve: ResolveModel) -> dict[str, Any]:
         options, reporter, cluster = self._options, self._reporter, self._cluster
-        settings = resume.settings_of(options)
-        saved = cluster.broadcast(resume.saved_state(options, settings, reporter) if cluster.rank == 0 else None)
-        start = saved.start() if saved and saved.header else initial_model.named_start(options, self._painting)
-        if options.vgg:
-            self._loss_network = pretrained.vgg_from_file(options.vgg)
-        else:
-            self._loss_network = pretrained.from_hub(options.loss_network, reporter)
-        if not start and cluster.rank == 0:
-            start = initial_model.default_start(options, self._painting, self.held_out_loss, reporter)
-        initial, origin = cast(initial_model.Start, cluster.broadcast(start))
-        self._initial, self._guide = initial, initial if origin.get(initial_model.GUIDED) else None
+        saved, self._start = cluster.broadcast(self._find_start(resolve) if cluster.rank == 0 else None)
+        settings = resume.settings_of(options, saved)
+        self._objectives = self._make_objectives(settings)
+        before = saved.header if saved else {}
         # A snapshot goes on with the optimiser that it began with.
-        muon = saved.header.get("optimizer") == "muon" if saved else not initial.architecture.upstream_layout
-        chains = [self._chain(initial, index) for index in range(len(self._devices))]
-        updater = StyleUpdater(chains, cluster, options.lr, options.seed, muon)
-        if origin["name"] == initial_model.SCRATCH:
-            updater.warmup_steps = min(_IDENTITY_WARMUP_STEPS, (options.steps or 10**9) // 10)
-        if saved:
-            saved.restore(updater)
-        self._begin(updater, initial, REFINING_MINUTES if self._guide else FULL_MINUTES)
+        from_upstream = saved or self._start.model.architecture.upstream_layout
+        optimizer = before.get("optimizer", "adam" if from_upstream else "muon")
+        updater = self._make_updater(optimizer, saved)
         if updater.progress >= 1 and options.model_path.exists():
             longer = " or ".join(map(named, ("minutes", "steps")))
             reporter.info(f"This run is already finished, so nothing was trained or changed. Raise {longer} to go on.")
             updater.finalize()
         else:
-            before = saved.header if saved else {}
-            header: dict[str, Any] = {"settings": settings, "start": origin, "optimizer": "muon" if muon else "adam"}
-            header |= {"log": before.get("log", []), "training": before.get("training", {})}
+            training = before.get("training", {})
             if updater.progress < 1:
-                trained = {"steps": updater.iteration, **header["training"]}
-                header["training"] = record.of_run(options, len(self._photos.training), trained)
+                training = record.of_run(options, len(self._photos.training), {"steps": updater.iteration, **training})
+            header = {"settings": settings, "optimizer": optimizer, "log": before.get("log", []), "training": training}
             if cluster.rank == 0:
                 resume.keep_replaced(options, saved, reporter)
-            self._announce(updater.iteration, origin["name"])
-            self._loop(updater, Recorder(options, updater, initial, header, self, reporter))
+            self._announce(updater.iteration)
+            self._loop(updater, Recorder(options, updater, self._start, header, self, reporter))
         return {"model": str(options.model_path), "steps": updater.iteration, "minutes": round(updater.seconds / 60, 2)}
 
-    def _objective(self, index: int) -> Objective:
-        """Made at its first use, because its weights depend on whether the run is guided."""
-        options, device = self._options, self._devices[index]
-        name = tuning(options.loss_network, self._guide is not None)
-        if (name, index) not in self._objectives:
-            scales = LossScales(
-                options.lambda_feat / LAMBDA_FEAT, options.lambda_style / LAMBDA_STYLE, options.lambda_tv / LAMBDA_TV
-            )
+    def _find_start(self, resolve: ResolveModel) -> tuple[Snapshot | None, Start]:
+        saved = resume.saved_state(self._options, self._reporter)
+        if saved and saved.start:
+            return saved, saved.start
+        return saved, with_statistics(choose_start(self._options, resolve, self._reporter), self.sample_crops)
+
+    def _make_objectives(self, settings: dict[str, Any]) -> list[Objective]:
+        options, objectives = self._options, []
+        if options.vgg:
+            weights = pretrained.vgg_from_file(options.vgg)
+        else:
+            weights = pretrained.from_hub(options.loss_network, self._reporter)
+        size = settings["--style_size"] or self._start.record.get("style_size", USUAL_STYLE_SIZE)
+        painting = read_painting(options.style_image, size)
+        name = tuning(options.loss_network, self._start.guide is not None)
+        scales = LossScales(settings["--lambda_feat"], settings["--lambda_style"], settings["--lambda_tv"])
+        for device in self._devices:
             with chainer.using_device(device):
-                self._objectives[name, index] = Objective(name, self._loss_network, device.send(self._painting), scales)
-        return self._objectives[name, index]
+                objectives.append(Objective(name, weights, device.send(painting), scales))
+        return objectives
 
-    def _chain(self, model: Model, index: int = 0) -> TrainChain:
-        network, device = Network(model.architecture, model.weights), self._devices[index]
-        guide = Network(self._guide.architecture, self._guide.weights).to_device(device) if self._guide else None
-        return TrainChain(network, self._objective(index), guide).to_device(device)
+    def _make_chain(self, model: Model, index: int = 0) -> TrainChain:
+        def network(model: Model) -> Network:
+            return Network(model.architecture, model.weights, model.statistics).to_device(self._devices[index])
 
-    def _begin(self, updater: StyleUpdater, initial: Model, default_minutes: float) -> None:
-        options, photos, cluster = self._options, self._photos, self._cluster
-        crops = Crops(photos, options.crop, initial.pattern, options.seed, updater.samples, cluster.rank, cluster.size)
+        guide = network(self._start.guide) if self._start.guide else None
+        return TrainChain(network(model), self._objectives[index], guide).to_device(self._devices[index])
+
+    def _make_updater(self, optimizer: str, saved: Snapshot | None) -> StyleUpdater:
+        """An updater that is ready for its next step."""
+        options, photos, cluster, model = self._options, self._photos, self._cluster, self._start.model
+        chains = [self._make_chain(model, index) for index in range(len(self._devices))]
+        updater = StyleUpdater(chains, cluster, options.lr, options.seed, muon=optimizer == "muon")
+        if self._start.record["name"] == SCRATCH:
+            updater.warmup_steps = min(_IDENTITY_WARMUP_STEPS, (options.steps or 10**9) // 10)
+        if saved:
+            saved.restore(updater)
+        crops = Crops(photos, options.crop, model.pattern, options.seed, updater.samples, cluster.rank, cluster.size)
         batch = options.batch * len(self._devices)
         readers = max(2, min(batch, usable_cores()))  # a GPU must not wait for its crops
+        minutes = REFINING_MINUTES if self._start.guide else FULL_MINUTES
         updater.begin(
             chainer.iterators.MultithreadIterator(crops, batch, shuffle=False, n_threads=readers),
-            lambda now: options.share_done(
-                now.samples / len(photos.training), now.iteration, now.seconds, default_minutes
-            ),
+            lambda now: options.share_done(now.samples / len(photos.training), now.iteration, now.seconds, minutes),
         )
+        return updater
 
-    def _announce(self, step: int, start: str) -> None:
+    def _announce(self, step: int) -> None:
         reporter, count = self._reporter, len({*self._photos.training, *self._photos.held_out})
         if count < _FEW_PHOTOS:
             reporter.note(
                 f"{count} photos are too few, and the style may suit only them. "
                 f"Use {_FEW_PHOTOS} or more, or leave out {named('dataset')} to use the bundled ones."
             )
-        reporter.info(f"Resuming at step {step}." if step else f"Starting from {start}.")
-        reporter.info(f"Previews and the loss plot appear in {self._options.folder}.")
+        reporter.info(f"Resuming at step {step}." if step else f"Starting from {self._start.record['name']}.")
+        reporter.info(f"Previews and the loss plot appear in {shown(self._options.folder)}.")
 
     def _loop(self, updater: StyleUpdater, recorder: Recorder) -> None:
         reporter, cluster = self._reporter, self._cluster
@@ -169,11 +176,11 @@ class Run:
             recorder.finish()
         if updater.progress < 1:
             latest = self._options.folder / "latest.model"
-            raise Cancelled("stopped." + f" The style so far is {latest}." * latest.exists())
+            raise Cancelled(f"stopped. The style so far is {shown(latest)}." if latest.exists() else "stopped.")
 
     def held_out_loss(self, model: Model) -> float:
         """The mean loss on a fixed crop of each held-out photo."""
-        chain, photos, device, total = self._chain(model), self._photos, self._devices[0], 0.0
+        chain, photos, device, total = self._make_chain(model), self._photos, self._devices[0], 0.0
         for index in range(len(photos.held_out)):
             photo = photos.get(photos.held_out, index)
             pixels = crop(photo, self._options.crop, model.pattern, np.random.default_rng(index))
@@ -181,21 +188,24 @@ class Run:
                 total += sum(float(term.array) for term in chain.terms(device.send(pixels[None])).values())
         return total / len(photos.held_out)
 
-    def sample_crops(self, model: Model, count: int, size: int) -> np.ndarray:
-        return np.stack(Crops(self._photos, size, model.pattern, self._options.seed, 0)[:count])
+    def sample_crops(self, model: Model) -> np.ndarray:
+        """The run's first few crops."""
+        size = min(self._options.crop, _LARGEST_SAMPLE)
+        return np.stack(Crops(self._photos, size, model.pattern, self._options.seed, 0)[:_SAMPLE_CROPS])
 
-    def preview_photo(self) -> Any:
+    def preview_photo(self) -> Image.Image:
         return self._preview or self._photos.get(self._photos.held_out, 0)
 
-    def smaller_settings(self) -> str:
-        """Advice after running out of memory. It tries a step with smaller settings, and names the first that fit."""
+    def advise_smaller_settings(self) -> str:
+        """Tries a step with smaller settings after running out of memory, and names the first that fit."""
         options, device = self._options, self._devices[0]
-        if not self._initial or not self._objectives:
-            return f"Close other programs, or lower {named('style_size')} to {min(600, options.style_size // 2)}."
-        for batch, size in ((4, 256), (1, 256), (1, 192), (1, 128), (1, 64)):
+        if not self._objectives:
+            return f"Close other programs, or lower {named('style_size')}."
+        model = self._start.model
+        for batch, size in _SMALLER_STEPS:
             if batch <= options.batch and size <= options.crop and (batch, size) != (options.batch, options.crop):
-                shape = batch, size + JITTER, size + JITTER, self._initial.architecture.channels
+                shape = batch, size + JITTER, size + JITTER, model.architecture.channels
                 with contextlib.suppress(MemoryError), chainer.using_device(device):
-                    self._chain(self._initial)(device.xp.zeros(shape, np.uint8)).backward()
+                    self._make_chain(model)(device.xp.zeros(shape, np.uint8)).backward()
                     return f"{named('batchsize')} {batch} {named('image_size')} {size} fit; a snapshot carries on."
         return "Even the smallest crops do not fit. Close other programs; a snapshot carries on."

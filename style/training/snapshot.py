@@ -1,7 +1,6 @@
-"""Snapshots: all that a run needs to carry on, as an npz with one JSON entry."""
+"""Snapshots: all that a run needs to carry on, as an archive with a JSON header."""
 
 import contextlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,102 +8,121 @@ from typing import Any
 import chainer
 import numpy as np
 
-from style.errors import StyleError, named, reason
+from style.errors import StyleError, named, reason, shown
 from style.model import architecture
-from style.model.file import ENTRY, QUILT, READ_ERRORS, Model
+from style.model.file import ENTRY, PALETTE, QUILT, Model
 from style.nn.network import random_weights
-from style.system.files import atomic_write, open_output
-from style.training.initial_model import GUIDED
-from style.training.updater import StyleUpdater
+from style.options.model import MEDIA
+from style.system.archive import DamagedArchive, json_bytes, open_archive, write_archive
+from style.training.start import Start
+from style.training.updater import STORED_CHAIN, StyleUpdater
 
-FORMAT = 2  # 2 adds Muon's state, the quilt, the guide, and the header's "optimizer" and "training"
+FORMAT = 3
 _GUIDE = "guide/"
+_HEADER_DEFAULTS = {"optimizer": "adam", "training": {}, "medium": "brush"}  # for what formats 1 and 2 lack
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A stored run, or upstream's optimiser state, which has an empty header and no start."""
+
     path: Path
     arrays: dict[str, np.ndarray]
-    header: dict[str, Any]  # empty for upstream's optimiser state
-
-    def start(self) -> tuple[Model, dict[str, Any]]:
-        """The run's network, and the record of where the run began. Its weights are the guide's, or else random."""
-        layers = architecture.build(self.header["architecture"], self.header["parameters"])
-        guided = self.header["start"].get(GUIDED)
-        weights = {key: self.arrays[_GUIDE + key] for key in layers.shapes} if guided else random_weights(layers, 0)
-        return Model(layers, weights, quilt=self.arrays.get(QUILT)), self.header["start"]
+    header: dict[str, Any]
+    start: Start | None  # its weights are the guide's, or else random
 
     def restore(self, updater: StyleUpdater) -> None:
         try:
-            if self.header:
+            if self.start:
                 chainer.serializers.NpzDeserializer(self.arrays, "updater/").load(updater)
-            else:  # upstream's state holds Adam's moments for the network alone
-                renamed = {f"network/{key}" if "/" in key else key: value for key, value in self.arrays.items()}
-                with chainer.using_device(updater.network.device):
-                    for name, parameter in updater.chains[0].namedparams():
-                        if f"{name[1:]}/m" in renamed:
-                            rule = parameter.update_rule
-                            rule.t = int(renamed.get(f"{name[1:]}/t", renamed["t"]))
-                            moments = {key: renamed[f"{name[1:]}/{key}"].reshape(parameter.shape) for key in "mv"}
-                            rule._state = {
-                                key: parameter.xp.asarray(value, np.float32) for key, value in moments.items()
-                            }
+            else:
+                self._restore_adam(updater.network)
         except (KeyError, ValueError, TypeError) as error:
-            raise StyleError(
-                f"{self.path} belongs to another network. Pass the model saved with it to {named('initmodel')}."
-            ) from error
+            fix = f"Pass the model saved with it to {named('initmodel')}."
+            raise StyleError(f"{shown(self.path)} belongs to another network.", fix=fix) from error
 
-
-def _is_whole(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bool:
-    """Whether the header has every key, each of the right type, and describes a network that we know."""
-    match {"training": {}, **header}:
-        case {
-            "architecture": str(name),
-            "parameters": dict(parameters),
-            "settings": dict(),
-            "start": {"name": str(), **start},
-            "log": list(log),
-            "training": dict(),
-        } if all(isinstance(row, dict) and "step" in row for row in log):
-            numbers = all(isinstance(value, int | float) for row in log for value in row.values())
-            with contextlib.suppress(ValueError):
-                layers, quilt = architecture.build(name, parameters), arrays.get(QUILT, np.empty(0))
-                guide = {key.removeprefix(_GUIDE): each.shape for key, each in arrays.items() if key.startswith(_GUIDE)}
-                has_quilt = quilt.dtype == np.uint8 and quilt.shape[1:] == (len(quilt) or -1, 4)
-                return numbers and layers.gated == has_quilt and guide == (layers.shapes if start.get(GUIDED) else {})
-    return False
+    def _restore_adam(self, network: chainer.Chain) -> None:
+        with chainer.using_device(network.device):
+            for path, parameter in network.namedparams():
+                name, rule = path[1:], parameter.update_rule
+                if f"{name}/m" in self.arrays:
+                    rule.t = int(self.arrays.get(f"{name}/t", self.arrays["t"]))
+                    moments = {key: self.arrays[f"{name}/{key}"].reshape(parameter.shape) for key in "mv"}
+                    rule._state = {key: parameter.xp.asarray(value, np.float32) for key, value in moments.items()}
 
 
 def read(path: Path) -> Snapshot:
     try:
-        with open(path, "rb") as file, np.load(file, allow_pickle=False) as archive:
-            arrays = dict(archive)
-        header = json.loads(arrays.pop(ENTRY).tobytes()) if ENTRY in arrays else {}
-        version = int(header.get("format", 0))
-    except (OSError, AttributeError, *READ_ERRORS) as error:
-        raise StyleError(f"cannot read the snapshot {path} ({reason(error)}). Move it away to start afresh.") from error
+        with open_archive(path) as archive:
+            header = _HEADER_DEFAULTS | archive.header(ENTRY, "snapshot", FORMAT) if ENTRY in archive else {}
+            arrays = {key: archive[key] for key in archive if key != ENTRY}
+    except (OSError, DamagedArchive) as error:
+        cause = reason(error) if isinstance(error, OSError) else "it is damaged"
+        fix = "Move it away to start afresh."
+        raise StyleError(f"cannot read the snapshot {shown(path)}: {cause}.", fix=fix) from error
     if "c1/W" in arrays:
-        raise StyleError(f"{path} is a model, not a snapshot. Pass it to {named('initmodel')} instead.")
-    if version > FORMAT:
-        raise StyleError(
-            f"{path} is in snapshot format {version}, newer than this program's {FORMAT}. Update chainer-style."
-        )
-    if not (_is_whole(header, arrays) if header else "c1/W/m" in arrays):
-        raise StyleError(f"{path} is not a training snapshot. Pass a snapshot.npz or .state file to {named('resume')}.")
-    return Snapshot(path, arrays, header)
+        raise StyleError(f"{shown(path)} is a model, not a snapshot.", fix=f"Pass it to {named('initmodel')} instead.")
+    start = _read_start(header, arrays)
+    if not (start if header else "c1/W/m" in arrays):
+        fix = f"Pass a snapshot.npz or .state file to {named('resume')}."
+        raise StyleError(f"{shown(path)} is not a training snapshot.", fix=fix)
+    return Snapshot(path, arrays, header, start)
 
 
-def capture(updater: StyleUpdater, initial: Model, start: dict[str, Any]) -> dict[str, np.ndarray]:
+def _read_start(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Start | None:
+    """The run's start, or None unless the header and arrays are whole and describe a network that we know."""
+    match header:
+        case {
+            "architecture": str(name),
+            "parameters": dict(parameters),
+            "medium": medium,
+            "settings": dict(),
+            "start": {"name": str()} as record,
+            "log": list(log),
+            "training": dict(),
+        } if medium in MEDIA and all(map(_is_log_row, log)):
+            with contextlib.suppress(KeyError, ValueError):
+                layers = architecture.build(name, parameters)
+                return Start(_read_model(layers, medium, bool(record.get("guided")), arrays), dict(record))
+    return None
+
+
+def _is_log_row(row: object) -> bool:
+    return isinstance(row, dict) and "step" in row and all(isinstance(value, int | float) for value in row.values())
+
+
+def _read_model(layers: architecture.Architecture, medium: str, guided: bool, arrays: dict[str, np.ndarray]) -> Model:
+    """Raises KeyError or ValueError if an array is missing, or has the wrong size or type."""
+
+    def table(key: str, sides: int, channels: int) -> np.ndarray:
+        stored = arrays[key]
+        if stored.dtype != np.uint8 or stored.shape != (*stored.shape[:1] * sides, channels) or len(stored) < 2:
+            raise ValueError(key)
+        return stored
+
+    weights = random_weights(layers, 0)
+    if guided:
+        weights = {key: arrays[_GUIDE + key].reshape(shape) for key, shape in layers.shapes.items()}
+    keys = {norm: f"updater/{STORED_CHAIN}/network/{norm.name}/moments" for norm in layers.norms}
+    statistics = None
+    if any(key in arrays for key in keys.values()):
+        statistics = {norm.name: arrays[key].reshape(2, norm.channels) for norm, key in keys.items()}
+    quilt = table(QUILT, 2, 4) if layers.gated else None
+    palette = table(PALETTE, 3, 3) if PALETTE in arrays else None
+    return Model(layers, weights, quilt=quilt, statistics=statistics, palette=palette, medium=medium)
+
+
+def capture(updater: StyleUpdater, start: Start) -> dict[str, np.ndarray]:
+    """The arrays of a snapshot."""
     serializer = chainer.serializers.DictionarySerializer(path="updater/")
     serializer.save(updater)
     # Adam has no state before a parameter's first update, and Chainer stores that as None.
     arrays = {key: value for key, value in serializer.target.items() if value.dtype != object}
-    if start.get(GUIDED):
-        arrays |= {_GUIDE + key: each for key, each in initial.weights.items()}
-    return arrays if initial.quilt is None else {**arrays, QUILT: initial.quilt}
+    if start.guide:
+        arrays |= {_GUIDE + key: weight for key, weight in start.guide.weights.items()}
+    tables = {QUILT: start.model.quilt, PALETTE: start.model.palette}
+    return arrays | {key: table for key, table in tables.items() if table is not None}
 
 
 def write(path: Path, arrays: dict[str, np.ndarray], header: dict[str, Any]) -> None:
-    entry = np.frombuffer(json.dumps({"format": FORMAT, **header}).encode(), np.uint8)
-    with atomic_write(path) as temp_path, open_output(temp_path) as file:
-        np.savez(file, allow_pickle=False, **arrays, **{ENTRY: entry})
+    write_archive(path, {**arrays, ENTRY: json_bytes({"format": FORMAT, **header})})

@@ -15,7 +15,7 @@ from style.training.distributed import Cluster
 from style.training.gpu_step import GpuStep
 
 # Keys in snapshots, which keep their names whatever the code calls them.
-_STORED_CHAIN = "student"
+STORED_CHAIN = "student"
 _STORED_COUNTERS = {
     "iteration": "iteration",
     "samples": "samples",
@@ -118,7 +118,7 @@ class StyleUpdater(chainer.training.updaters.StandardUpdater):
 
     def serialize(self, serializer: Any) -> None:
         with chainer.using_device(self.network.device):
-            self.chains[0].serialize(serializer[_STORED_CHAIN])
+            self.chains[0].serialize(serializer[STORED_CHAIN])
             self.optimizer.serialize(serializer["optimizer"])
             for name, array in self._average.items():
                 serializer["average"](name, array)

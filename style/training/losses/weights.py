@@ -21,7 +21,6 @@ class LossWeights:
     detail: float = 1.0
     guide: float = 40.0  # on the broad colours of a guiding prediction
     guide_strokes: float = 0.0  # on the rest of its picture
-    guide_amount: float = 1.0  # of that prediction, at the default lambda_style
     histogram: float = 80.0
     nearest_colour: float = 0.9
     direction: float = 5.0
@@ -48,7 +47,7 @@ LOSS_WEIGHTS = {
     ),
 }
 # At full size VGG16 asks for the canvas's grain, which scratches faces. At any size it wears a prediction's
-# strokes down, so they start stronger and are held.
+# strokes down, so they are held.
 LOSS_WEIGHTS["vgg16-guided"] = LossWeights(
     fine={"pixels": 1.0},
     coarse={"conv2_2": 7, "conv3_1": 9, "conv3_3": 15},
@@ -58,7 +57,6 @@ LOSS_WEIGHTS["vgg16-guided"] = LossWeights(
     brightness=2,
     detail=2,
     guide_strokes=150,
-    guide_amount=1.4,
     histogram=130,
     variation=0.1,
 )

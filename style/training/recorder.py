@@ -19,19 +19,19 @@ from style.progress import Progress, Reporter
 from style.system.files import WriteError
 from style.training import monitor, snapshot
 from style.training.dead_channels import reset_dead_channels
+from style.training.start import Start
 from style.training.updater import StyleUpdater
 
 LOG_STEPS = 50
 SNAPSHOT_SECONDS = 30
 PREVIEW_SECONDS = 45
-_PROBE_CROPS, _PROBE_SIZE = 8, 112  # what shows which channels are dead
 
 
 class Samples(Protocol):
     """What the recorder asks of the run's photos."""
 
     def held_out_loss(self, model: Model) -> float: ...
-    def sample_crops(self, model: Model, count: int, size: int) -> np.ndarray: ...
+    def sample_crops(self, model: Model) -> np.ndarray: ...
     def preview_photo(self) -> Image.Image: ...
 
 
@@ -42,15 +42,16 @@ class Recorder(chainer.training.Extension):
         self,
         options: TrainOptions,
         updater: StyleUpdater,
-        initial: Model,
+        start: Start,
         header: dict[str, Any],
         samples: Samples,
         reporter: Reporter,
     ) -> None:
-        self._options, self._updater, self._initial = options, updater, initial
+        self._options, self._updater, self._start = options, updater, start
         self._samples, self._reporter, self._log = samples, reporter, header["log"]
-        architecture = initial.architecture
-        self._header = {"architecture": architecture.name, "parameters": architecture.parameters, **header}
+        layers = start.model.architecture
+        network = {"architecture": layers.name, "parameters": layers.parameters, "medium": start.model.medium}
+        self._header = {**network, "start": start.record, **header}
         self._pending: list[dict[str, Any]] = []
         self._noted: set[str] = set()
         self._snapshot_at = self._preview_at = time.monotonic() + SNAPSHOT_SECONDS
@@ -58,29 +59,35 @@ class Recorder(chainer.training.Extension):
     def __call__(self, trainer: chainer.training.Trainer) -> None:
         step, options = self._updater.iteration, self._options
         terms = trainer.observation.items()
-        self._pending.append({key[5:]: value.array for key, value in terms if key.startswith("main/")})
+        self._pending.append(
+            {key.removeprefix("main/"): value.array for key, value in terms if key.startswith("main/")}
+        )
         if step % LOG_STEPS == 0:
             self._flush()
         checkpoint = options.checkpoint and step % options.checkpoint == 0
         if checkpoint or time.monotonic() >= self._snapshot_at:
-            with self._optional("snapshot"):
-                arrays = self._snapshot()
-                if checkpoint:
-                    snapshot.write(options.folder / f"step-{step}.state", arrays, self._header)
+            arrays = self._capture()
+            # The snapshot comes last: a run that is killed before it takes this step again.
+            if checkpoint:
+                with self._optional("checkpoint"):
                     modelfile.write(self._model(), options.folder / f"step-{step}.model")
+                    snapshot.write(options.folder / f"step-{step}.state", arrays, self._header)
+            with self._optional("snapshot"):
+                snapshot.write(options.snapshot, arrays, self._header)
         if time.monotonic() >= self._preview_at:
             self._show(self._model())
 
     def finish(self) -> None:
-        """Writes the snapshot, the model if the run has reached its end, and then what is for people to look at."""
+        """Writes the model if the run has reached its end, the snapshot, and then what is for people to look at."""
         if not self._updater.iteration:
             return
-        finished = self._updater.progress >= 1
-        with self._optional("snapshot") if finished else contextlib.nullcontext():
-            self._snapshot()
-        model = self._model()
-        if finished:
-            modelfile.write(model, self._options.model_path)
+        finished, arrays, model = self._updater.progress >= 1, self._capture(), self._model()
+        try:
+            if finished:
+                modelfile.write(model, self._options.model_path)
+        finally:
+            with self._optional("snapshot") if finished else contextlib.nullcontext():
+                snapshot.write(self._options.snapshot, arrays, self._header)
         self._show(model)
 
     @contextlib.contextmanager
@@ -91,7 +98,7 @@ class Recorder(chainer.training.Extension):
         except WriteError as error:
             if kind not in self._noted:
                 self._noted.add(kind)
-                self._reporter.note(f"{error} Training goes on.")
+                self._reporter.note(f"{error.cause} Training goes on.")
 
     def _show(self, model: Model) -> None:
         options, updater, started = self._options, self._updater, time.monotonic()
@@ -107,7 +114,9 @@ class Recorder(chainer.training.Extension):
         with self._optional("preview"):
             path = options.folder / "previews" / f"{updater.iteration:07}.jpg"
             monitor.write_preview(path, model, self._samples.preview_photo(), options.device[0])
-            self._reporter.send(Progress("advance", "", updater.iteration, None, "steps", updater.progress, path))
+            self._reporter.send(
+                Progress("advance", done=updater.iteration, unit="steps", share=updater.progress, picture=path)
+            )
         now = time.monotonic()  # previews take a twentieth of the run at most
         self._preview_at = now + max(PREVIEW_SECONDS, updater.seconds / 10, 20 * (now - started))
 
@@ -116,10 +125,10 @@ class Recorder(chainer.training.Extension):
         counts = {"steps": updater.iteration, "crops": updater.samples, "minutes": round(updater.seconds / 60, 1)}
         training = {**self._header["training"], **counts, "start": self._header["start"]}
         about = {"credit": self._options.credit, "training": training}
-        model = replace(self._initial, weights=updater.averaged_weights(), about=about)
-        if model.architecture.upstream_layout:
+        model = replace(self._start.model, weights=updater.averaged_weights(), about=about)
+        if model.statistics is not None or model.architecture.upstream_layout:
             return model
-        return reset_dead_channels(model, self._samples.sample_crops(model, _PROBE_CROPS, _PROBE_SIZE))
+        return reset_dead_channels(model, self._samples.sample_crops(model))
 
     def _flush(self) -> None:
         """Turns the pending steps into one row of the log."""
@@ -135,18 +144,17 @@ class Recorder(chainer.training.Extension):
             raise self._diverged()
         self._log.append(row)
 
-    def _snapshot(self) -> dict[str, np.ndarray]:
+    def _capture(self) -> dict[str, np.ndarray]:
+        """The arrays of a snapshot, once they and the log are known to be finite."""
         self._flush()
         self._snapshot_at = time.monotonic() + SNAPSHOT_SECONDS
-        arrays = snapshot.capture(self._updater, self._initial, self._header["start"])
+        arrays = snapshot.capture(self._updater, self._start)
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise self._diverged()
         self._header["training"]["steps"] = self._updater.iteration
-        snapshot.write(self._options.snapshot, arrays, self._header)
         return arrays
 
     def _diverged(self) -> StyleError:
-        kept = "The last good snapshot is kept: repeat" if self._options.snapshot.exists() else "Repeat"
-        return StyleError(
-            f"the loss became NaN by step {self._updater.iteration}. {kept} the command with a lower {named('lr')}."
-        )
+        kept = " The last good snapshot is kept." if self._options.snapshot.exists() else ""
+        fix = f"Repeat the command with a lower {named('lr')}."
+        return StyleError(f"the loss became NaN by step {self._updater.iteration}.{kept}", fix=fix, kind="diverged")
