@@ -14,7 +14,7 @@ class _Wording(NamedTuple):
     fixes: Mapping[str | None, str]
 
 
-_wordings = [_Wording("`{}`".format, os.fspath, {})]
+_wordings = [_Wording("`{}`".format, os.fsdecode, {})]
 
 
 class StyleError(Exception):
