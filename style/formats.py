@@ -1,4 +1,4 @@
-"""The picture formats that are read and written, and what each can hold."""
+"""The formats that are read and written, their endings, and what each can hold."""
 
 import functools
 import importlib
@@ -16,30 +16,43 @@ class Format:
     longest_side: int = 0
     alpha: bool = True
     animated: bool = False
+    lossy: bool = False
+    tags: bool = True  # EXIF and XMP
 
 
 FORMATS = (
-    Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), 65_500, alpha=False),
+    Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), 65_500, alpha=False, lossy=True),
     Format("PNG", (".png", ".apng"), 2**31 - 1, animated=True),
-    Format("WEBP", (".webp",), 16_383, animated=True),
+    Format("WEBP", (".webp",), 16_383, animated=True, lossy=True),
     Format("TIFF", (".tif", ".tiff"), 2**31 - 1),
-    Format("BMP", (".bmp",), 2**31 - 1, alpha=False),
-    Format("GIF", (".gif",), 65_535, animated=True),
-    Format("AVIF", (".avif",), 16_384, animated=True),
-    Format("HEIF", (".heic", ".heif", ".hif"), 16_384),
+    Format("BMP", (".bmp",), 2**31 - 1, alpha=False, tags=False),
+    Format("GIF", (".gif",), 65_535, animated=True, tags=False),
+    Format("AVIF", (".avif",), 16_384, animated=True, lossy=True),
+    Format("HEIF", (".heic", ".heif", ".hif"), 16_384, lossy=True),
 )
 BY_EXTENSION = {extension: known for known in FORMATS for extension in known.extensions}
 RAW_EXTENSIONS = frozenset(
-    f".{name}" for name in "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf raw rw2 rwl sr2 srw x3f".split()
+    f".{name}"
+    for name in """3fr arw bay cap cr2 cr3 crw dcr dcs dng drf eip erf fff gpr iiq k25 kdc mdc mef mos mrw nef nrw orf
+    ori pef ptx pxn raf raw rw2 rwl rwz sr2 srf srw sti x3f""".split()
 )
 RAW = Format("camera RAW", tuple(sorted(RAW_EXTENSIONS)))
 READ_ONLY = (Format("PSD", (".psd", ".psb")), Format("JPEG XL", (".jxl",)), RAW)
 READ_ONLY_EXTENSIONS = frozenset(extension for known in READ_ONLY for extension in known.extensions)
+PICTURE_EXTENSIONS = frozenset(BY_EXTENSION) | READ_ONLY_EXTENSIONS
 VIDEO_EXTENSIONS = frozenset(
     f".{name}"
     for name in """264 3g2 3gp asf avi divx dv f4v flv h264 h265 hevc insv ivf lrv m1v m2t m2ts m2v m4v mjpeg mkv mod
     mov mp4 mpe mpeg mpg mts mxf nut ogv qt rm rmvb tod ts vob webm wmv wtv y4m""".split()
 )
+# The videos that are written: FFmpeg's name for each ending, and the endings that can hold each value of `codec`.
+CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm"}
+CODEC_ENDINGS = {
+    "h264": (".mp4", ".m4v", ".mov", ".mkv"),
+    "prores422": (".mov", ".mkv"),
+    "prores4444": (".mov", ".mkv"),
+}
+ANIMATION_EXTENSIONS = (".gif", ".webp", ".apng")  # a clip gives a still for any other picture's ending
 
 # How files begin. The first match counts.
 _STARTS = {
@@ -112,7 +125,7 @@ def is_clip(path: Path) -> bool:
 def of_output(path: Path) -> Format:
     if path.suffix.lower() not in BY_EXTENSION:
         endings = ", ".join(known.extensions[0] for known in FORMATS)
-        raise StyleError(f"cannot write a picture as {path.name}. End the name in one of {endings}.")
+        raise StyleError(f"cannot write a picture as {path.name}.", "output", fix=f"End the name in one of {endings}.")
     return BY_EXTENSION[path.suffix.lower()]
 
 

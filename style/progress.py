@@ -1,13 +1,18 @@
 """How long calls report what they do, and learn that they should stop."""
 
 import threading
+import time
 import warnings
+from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from style.errors import Cancelled
+
+_RATE_SECONDS = 60  # the time left goes by the speed over this long,
+_LEAST_RATE_SECONDS = 2  # and over less it would be a wild guess
 
 
 @dataclass(frozen=True)
@@ -20,11 +25,13 @@ class Progress:
 
     kind: Literal["info", "note", "warning", "error", "advance"]
     message: str = ""
-    done: int = 0
+    done: int = 0  # with what earlier runs finished
     total: int | None = None
     unit: str = ""  # what `done` counts: photos, frames, steps or MB
     share: float = 0.0  # of the whole, from 0 to 1
     picture: Path | None = None  # a picture that was just written: an output, or a training preview
+    per_minute: float | None = None  # of `unit`; this and the next are None until there is a speed to go by
+    seconds_left: float | None = None
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,27 @@ class Reporter:
 
     callback: Callable[[Progress], object] | None = None
     cancel: threading.Event | None = None
+    _recent: dict[str, deque[tuple[float, Progress]]] = field(
+        default_factory=lambda: defaultdict(deque), init=False, repr=False, compare=False
+    )
 
     def send(self, event: Progress) -> None:
         if self.callback:
-            self.callback(event)
+            self.callback(self._with_speed(event) if event.kind == "advance" else event)
+
+    def _with_speed(self, event: Progress) -> Progress:
+        now, recent = time.monotonic(), self._recent[event.unit]
+        if recent and event.done < recent[-1][1].done:  # the next clip or download
+            recent.clear()
+        recent.append((now, event))
+        while len(recent) > 2 and recent[1][0] < now - _RATE_SECONDS:
+            recent.popleft()
+        seconds, first = now - recent[0][0], recent[0][1]
+        if seconds < _LEAST_RATE_SECONDS or event.done <= first.done:
+            return event
+        gained = event.share - first.share
+        left = seconds * (1 - event.share) / gained if gained > 0 else None
+        return replace(event, per_minute=60 * (event.done - first.done) / seconds, seconds_left=left)
 
     def info(self, message: str) -> None:
         self.send(Progress("info", message))

@@ -6,12 +6,12 @@ import signal
 import sys
 
 from style.cli import console
-from style.cli.flags import Parser, UsageError, spelt
+from style.cli.flags import Parser, UsageError
 from style.errors import Cancelled, StyleError, reason, spelling
+from style.options.command import command_line, flag
 from style.system import mpi
 from style.system.files import advice
 from style.system.memory import is_out_of_memory
-from style.system.shell import command_line
 from style.version import __version__
 
 COMMANDS = {
@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None, command: str | None = None) -> int:
     console.prepare()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we share the cores ourselves, and its idle threads spin
     try:
-        with spelling(spelt):
+        with spelling(flag):
             status = _run(sys.argv[1:] if arguments is None else arguments, command)
         if not (failure := console.output_failure()):
             return status
@@ -78,7 +78,9 @@ def _run(arguments: list[str], command: str | None) -> int:
             raise UsageError(f"{arguments[0]} is not a command. To paint it, run: {meant}")
         command, arguments = parser.parse_args(arguments[:1] or ["--help"]).command, arguments[1:]
         program = f"chainer-style {command}"
-    args = command_parser(command, program).parse_intermixed_args(arguments)
+    parser = command_parser(command, program)
+    # Flags may stand between the files, but argparse cannot allow that beside subcommands.
+    args = parser.parse_args(arguments) if command == "library" else parser.parse_intermixed_args(arguments)
     from style.images.decode import allow_large_files
 
     allow_large_files()

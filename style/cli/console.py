@@ -11,7 +11,7 @@ from typing import Any
 from style.progress import Progress
 from style.system.files import short_paths
 
-_PLAIN_SECONDS = 10
+_FIRST_LINE_SECONDS, _LINE_SECONDS = 2, 10
 # A file's name may hold these, and must not break a line or steer the terminal.
 _CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(9), *range(10, 32), *range(127, 160))}
 _bars: list[Any] = []
@@ -72,59 +72,20 @@ def duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
 
 
-class Bar:
-    """A bar with rate and time left, or a plain line every few seconds when output is piped."""
-
-    def __init__(self, unit: str) -> None:
-        self._unit = unit
-        self._start: tuple[float, int, float] | None = None
-        self._next_line = 0.0
-        self._bar: Any = None
-
-    def __enter__(self) -> "Bar":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._bar is not None:
-            _bars.pop().close()
-
-    def update(self, done: int, share: float, label: str | None = None) -> None:
-        """Shows how far the work is. The first call starts the clock."""
-        now = time.monotonic()
-        if self._start is None:
-            self._start, self._next_line = (now, done, share), now + 2
-        seconds, items, gained = now - self._start[0], done - self._start[1], share - self._start[2]
-        text = f"{label or done} {self._unit}"
-        if seconds > 0 and items > 0:
-            text += f", {60 * items / seconds:.0f} a minute"
-            text += f", {duration(seconds * (1 - share) / gained)} left" if gained > 0 else ""
-        if sys.stderr.isatty():
-            self._draw(share, text)
-        elif now >= self._next_line:
-            self._next_line = now + _PLAIN_SECONDS
-            warn(f"{share:4.0%} {text}")
-
-    def _draw(self, share: float, text: str) -> None:
-        if self._bar is None:
-            from tqdm import tqdm
-
-            layout = "{percentage:3.0f}% |{bar}| {desc}"
-            self._bar = tqdm(total=1.0, bar_format=layout, miniters=0, dynamic_ncols=True, leave=False)
-            _bars.append(self._bar)
-        self._bar.set_description_str(text, refresh=False)
-        self._bar.n = share
-        self._bar.update(0)
-
-
-class Display(contextlib.ExitStack):
-    """A `progress` callback that prints messages, and keeps a bar for the present unit.
+class Display(contextlib.AbstractContextManager):
+    """A `progress` callback that prints messages, and a bar or, when piped, a plain line every few seconds.
 
     `info` prints what is happening. With `quiet`, only warnings and errors are printed.
     """
 
     def __init__(self, info: Callable[[str], None] = say, quiet: bool = False) -> None:
-        super().__init__()
-        self._info, self._quiet, self._unit, self._done, self._bar = info, quiet, "", 0, Bar("")
+        self._info, self._quiet = info, quiet
+        self._next_line: float | None = None
+        self._bar: Any = None
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            _bars.pop().close()
 
     def __call__(self, event: Progress) -> None:
         if self._quiet and event.kind not in ("warning", "error"):
@@ -133,9 +94,28 @@ class Display(contextlib.ExitStack):
             self._info(event.message)
         elif event.kind != "advance":
             warn(f"{event.kind}: {event.message}")
-        else:
-            if event.unit != self._unit or event.done < self._done:
-                self.close()
-                self._unit, self._bar = event.unit, self.enter_context(Bar(event.unit))
-            self._done = event.done
-            self._bar.update(event.done, event.share, f"{event.done}/{event.total}" if event.total else None)
+        elif sys.stderr.isatty():
+            self._draw(event)
+        elif self._next_line is None:
+            self._next_line = time.monotonic() + _FIRST_LINE_SECONDS
+        elif time.monotonic() >= self._next_line:
+            self._next_line = time.monotonic() + _LINE_SECONDS
+            warn(f"{event.share:4.0%} {_counts(event)}")
+
+    def _draw(self, event: Progress) -> None:
+        if self._bar is None:
+            from tqdm import tqdm
+
+            layout = "{percentage:3.0f}% |{bar}| {desc}"
+            self._bar = tqdm(total=1.0, bar_format=layout, miniters=0, dynamic_ncols=True, leave=False)
+            _bars.append(self._bar)
+        self._bar.set_description_str(_counts(event), refresh=False)
+        self._bar.n = event.share
+        self._bar.update(0)
+
+
+def _counts(event: Progress) -> str:
+    text = f"{event.done}/{event.total} {event.unit}" if event.total else f"{event.done} {event.unit}"
+    if event.per_minute is not None:
+        text += f", {event.per_minute:.0f} a minute"
+    return text if event.seconds_left is None else f"{text}, {duration(event.seconds_left)} left"

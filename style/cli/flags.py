@@ -3,14 +3,16 @@
 import argparse
 import difflib
 import math
+import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 from style.options import Options, fields
+from style.options.command import SHORT_FLAGS, long_flag
 
-_SHORT = {"model": "-m", "output": "-o", "device": "-g", "style_image": "-s", "dataset": "-d", "epoch": "-e"}
-_SHORT |= {"batchsize": "-b", "lr": "-l", "initmodel": "-i", "resume": "-r", "checkpoint": "-c"}
-_LONG = {"device": "--gpu"}
+_FLAG = re.compile(r"(?<![\w-])--?[a-z]\w*")
+# Two of these mean both. For any other flag the last counts, so that a script can override its own settings.
+_ONCE = ("model", "style_image", "mask", "detail", "dataset")
 
 
 class UsageError(Exception):
@@ -20,25 +22,28 @@ class UsageError(Exception):
 class Parser(argparse.ArgumentParser):
     """Raises UsageError, with a guess at what was meant, in place of printing the usage."""
 
-    def __init__(self, program: str, description: str | None, epilog: str | None) -> None:
+    def __init__(self, prog: str, description: str | None = None, epilog: str | None = None, **more: Any) -> None:
         # An abbreviation that works today would break when a later flag shares its start.
-        super().__init__(
-            program, None, description, epilog, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
-        )
-
-    def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
-        """Also accepts hyphens in flags, which are spelt with underscores as upstream's are."""
-        known = self._option_string_actions
-        known.update({name.replace("_", "-"): action for name, action in known.items()})
-        return super().parse_intermixed_args(args, namespace)
+        more |= {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
+        super().__init__(prog, description=description, epilog=epilog, **more)
 
     def error(self, message: str) -> NoReturn:
         unknown = message.partition("unrecognized arguments: ")[2].split()
-        flag, known = unknown[0].split("=")[0] if unknown else "", self._option_string_actions
+        flag, known = unknown[0].split("=")[0] if unknown else "", _FLAG.findall(self.format_help())
         if flag == "--style" and "-m" in known:
             raise UsageError("there is no flag --style. Name a style with -m, or give a painting with -s.")
-        close = difflib.get_close_matches(flag, known, 1) if unknown else []
+        close = difflib.get_close_matches(flag, set(known) - {flag}, 1) if unknown else []
         raise UsageError(f"{message}. " + (f"Did you mean {close[0]}?" if close else f"See {self.prog} --help."))
+
+
+class Once(argparse.Action):
+    """Stores a value, and refuses a second one, which would silently take its place."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(namespace, self.dest, None) not in (None, value):
+            fix = "To mix styles, use --blend NAME:WEIGHT." if self.dest == "model" else "Leave out one of them."
+            raise UsageError(f"{flag} is given twice. {fix}")
+        setattr(namespace, self.dest, value)
 
 
 def typed(parse: fields.Parser) -> Callable[[str], Any]:
@@ -60,24 +65,18 @@ def number(kind: type, low: float, high: float = math.inf) -> Callable[[str], An
 path = typed(fields.path)
 
 
-def spelt(option: str) -> str:
-    """The flag that messages give for an option's Python name."""
-    return _SHORT.get(option, f"--{option}")
-
-
-def add_options(parser: Parser, group: type[Options], *only: str, title: str | None = None) -> None:
-    """Adds a flag for each option of `group`, or for `only` those. A flag that is not given is None."""
-    section = parser.add_argument_group(title) if title else parser
-    for name, declared in group.declarations().items():
-        if only and name not in only:
-            continue
+def add_options(parser: Any, group: type[Options], *only: str) -> None:
+    """Adds to a parser or its section a flag for `only` those options of `group`, or for all. One not given is None."""
+    declarations = group.declarations()
+    for name in only or declarations:
+        declared, long = declarations[name], long_flag(name)
         how: dict[str, Any] = {"action": "store_true", "default": None}
         if declared.parse is not fields.switch:
-            how = {"type": typed(declared.parse), "metavar": declared.metavar}
-        if declared.repeatable:
-            how["action"] = "extend"
-        names = [*([_SHORT[name]] if name in _SHORT else []), _LONG.get(name, f"--{name}")]
-        section.add_argument(*names, dest=name, help=declared.help, **how)
+            action = "extend" if declared.repeatable else Once if name in _ONCE else "store"
+            how = {"type": typed(declared.parse), "metavar": declared.metavar, "action": action}
+        parser.add_argument(*filter(None, [SHORT_FLAGS.get(name), long]), dest=name, help=declared.help, **how)
+        if "_" in long:  # upstream's flags have underscores, and most people type hyphens
+            parser.add_argument(long.replace("_", "-"), dest=name, help=argparse.SUPPRESS, **how)
 
 
 def given(args: argparse.Namespace, *groups: type[Options]) -> dict[str, Any]:

@@ -3,17 +3,15 @@
 import argparse
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import style
 from style.cli import console, flags
 from style.cli.streams import DASH, Streams
-from style.errors import StyleError
+from style.errors import spelling
 from style.options import ModelOptions, OutputOptions, StyleOptions, fields
 from style.options.output import CLIP_FORMATS
-from style.progress import Progress
 from style.system.files import long_path
 
 EXAMPLES = """examples:
@@ -32,7 +30,7 @@ def add_flags(parser: flags.Parser) -> None:
     add("--json", action="store_true", help="print a JSON summary; messages go to standard error")
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")
     for title, group in _GROUPS.items():
-        flags.add_options(parser, group, title=title)
+        flags.add_options(parser.add_argument_group(title), group)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -43,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     if DASH in args.input and len(args.input) > 1:
         raise flags.UsageError("- reads one file from standard input. Paint the others in a run of their own.")
     say = console.warn if args.json or args.out == DASH else console.say
-    with Streams() as streams, console.Display(say, args.quiet) as display:
+    with Streams() as streams, spelling(show=streams.shown), console.Display(say, args.quiet) as display:
         record = _paint(args, streams, display)
     if not args.quiet:
         say(_summary(record))
@@ -60,15 +58,7 @@ def _paint(args: argparse.Namespace, streams: Streams, display: console.Display)
         inputs = [streams.read_input(args.format in CLIP_FORMATS or is_video(Path(out or "")))]
     if args.out == DASH:
         out = streams.output_path(list(map(fields.path, inputs)), args.format, args.frames)
-
-    def progress(event: Progress) -> None:
-        display(replace(event, message=streams.shown(event.message)))
-
-    try:
-        record = style.paint_files(inputs, out, progress=progress, **flags.given(args, *_GROUPS.values()))
-    except StyleError as error:
-        error.args = (streams.shown(str(error)),)
-        raise
+    record = style.paint_files(inputs, out, progress=display, **flags.given(args, *_GROUPS.values()))
     if args.out == DASH:
         streams.write_output(out)
     return record | {"output": streams.shown(record["output"])}

@@ -7,7 +7,7 @@ from typing import Any
 import style
 from style.cli import console, flags
 from style.errors import StyleError
-from style.system.shell import quoted
+from style.options.command import as_arguments, quoted
 
 EXAMPLES = """examples:
   %(prog)s painted.jpg
@@ -46,11 +46,4 @@ def _lines(record: dict[str, Any]) -> list[str]:
 
 
 def _as_flags(options: dict[str, Any]) -> str:
-    """The options as they would be typed."""
-    words = []
-    for name, value in options.items():
-        for each in value if name == "blend" and isinstance(value, list) else [value]:
-            parts = each if isinstance(each, list) else [each]
-            texts = [str(part).removesuffix(".0") if isinstance(part, float) else str(part) for part in parts]
-            words += [flags.spelt(name), *([] if each is True else [("x" if name == "fit" else ":").join(texts)])]
-    return " ".join(map(quoted, words))
+    return " ".join(map(quoted, as_arguments(options)))

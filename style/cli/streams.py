@@ -1,6 +1,7 @@
 """Lets `-` stand for standard input and standard output, by way of temporary files."""
 
 import contextlib
+import os
 import re
 import shutil
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from style.cli import console
 from style.cli.flags import UsageError
-from style.errors import StyleError, reason
+from style.errors import PathLike, StyleError, reason
 
 DASH = "-"
 # A pipe has no name to tell a clip by. These begin MP4 and MOV, Matroska and WebM, AVI, FLV, and MPEG's two streams.
@@ -30,11 +31,9 @@ class Streams(contextlib.ExitStack):
         self._names[str(path)] = shown
         return path
 
-    def shown(self, message: str) -> str:
-        """`message` with the streams' names in place of their files'."""
-        for path, name in self._names.items():
-            message = message.replace(path, name)
-        return message
+    def shown(self, path: PathLike) -> str:
+        """A file's name for messages, in which a temporary file is the stream that it stands for."""
+        return self._names.get(os.fspath(path), os.fspath(path))
 
     def read_input(self, as_clip: bool) -> Path:
         """Copies standard input to a file. With `as_clip`, whatever is not a picture is taken for a clip."""
@@ -44,7 +43,7 @@ class Streams(contextlib.ExitStack):
             raise UsageError("- reads standard input, and nothing is piped into it. Name a file instead.")
         start = sys.stdin.buffer.read(200)
         if not start:
-            raise StyleError("standard input is empty. Check the command before the pipe.")
+            raise StyleError("standard input is empty.", fix="Check the command before the pipe.")
         is_clip = (as_clip or _CLIP_START.match(start)) and not formats.sniff(start)
         path = self._temp_path("stdin.mp4" if is_clip else "stdin", "standard input")
         with open(path, "wb") as file:
@@ -76,4 +75,4 @@ class Streams(contextlib.ExitStack):
             sys.stdout.buffer.flush()
         except OSError as error:
             console.discard(sys.stdout)
-            raise StyleError(f"cannot write standard output: {reason(error)}. Check where it leads.") from error
+            raise StyleError(f"cannot write standard output: {reason(error)}.", fix="Check where it leads.") from error

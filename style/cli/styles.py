@@ -1,7 +1,6 @@
 """List the styles. Given photos or a clip, also paint them in each style on one contact sheet."""
 
 import argparse
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from style.cli import console, flags
 from style.errors import StyleError
 from style.options import ModelOptions, OutputOptions, StyleOptions
 from style.options.model import DEFAULT_STYLE
-from style.options.picture import CLIP_PIXELS, auto_scale
+from style.options.strokes import stroke_scale, working_size
 from style.progress import Reporter
 
 if TYPE_CHECKING:
@@ -25,7 +24,6 @@ EXAMPLES = """examples:
 _MOST_PHOTOS, _MOST_VALUES = 6, 8
 _BOX, _SMALL_BOX, _FEW = (900, 900), (640, 640), 12  # of each picture, on a sheet of few and of many
 _STRENGTHS, _STROKES = (0.5, 0.75, 1.0), (0.7, 1, 2)  # the strokes are multiples of auto's
-_MIXED = ("photo_colors", "keep_colors", "keep_skin", "mask")  # `style.mix` applies these, with the strength
 
 Cells = list[tuple[str, "Image"]]
 
@@ -49,8 +47,8 @@ def add_flags(parser: flags.Parser) -> None:
     add("--strengths", type=_values_of("strength"), metavar="A,B", help="the grid's columns (default: 0.5,0.75,1)")
     add("--strokes", type=_values_of("stroke"), metavar="A,B", help="the grid's rows (default: by the photo)")
     flags.add_options(parser, OutputOptions, "start")
-    flags.add_options(parser, ModelOptions, title="one style in place of all")
-    flags.add_options(parser, StyleOptions, title="the picture")
+    flags.add_options(parser.add_argument_group("one style in place of all"), ModelOptions)
+    flags.add_options(parser.add_argument_group("the picture"), StyleOptions)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -78,7 +76,11 @@ def run(args: argparse.Namespace) -> int:
     size = options.pop("size", None)
     photos = {path: _read(path, args.start, size) for path in paths}
     if not grid and "stroke" not in options:
-        photos |= {path: _at_clip_size(frame) for path, frame in photos.items() if _is_clip(path)}
+        photos |= {
+            path: _thumbnail(frame, working_size(frame.size, None, is_clip=True))
+            for path, frame in photos.items()
+            if _is_clip(path)
+        }
     columns: int | None
     with console.Display() as display:
         if grid:
@@ -131,12 +133,6 @@ def _read(path: Path, start: float | None, size: int | None) -> "Image":
     return style.read_frame(path, start, size)
 
 
-def _at_clip_size(frame: "Image") -> "Image":
-    """A frame at the size that our networks paint a clip at by default."""
-    scale = math.sqrt(CLIP_PIXELS / (frame.width * frame.height))
-    return _thumbnail(frame, (round(frame.width * scale), round(frame.height * scale)))
-
-
 def _painter(options: dict[str, Any], reporter: Reporter) -> "style.Painter":
     if "style_image" not in options:
         return style.load(**options)
@@ -179,10 +175,14 @@ def _grid(
     for name, values in (("strength", strengths), ("stroke", strokes)):
         if name in options and values:
             raise flags.UsageError(f"--{name} does not go with --{name}s. Leave out one of them.")
-    auto = max(1, auto_scale(photo.width * photo.height))
+    auto = max(1, stroke_scale(photo.width * photo.height, "auto"))
     strengths = strengths or ([options["strength"]] if "strength" in options else _STRENGTHS)
     strokes = strokes or ([options["stroke"]] if "stroke" in options else [round(auto * k, 1) for k in _STROKES])
-    mixed = {name: options[name] for name in _MIXED if name in options}
+    mixed = {
+        name: options[name]
+        for name, each in StyleOptions.declarations().items()
+        if each.after_network and name in options
+    }
     painter = _painter({name: value for name, value in options.items() if name not in mixed}, reporter)
     box = options.get("fit") or (_BOX if len(strengths) * len(strokes) < _FEW else _SMALL_BOX)
     cells, small = [], _thumbnail(photo, box)
@@ -191,5 +191,5 @@ def _grid(
         painted = painter(photo, stroke=stroke, strength=1, fit=box)
         for strength in strengths:
             caption = f"--strength {strength:g} --stroke {stroke if isinstance(stroke, str) else f'{stroke:g}'}"
-            cells.append((caption, style.mix(small, painted, strength=strength, **mixed)))
+            cells.append((caption, style.mix(small, painted, **mixed | {"strength": strength})))
     return cells, len(strengths)

@@ -26,6 +26,7 @@ STORED_NAMES = {
     "keep_skin": "keep_skin",
     "mask": "mask",
     "median_filter": "median_filter",
+    "metadata": "metadata",
     "no_steady": "steady",
     "padding": "padding",
     "photo_colors": "photo_colors",

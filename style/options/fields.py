@@ -4,8 +4,10 @@ A parser takes a Python value or the text of a flag. It returns the value in its
 what it expected.
 """
 
+import contextlib
 import dataclasses
 import difflib
+import enum
 import math
 import numbers
 import os
@@ -20,12 +22,36 @@ from style.errors import StyleError, named
 Parser = Callable[[Any], Any]
 
 
+class Scope(enum.Enum):
+    """What a run must hold for an option to have an effect. Each value ends the sentence "it is for ..."."""
+
+    FOLDERS = "folders"
+    FRAMES = "a folder of numbered frames"
+    JOINED_FRAMES = "frames that become one clip"
+    CLIPS = "clips"
+    CLIP_PARTS = "clips that stay clips"
+    MOTION = "clips, animations and numbered frames"
+    VIDEO = "video files"
+    LOSSY = "JPEG, WebP, AVIF, HEIC, and video other than ProRes"
+    RESOLUTION = "still pictures other than GIF"
+    LOCATION = "videos, and photos other than GIF and BMP"
+    CONVERTED = "a kind of file that is not among these"
+
+
 @dataclass(frozen=True)
 class Declaration:
     parse: Parser
     help: str
     metavar: str | None = None
     repeatable: bool = False  # the flag may be given several times, and `parse` takes a list of its values
+    separator: str = ","  # between the parts of one value, as it is typed
+    after_network: bool = False  # `mix` can apply it to a picture that is already painted
+    applies_to: Scope | None = None
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        """The lowest and the highest value of a number."""
+        return (self.parse.low, self.parse.high) if isinstance(self.parse, Number) else None
 
     def checked(self, value: object) -> Any:
         """Parses `value`. The ValueError says what was expected and what came."""
@@ -35,9 +61,9 @@ class Declaration:
             raise ValueError(f"expected {error}, not {reprlib.repr(value)}") from None
 
 
-def option(default: Any, parse: Parser, help: str, metavar: str | None = None, repeatable: bool = False) -> Any:
-    """A field of an `Options` class."""
-    return dataclasses.field(default=default, metadata={"option": Declaration(parse, help, metavar, repeatable)})
+def option(default: Any, parse: Parser, help: str, metavar: str | None = None, **more: Any) -> Any:
+    """A field of an `Options` class. `more` are further fields of its `Declaration`."""
+    return dataclasses.field(default=default, metadata={"option": Declaration(parse, help, metavar, **more)})
 
 
 @dataclass(frozen=True)
@@ -74,26 +100,31 @@ def split(values: dict[str, Any], *groups: type[Options]) -> list[Any]:
         if name not in known:
             close = difflib.get_close_matches(name, known, 1)
             fix = f"Did you mean {named(close[0])}?" if close else f"Use one of: {', '.join(known)}."
-            raise StyleError(f"there is no option {named(name)} here. {fix}", name)
+            raise StyleError(f"there is no option {named(name)} here.", name, fix=fix)
     return [group(**{name: values[name] for name in group.declarations() if name in values}) for group in groups]
 
 
-def number(kind: type, low: float, high: float = math.inf) -> Parser:
+@dataclass(frozen=True)
+class Number:
     """Parses an int or a float from `low` to `high`."""
-    accepted = (str, numbers.Integral if kind is int else numbers.Real)
 
-    def parse(value: Any) -> Any:
-        try:
+    kind: type
+    low: float
+    high: float
+
+    def __call__(self, value: Any) -> Any:
+        accepted = (str, numbers.Integral if self.kind is int else numbers.Real)
+        with contextlib.suppress(ValueError, OverflowError):
             if isinstance(value, accepted) and not isinstance(value, bool):
-                parsed = kind(value)
-                if low <= parsed <= high and math.isfinite(parsed):
+                parsed = self.kind(value)
+                if self.low <= parsed <= self.high and math.isfinite(parsed):
                     return parsed
-        except (ValueError, OverflowError):
-            pass
-        span = f"from {low:g} to {high:g}" if high < math.inf else f"of at least {low:g}"
-        raise ValueError(f"{'a whole number' if kind is int else 'a number'} {span}")
+        span = f"from {self.low:g} to {self.high:g}" if self.high < math.inf else f"of at least {self.low:g}"
+        raise ValueError(f"{'a whole number' if self.kind is int else 'a number'} {span}")
 
-    return parse
+
+def number(kind: type, low: float, high: float = math.inf) -> Parser:
+    return Number(kind, low, high)
 
 
 def switch(value: Any) -> bool:
@@ -134,12 +165,27 @@ def path(value: Any) -> Path:
     return Path(os.path.expanduser(name_or_path(value)))
 
 
+def file_bytes(file: Any) -> bytes:
+    """All of an open binary file. One that can seek is read from its start, as Pillow would, so it can serve twice."""
+    try:
+        if getattr(file, "seekable", bool)():
+            file.seek(0)
+        data = file.read()
+    except (OSError, ValueError):  # closed, not open for reading, or decoding its bytes as text
+        data = None
+    if not isinstance(data, bytes):
+        raise ValueError("a file that is open for reading in binary mode")
+    return data
+
+
 def picture(value: Any) -> Any:
-    """Parses a path, or passes on a file's bytes, a Pillow image or an array."""
+    """Parses a path, reads an open binary file, or passes on a file's bytes, a Pillow image or an array."""
+    if hasattr(value, "read"):
+        value = file_bytes(value)
     if isinstance(value, str | os.PathLike):
         return path(value)
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if not hasattr(type(value), "__array_interface__"):
-        raise ValueError("a path, a file's bytes, a Pillow image or a uint8 array")
+        raise ValueError("a path, a binary file or its bytes, a Pillow image or a uint8 array")
     return value

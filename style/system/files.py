@@ -15,7 +15,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from style.errors import StyleError, named, reason
+from style.errors import StyleError, named, reason, shown
 
 Result = TypeVar("Result")
 
@@ -25,7 +25,7 @@ _ROOM_TO_SPARE = 2**31  # bytes
 _RETRY_SECONDS = (0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
 _LONG_PATH = 220  # Windows stops at 260 characters, and a temporary name must fit too
 _EXTENDED = "\\\\?\\"
-_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|^(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|$)', re.IGNORECASE)
+NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|^(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|$)', re.IGNORECASE)
 _TEMP_NAME = re.compile(r"(\.[0-9a-f]{16})(\.[0-9a-f]{8})?\.part")
 
 
@@ -33,7 +33,7 @@ class WriteError(StyleError):
     """The system refused a write."""
 
     def __init__(self, path: Path, error: OSError) -> None:
-        super().__init__(f"cannot write {path}: {reason(error)}. {advice(error, path)}")
+        super().__init__(f"cannot write {shown(path)}: {reason(error)}.", fix=advice(error, path))
 
 
 def advice(error: OSError, path: Path | None = None, elsewhere: str | None = None) -> str:
@@ -71,7 +71,7 @@ def folded(name: str) -> str:
 
 def check_name(path: Path) -> None:
     """Refuses a name that Windows forbids, or would take for a device."""
-    if WINDOWS and any(_NOT_ON_WINDOWS.search(part) for part in path.parts[bool(path.anchor) :]):
+    if WINDOWS and any(NOT_ON_WINDOWS.search(part) for part in path.parts[bool(path.anchor) :]):
         raise WriteError(path, OSError(errno.EINVAL, "Windows does not allow this name"))
 
 
@@ -94,6 +94,13 @@ def real_path(path: Path) -> str:
     except OSError:
         full = os.path.abspath(path)
     return short_paths(full)
+
+
+def same_file(a: Path, b: Path) -> bool:
+    try:
+        return os.path.samefile(long_path(a), long_path(b))
+    except OSError:
+        return False
 
 
 def retried(action: Callable[[], Result]) -> Result:
@@ -167,11 +174,14 @@ def _size(path: Path) -> int | None:
 
 
 @contextlib.contextmanager
-def atomic_write(path: Path, tidy: bool = True) -> Iterator[Path]:
+def atomic_write(
+    path: Path, tidy: bool = True, before_rename: Callable[[Path], object] = lambda _: None
+) -> Iterator[Path]:
     """Yields a path to write, which takes the place of `path` if the block succeeds.
 
     Each writer has a temporary name of its own. With `tidy`, what killed writers of `path` left is then removed; that
-    lists the folder, so a caller with many files does it once, with `leftovers`.
+    lists the folder, so a caller with many files does it once, with `leftovers`. `before_rename` gets the whole file
+    at the last moment, and may refuse. Users' outputs go through `replacing`, which knows what may be replaced.
     """
     check_name(path)
     temp_path = long_path(temp_path_for(path).with_suffix(f".{os.urandom(4).hex()}.part"))
@@ -182,11 +192,13 @@ def atomic_write(path: Path, tidy: bool = True) -> Iterator[Path]:
         yield temp_path
         with retried(lambda: open(temp_path, "rb+", buffering=0)) as written:
             os.fsync(written.fileno())
+        before_rename(temp_path)
         retried(lambda: os.replace(temp_path, long_path(path)))
     except BaseException as error:
         remove(temp_path)
         if isinstance(error, FileNotFoundError) and str(error.filename) == str(temp_path) and os.path.isfile(path):
-            raise StyleError(f"another run wrote {path} meanwhile. Give each run its own {named('output')}.") from error
+            fix = f"Give each run its own {named('output')}."
+            raise StyleError(f"another run wrote {shown(path)} meanwhile.", fix=fix) from error
         if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             raise WriteError(path, error) from error
         raise
@@ -207,25 +219,26 @@ def check_writable(folder: Path) -> None:
         finally:
             remove(probe)
     except (FileExistsError, NotADirectoryError) as error:
-        raise StyleError(
-            f"cannot write to {folder}: a file is in the way. Choose another place with {named('output')}."
-        ) from error
+        fix = f"Choose another place with {named('output')}."
+        raise StyleError(f"cannot write to {shown(folder)}: a file is in the way.", "output", fix=fix) from error
     except OSError as error:
         raise WriteError(folder, error) from error
 
 
 @contextlib.contextmanager
-def file_lock(lock_file: Path, place: Path) -> Iterator[None]:
-    """Keeps other runs out of `place`. The system drops the lock when its process dies."""
+def file_lock(lock_file: Path, place: Path, wait: bool = False) -> Iterator[None]:
+    """Keeps other runs out of `place`, and refuses if one is there, unless told to `wait`.
+
+    The system drops the lock when its process dies.
+    """
     import filelock  # slow to import, and one photo needs no lock
 
-    lock = filelock.FileLock(long_path(lock_file), timeout=0)
+    lock = filelock.FileLock(long_path(lock_file), timeout=-1 if wait else 0, thread_local=False)
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise StyleError(
-            f"another run is writing to {place}. Wait for it, or choose another place with {named('output')}."
-        ) from None
+        fix = f"Wait for it, or choose another place with {named('output')}."
+        raise StyleError(f"another run is writing to {shown(place)}.", fix=fix, kind="locked") from None
     except (NotImplementedError, OSError):
         pass  # some network disks have no locks
     try:

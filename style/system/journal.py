@@ -63,13 +63,17 @@ class Journal:
         """Whether a file of this name was ever written."""
         return folded(name.as_posix()) in self._records
 
-    def records_of(self, name: Path) -> list[Record]:
-        """The records that describe the file `name` as it is now: none if it was made or edited elsewhere."""
+    def records_of(self, name: Path, verify: bool = False) -> list[Record]:
+        """The records that describe the file `name` as it is now: none if it was made or edited elsewhere.
+
+        Its size and date settle that where they can, unless `verify` asks for its checksum, as before replacing it.
+        """
         records, path = self._records.get(folded(name.as_posix())), long_path(self.folder / name)
         if not records or not os.path.isfile(path):
             return []
         written = stamp(path)
-        if matching := [record for record in records if record["written"] == written]:
+        matching = [record for record in records if record["written"] == written]
+        if len({record["crc32"] for record in matching}) == 1 and not verify:
             return matching
         same_size = [record for record in records if record["written"][0] == written[0]]
         total = same_size and checksum(path)  # copying a folder changes its dates

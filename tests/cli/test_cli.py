@@ -69,11 +69,11 @@ def test_help(command, capsys):
 
 
 def test_piped_progress_is_plain_lines(capsys, monkeypatch):
-    clock = iter([0, 1, 30])
     with monkeypatch.context() as patch, console.Display() as display:
-        patch.setattr(console.time, "monotonic", lambda: next(clock))
-        for done in (0, 1, 25):
-            Reporter(display).advance(done, 100, "photos")
+        reporter = Reporter(display)
+        for now, done in ((0, 0), (1, 1), (30, 25)):
+            patch.setattr(console.time, "monotonic", lambda now=now: now)
+            reporter.advance(done, 100, "photos")
     assert capsys.readouterr().err == " 25% 25/100 photos, 50 a minute, 2 min left\n"
 
 

@@ -15,7 +15,6 @@ from style.jobs import settings
 from style.model import file as modelfile
 from style.options import OutputOptions, StyleOptions
 from style.options.output import NOT_STORED
-from style.pipeline import strokes
 from style.pipeline.stylizer import Stylizer
 from style.weights import catalog
 
@@ -123,7 +122,7 @@ def test_every_stored_option_changes_the_digest():
     values = {"blend": {OTHER_MODEL: 0.5}, "dpi": 300, "fit": "9x9", "mask": scene(4, 4), "codec": "h264", "stroke": 1}
     values |= dict.fromkeys(["frames", "keep_colors", "keep_gps", "keep_skin", "no_steady"], True)
     values |= dict.fromkeys(["median_filter", "padding", "quality", "seed", "size", "start", "end", "fps"], 3)
-    values |= {"photo_colors": 0.5, "strength": 0.5}
+    values |= {"photo_colors": 0.5, "strength": 0.5, "metadata": "none"}
     assert set(values) == {*settings.STORED_NAMES, *settings.STORED_FOR_CLIPS}
     plain = Stylizer(modelfile.read(catalog.path_of(catalog.DEFAULT)))
     cases = [{}, {"mask": scene(4, 4, 1)}, {"blend": {OTHER_MODEL: 0.4}}, {"blend": {"seurat": 0.5}}]
@@ -154,8 +153,8 @@ def released_folder():
 
 
 def test_a_folder_that_the_release_began_keeps_its_stroke(paint, released_folder, monkeypatch):
-    monkeypatch.setattr(strokes, "UNSCALED_PIXELS", 200)
-    monkeypatch.setattr("style.options.picture.AUTO_PIXELS", 100)
+    monkeypatch.setattr("style.options.strokes.UNSCALED_PIXELS", 200)
+    monkeypatch.setattr("style.options.strokes.AUTO_PIXELS", 100)
     scene(32, 32).save("photos/new.png")
     assert paint(model="great-wave", size=32) == (1, 1, 0)
     assert "carries on with `stroke` 1" in paint.said
