@@ -75,7 +75,7 @@ def check_target(options: TrainOptions) -> None:
 
 
 def keep_replaced(options: TrainOptions, saved: Snapshot | None, reporter: Reporter) -> None:
-    """Copies the files of an earlier run that this one will replace to NAME.replaced-N, unless they are kept already."""
+    """Copies an earlier run's files that this one will replace to NAME.replaced-N, unless they are kept already."""
     files = [path for path in (options.model_path, options.snapshot) if path.exists()]
     carries_on = saved and saved.path == options.snapshot
     if options.checkpoint and not carries_on:

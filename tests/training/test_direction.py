@@ -10,10 +10,8 @@ from PIL import Image
 
 from style.model import file as modelfile
 from style.model import patterns
-from style.predictor.statistics import strokes_of
 from style.training.losses import direction
 from style.training.losses.perceptual import Loss
-from style.weights.pretrained import DEVIATION, MEAN
 
 
 def stripes(degrees, side=48):
@@ -50,34 +48,23 @@ def test_strokes_follow_the_photo_and_where_it_is_flat_the_noise(degrees):
         assert direction.direction_loss(across, wanted, 0.5)[0] > 1
 
 
-def test_only_curved_strokes_swirl():
-    dots = np.random.default_rng(0).uniform(-1, 1, (1, 128, 128, 1))
-    grid = np.concatenate([stripes(0), stripes(90)], 1)
-    assert [strokes_of((painting(each) - MEAN) / DEVIATION).may_swirl for each in (rings(), dots, grid)] == [
-        True,
-        False,
-        False,
-    ]
-
-
 def test_a_small_blank_painting_trains(cli, training):
     Image.new("RGB", (40, 40), "teal").save("blank.png")
     cli(*training, "-s", "blank.png", "--style_size", 48, "--arch", "brush-swirl", "--steps", 2)
     assert modelfile.read(Path("models/blank.model")).architecture.name == "brush-swirl"
 
 
-def test_the_painting_or_the_flag_chooses_the_network(cli, photos, vgg):
-    Image.fromarray(painting(rings())).save("rings.png")
-    Image.fromarray(painting(stripes(0, 128))).save("grid.png")
-    shared = "train", "-d", photos, "--vgg", vgg, "--steps", 1, "--image_size", 32, "--style_size", 128, "-o", "a"
-    for seed, (flags, expected) in enumerate(
-        {
-            "-s rings.png": "brush-swirl",
-            "-s grid.png": "brush",
-            "-s rings.png --arch brush": "brush",
-            "-s rings.png -i seurat": "brush",
-            "-s grid.png -i seurat --arch brush-swirl": "brush-swirl",
-        }.items()
-    ):
-        cli(*shared, *flags.split(), "--seed", seed, "--overwrite")
-        assert modelfile.read(Path("models/a.model")).architecture.name == expected
+@pytest.mark.parametrize(
+    ("flags", "start", "network"),
+    [
+        ("--arch brush", "seurat", "brush"),
+        ("--arch brush-swirl", "starry-night", "brush-swirl"),
+        ("-i seurat --arch brush-swirl", "seurat", "brush-swirl"),
+        ("--from_scratch", "scratch", "brush"),
+    ],
+)
+def test_each_network_has_one_start(cli, photos, vgg, flags, start, network):
+    Image.fromarray(painting(rings())).save("a.png")
+    shared = "train", "-s", "a.png", "-d", photos, "--vgg", vgg, "--steps", 1, "--image_size", 32, "--style_size", 48
+    assert f"Starting from {start}." in cli(*shared, *flags.split()).out
+    assert modelfile.read(Path("models/a.model")).architecture.name == network

@@ -20,6 +20,7 @@ from helpers import (
     load,
     narrow_weights,
     random_model,
+    sample,
     scene,
     start,
     stripes,
@@ -33,10 +34,8 @@ from style import engines
 from style.model import architecture
 from style.model import file as modelfile
 from style.nn.network import Network, random_weights
-from style.predictor import predict
 from style.predictor.painting import read_painting
-from style.progress import Reporter
-from style.training import data, extensions, snapshot
+from style.training import data, recorder, snapshot
 from style.training.chain import TrainChain
 from style.training.dead_channels import reset_dead_channels
 from style.training.losses import perceptual
@@ -56,7 +55,7 @@ def state(name):
 
 
 def test_a_run_learns_and_writes_its_files(cli, training, tmp_path, monkeypatch):
-    monkeypatch.setattr(extensions, "LOG_STEPS", 10)
+    monkeypatch.setattr(recorder, "LOG_STEPS", 10)
     assert cli(*training, "--steps", 60, "-b", 2, "--credit", "Me").out.startswith("CPU, Chainer")
     folder = Path("models/painting.training")
     log = list(csv.DictReader((folder / "log.csv").read_text().splitlines()))
@@ -89,7 +88,7 @@ def test_lengths(cli, training):
 def test_a_stopped_run_ends_as_if_never_stopped(cli, training, kind, status):
     command = *training, "--steps", 30, "-c", 4
     process = start(*command)
-    wait_for(Path("models/painting.training/step-4.model").exists, process)
+    wait_for(Path("models/painting.training/snapshot.npz").exists, process)
     process.send_signal(getattr(signal, kind))
     assert finish(process)[0] == status
     assert not Path("models/painting.model").exists()
@@ -175,30 +174,20 @@ def test_only_a_steered_network_gets_a_quilt_of_level_strokes(cli, vgg, resnet, 
     assert abs(np.sin(np.radians(direction_of(model.quilt[..., 0])))) == pytest.approx(0 if level else 1, abs=0.1)
 
 
-def test_the_prediction_guides_its_run_and_survives_a_stop(cli, refused, vgg, resnet):
-    command = "train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--overwrite"
-    predicted = predict(read_painting(STARRY_NIGHT, 64), LOSS_WEIGHTS["vgg16-guided"].guide_amount, Reporter())
-    path, guides = Path("models/a.training/snapshot.npz"), []
-    for steps in (1, 2):
-        cli(*command, "--style_size", 64, "--steps", steps)
-        saved = snapshot.read(path)
-        guides.append(saved.start()[0].weights["c1/W"])
-    np.testing.assert_array_equal(*guides)
-    np.testing.assert_allclose(guides[0], predicted.weights["c1/W"], atol=2e-3)
-    assert {"updater/student/objective/coarse-conv3_3"} == {key for key in saved.arrays if key.endswith("-conv3_3")}
+@pytest.mark.parametrize("dials", [(), ("--style_size", 200, "--amount", 2)])
+def test_a_run_starts_from_what_generate_shows_and_keeps_it_as_its_guide(cli, refused, vgg, resnet, dials):
+    sample("mountains", 100).save("p.png")  # so small that it chooses its own style size
+    cli("library", "save", "mine", "-s", "p.png", *dials)
+    shown = modelfile.read(catalog.find("mine"))
+    command = "train", "-s", "p.png", "--vgg", vgg, "--image_size", 32, "--overwrite"
+    for name, flags, steps in (("new", dials, 1), ("new", dials, 2), ("saved", ("-i", "mine"), 1)):
+        cli(*command, *flags, "-o", name, "--steps", steps)
+        saved = snapshot.read(Path(f"models/{name}.training/snapshot.npz"))
+        np.testing.assert_equal(saved.start.guide.weights, shown.weights)
+        assert saved.start.record["style_size"] == shown.about["prediction"]["style_size"] < 300
     del saved.arrays["guide/c1/W"]
-    snapshot.write(path, saved.arrays, saved.header)
-    assert "not a training snapshot" in refused(*command, "--style_size", 64, "--steps", 3)
-
-
-@pytest.mark.parametrize(("loss_network", "gain"), [("vgg16", 1.203), ("resnet50", 1)])
-def test_a_saved_prediction_starts_with_stronger_strokes_against_vgg(cli, vgg, resnet, loss_network, gain):
-    cli("library", "save", "night", "-s", STARRY_NIGHT, "--style_size", 200)
-    losses = ("--vgg", vgg) if loss_network == "vgg16" else ("--loss_network", loss_network)
-    cli("train", "-s", STARRY_NIGHT, *losses, *SMALL, "-i", "night", "-o", "a")
-    guide, _ = snapshot.read(Path("models/a.training/snapshot.npz")).start()
-    saved = modelfile.read(catalog.find("night"))
-    np.testing.assert_allclose(guide.weights["d3/b"], saved.weights["d3/b"] * (3 * [1] + 4 * [gain]), rtol=1e-3)
+    snapshot.write(saved.path, saved.arrays, saved.header)
+    assert "not a training snapshot" in refused(*command, "-o", "saved")
 
 
 @pytest.mark.parametrize("name", ["vgg16", "vgg16-guided"])
@@ -220,7 +209,7 @@ def test_a_guides_broad_colours_and_strokes_are_weighed_apart():
         assert float(objective.guide_loss(output, wanted).array) == pytest.approx(2 * weight * 0.1**2, rel=1e-4)
 
 
-def test_offline_with_a_local_vgg_starts_from_the_nearest_style(cli, vgg, photos):
+def test_offline_with_a_local_vgg_starts_from_a_bundled_style(cli, vgg, photos):
     printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, "-d", photos, *SMALL)
     assert "Starting from starry-night." in printed.out
     assert "HF_HUB_OFFLINE" in printed.err
@@ -332,7 +321,7 @@ def test_snapshot_format_1_resumes(cli, refused, training):
     assert state("painting").keys() == old.arrays.keys()
     assert all(np.array_equal(value, state("painting")[key]) for key, value in old.arrays.items())
     assert "Resuming at step 2" in cli(*training, "-r", FIXTURES / "snapshot-1.npz", "--steps", 3, "-o", "on").out
-    snapshot.write(Path("new.npz"), {}, {"format": 3})
+    snapshot.write(Path("new.npz"), {}, {"format": snapshot.FORMAT + 1})
     assert "newer" in refused(*training, "-r", "new.npz", "-o", "new")
 
 
@@ -386,15 +375,6 @@ def test_a_rank_without_its_gpu_ends_the_job(training):
 def test_two_ranks_share_a_folder(photos):
     status, printed = two_ranks("generate", photos)
     assert (status, printed.count("Painted 3"), len(list(Path("out").glob("*.jpg")))) == (0, 2, 6)
-
-
-def test_a_saved_prediction_is_refined_with_its_dials(cli, vgg, resnet, photos):
-    scene(220, 200).save("p.png")
-    cli("library", "save", "mine", "-s", "p.png", "--style_size", 200, "--amount", 2)
-    cli("train", "-s", "p.png", "-i", "mine", "-d", photos, "--vgg", vgg, "--image_size", 32, "--steps", 1)
-    header = snapshot.read(Path("models/p.training/snapshot.npz")).header
-    assert (header["settings"]["--style_size"], header["settings"]["--lambda_style"]) == (200, 2)
-    assert header["start"]["guided"]
 
 
 def test_a_scans_margin_is_not_learnt():
