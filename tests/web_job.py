@@ -4,7 +4,7 @@ import ctypes
 import os
 
 from style.jobs import batch
-from style.options import picture
+from style.options import strokes
 from style.progress import Progress
 
 AUTO_PIXELS = 30_000
@@ -12,7 +12,7 @@ AUTO_PIXELS = 30_000
 
 def small(function, hold, *, progress, cancel, **arguments):
     """Calls `function` with a small `auto` and one photo at a time. After `hold` of them it waits to be paused."""
-    picture.AUTO_PIXELS, batch.usable_cores = AUTO_PIXELS, lambda: 1
+    strokes.AUTO_PIXELS, batch.usable_cores = AUTO_PIXELS, lambda: 1
 
     def report(event):
         progress(event)

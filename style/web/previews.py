@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 import style
 from style.errors import StyleError, reason
 from style.options.model import DEFAULT_STYLE
-from style.options.picture import auto_scale
+from style.options.strokes import stroke_scale
 from style.progress import Progress
 from style.web.settings import Settings
 from style.web.sources import Source
@@ -107,7 +107,7 @@ class Previews:
         """
         photo, full = self._first(frame)
         stroke = settings.stroke
-        scale = auto_scale(full[0] * full[1], stroke) if isinstance(stroke, str) else stroke
+        scale = stroke_scale(full[0] * full[1], stroke) if isinstance(stroke, str) else stroke
         working = max(1, round(full[0] / scale)), max(1, round(full[1] / scale))
         if working[0] > photo.width and photo.size != full:
             photo = self._larger(frame, min(working, full))
@@ -141,7 +141,7 @@ class Previews:
 
     def _read_reduced(self, frame: Frame) -> tuple[Image.Image, Size]:
         photo = self._full(frame)
-        scale = max(1.0, auto_scale(photo.width * photo.height))
+        scale = max(1.0, stroke_scale(photo.width * photo.height, "auto"))
         return _resized(photo, (max(1, round(photo.width / scale)), max(1, round(photo.height / scale)))), photo.size
 
     def _paint(self, painter: Any, frame: Frame, size: Size, choice: Choice, network: tuple) -> Image.Image:

@@ -89,7 +89,7 @@ def outside_uv(monkeypatch):
 def serve(monkeypatch, hold):
     """Starts a studio in a thread of this process. To save time, it has three styles and `auto` paints small."""
     monkeypatch.setattr(catalog, "NAMES", ("starry-night", "seurat", "udnie"))
-    monkeypatch.setattr("style.options.picture.AUTO_PIXELS", web_job.AUTO_PIXELS)
+    monkeypatch.setattr("style.options.strokes.AUTO_PIXELS", web_job.AUTO_PIXELS)
     stops = []
 
     def started():
