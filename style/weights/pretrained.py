@@ -1,39 +1,61 @@
-"""Finds VGG16's and ResNet-50's weights: in our cache, on the Hugging Face hub, or in a file that the user names.
+"""Gets other people's networks: from our cache, from the Hugging Face hub, or from a file that the user names.
 
-All come back as {"layer/W": (outputs, inputs, k, k), "layer/b": (outputs,)} for RGB normalised as ImageNet's.
+VGG16 and ResNet-50 come as {"layer/W": (outputs, inputs, k, k), "layer/b": (outputs,)}, for RGB normalised as
+ImageNet's.
 """
 
 import contextlib
-import os
-import sys
+import json
 import zipfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from style.errors import StyleError, named, reason
-from style.model.file import READ_ERRORS
+from style.errors import StyleError, named, reason, shown
 from style.progress import Reporter
-from style.system.files import WriteError, atomic_write, open_output
-from style.weights.download import HubFile, download
+from style.system.archive import DamagedArchive, open_archive, write_archive
+from style.system.files import atomic_write
+from style.system.folders import cache_folder
+from style.weights.download import HubFile, cache_lock, download, read_copy
 
 Weights = dict[str, np.ndarray]
 
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
+_RESNET_HEADER = (0, 41_822)
+_RESNET = HubFile(
+    "microsoft/resnet-50",
+    "34c2154c194f829b11125337b98c8f5f9965ff19",
+    "model.safetensors",
+    "resnet50.safetensors",
+    (_RESNET_HEADER, (8_238_246, 42_533_798)),
+    "648d3a80eeda599e48fe5dc78d8b5ddd8a13e4bfeabbd1f1a71c44887c7ee243",
+)
+# The spans hold each file's header and the layers that are used.
 HUB = {
     "vgg16": HubFile(
         "timm/vgg16.tv_in1k",
         "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
-        553_432_986,
-        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+        "model.safetensors",
+        "vgg16.safetensors",
+        ((0, 29_658_106), (57_975_802, 58_861_562)),
+        "1d49d30323d72a65ebd9563818a16dcca1f10e90e25a380eb523b6c0df7f6bba",
     ),
-    "resnet50": HubFile(
-        "microsoft/resnet-50",
-        "34c2154c194f829b11125337b98c8f5f9965ff19",
-        102_482_854,
-        "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e",
+    "resnet50": _RESNET,
+    "resnet50-shallow": replace(  # the stem and two stages, which are all that a prediction reads
+        _RESNET,
+        spans=(_RESNET_HEADER, (8_238_246, 14_058_406)),
+        sha256="a76c01042534127d19bca79d207e507a1c81986978458678814bd4f0b9958217",
+    ),
+    "yunet": HubFile(
+        "opencv/face_detection_yunet",
+        "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
+        "face_detection_yunet_2023mar.onnx",
+        "face_detection_yunet_2023mar.onnx",
+        ((0, 232_589),),
+        "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     ),
 }
 # Layer: (index in torchvision's `features`, inputs, outputs)
@@ -52,47 +74,53 @@ VGG_LAYERS = {
 RESNET_BLOCKS = {1: 3, 2: 4, 3: 6}  # stage: blocks used
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("CHAINER_STYLE_CACHE"):
-        return Path(chosen)
-    system = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
-    return Path(system or Path.home() / ".cache") / "chainer-style"
+def face_detector(reporter: Reporter | None = None) -> bytes:
+    """YuNet's ONNX file, which is downloaded once."""
+    source = HUB["yunet"]
+    if data := read_copy(source):
+        return data
+    with cache_lock(source):
+        data = read_copy(source) or download(source, reporter or Reporter())
+        with atomic_write(source.copy) as temp_path:
+            temp_path.write_bytes(data)
+    return data
 
 
 def from_hub(name: str, reporter: Reporter | None = None) -> Weights:
-    """Downloads the weights once, and keeps only the layers used, in float16."""
-    cached = cache_folder() / f"{name}-1.npz"
-    if weights := _read_cached(cached):
+    """The weights of "vgg16", "resnet50" or "resnet50-shallow". They are downloaded once, and kept in float16."""
+    if weights := _read_cached(name) or _read_cached(name.removesuffix("-shallow")):
         return weights
-    import filelock
-
-    other_ways = f", pass a VGG16 file as {named('vgg')}, or use {named('loss_network')} resnet50" * (name == "vgg16")
-    whole = cached.with_suffix(".download")
-    try:
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(cached.with_suffix(".lock")):  # another rank or run may be fetching it
-            if not _read_cached(cached):
-                download(HUB[name], whole, reporter or Reporter(), other_ways)
-                with _tensors(whole) as read:
-                    weights = _torchvision_vgg(read) if name == "vgg16" else _resnet(read)
-                with atomic_write(cached) as temp_path, open_output(temp_path) as file:
-                    np.savez(
-                        file, allow_pickle=False, **{key: each.astype(np.float16) for key, each in weights.items()}
-                    )
-                whole.unlink()
-    except (OSError, WriteError) as error:
-        raise StyleError(
-            f"cannot keep {HUB[name].name} in {cached.parent}: {reason(error.__cause__ or error)}. "
-            f"Set CHAINER_STYLE_CACHE to a folder that you can write, with {HUB[name].size // 10**6 + 30} MB free."
-        ) from error
-    return _read_cached(cached)
+    source = HUB[name]
+    with cache_lock(source):
+        if not _read_cached(name):  # another rank or run may have fetched them meanwhile
+            read = _reader_of_parts(source, read_copy(source) or download(source, reporter or Reporter()))
+            weights = _torchvision_vgg(read) if name == "vgg16" else _resnet(read, 3 if name == "resnet50" else 2)
+            write_archive(_cached(name), {key: each.astype(np.float16) for key, each in weights.items()})
+    return _read_cached(name)
 
 
-def _read_cached(path: Path) -> Weights:
+def _cached(name: str) -> Path:
+    return cache_folder() / f"{name}-1.npz"
+
+
+def _read_cached(name: str) -> Weights:
     """Empty if the file is missing or damaged."""
-    with contextlib.suppress(OSError, *READ_ERRORS), open(path, "rb") as file, np.load(file) as archive:
+    with contextlib.suppress(OSError, DamagedArchive), open_archive(_cached(name)) as archive:
         return {key: archive[key].astype(np.float32) for key in archive}
     return {}
+
+
+def _reader_of_parts(source: HubFile, data: bytes) -> Callable[[str], np.ndarray]:
+    """A function that reads one float32 tensor from the joined parts of a safetensors file."""
+    header_end = 8 + int.from_bytes(data[:8], "little")
+    header = json.loads(data[8:header_end])
+
+    def read(key: str) -> np.ndarray:
+        first, after = (header_end + offset for offset in header[key]["data_offsets"])
+        place = sum(min(end, first) - start for start, end in source.spans if start < first)
+        return np.frombuffer(data[place : place + after - first], "<f4").reshape(header[key]["shape"])
+
+    return read
 
 
 def vgg_from_file(path: Path) -> Weights:
@@ -105,13 +133,13 @@ def vgg_from_file(path: Path) -> Weights:
             except KeyError:
                 weights = _torchvision_vgg(read)
     except OSError as error:
-        raise StyleError(f"cannot read {path}: {reason(error)}. {fix}") from error
+        raise StyleError(f"cannot read {shown(path)}: {reason(error)}.", "vgg", fix=fix) from error
     except Exception as error:
-        raise StyleError(f"{path} does not hold VGG16's weights, or is cut off. {fix}") from error
+        raise StyleError(f"{shown(path)} does not hold VGG16's weights, or is cut off.", "vgg", fix=fix) from error
     for layer, (_, inputs, outputs) in VGG_LAYERS.items():
         for key, shape in ((f"{layer}/W", (outputs, inputs, 3, 3)), (f"{layer}/b", (outputs,))):
             if weights[key].shape != shape or not np.isfinite(weights[key]).all():
-                raise StyleError(f"{path} is damaged or not VGG16: {key} is wrong. {fix}")
+                raise StyleError(f"{shown(path)} is damaged or not VGG16: {key} is wrong.", "vgg", fix=fix)
     return weights
 
 
@@ -148,13 +176,13 @@ def _caffe_vgg(read: Callable[[str], np.ndarray]) -> Weights:
     return weights
 
 
-def _resnet(read: Callable[[str], np.ndarray]) -> Weights:
-    """The stem and first three stages, with batch norm folded into each convolution."""
+def _resnet(read: Callable[[str], np.ndarray], stages: int) -> Weights:
+    """The stem and the first stages, with batch norm folded into each convolution."""
     sources = {"stem": "resnet.embedder.embedder"}
-    for stage, blocks in RESNET_BLOCKS.items():
+    for stage in range(1, stages + 1):
         prefix = f"resnet.encoder.stages.{stage - 1}.layers"
         sources[f"{stage}.1.shortcut"] = f"{prefix}.0.shortcut"
-        for block in range(blocks):
+        for block in range(RESNET_BLOCKS[stage]):
             for index, part in enumerate(("reduce", "middle", "expand")):
                 sources[f"{stage}.{block + 1}.{part}"] = f"{prefix}.{block}.layer.{index}"
     weights = {}
