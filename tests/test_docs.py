@@ -1,5 +1,6 @@
 """The manual agrees with the program: its links lead somewhere, its flags exist, and its commands run."""
 
+import argparse
 import io
 import os
 import re
@@ -20,6 +21,7 @@ from style.weights import catalog
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OURS = re.compile(r"(?:\bchainer-style |-m style )(\w+)(.*)|\b(generate|train)\.py(.*)")
+FILE_ARGUMENTS = "style_image", "painting", "mask", "detail"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
@@ -47,7 +49,12 @@ def command_lines(page):
 
 
 def flags_of(command):
-    return [action.option_strings for action in command_parser(command)._actions if action.option_strings]
+    actions = list(command_parser(command)._actions)
+    subcommands = [
+        parser for action in actions if action.nargs == argparse.PARSER for parser in action.choices.values()
+    ]
+    actions += [action for parser in subcommands for action in parser._actions]
+    return [action.option_strings for action in actions if action.option_strings]
 
 
 @each_page
@@ -88,13 +95,14 @@ def test_commands_run(page, capsysbinary, resnet, tiny_model, monkeypatch):
     for command, words, launched in command_lines(page):
         piped = {sign: words.pop(words.index(sign) + 1) for sign in "<>" if sign in words}
         words = [word for word in words[: words.index("|") if "|" in words else None] if word not in piped]
-        args = vars(command_parser(command).parse_intermixed_args(words))
+        parser = command_parser(command)
+        args = vars(parser.parse_args(words) if command == "library" else parser.parse_intermixed_args(words))
         if command == "train":
             Path("models").mkdir(exist_ok=True)
             shutil.copy(tiny_model, f"models/{Path(args['output'] or args['style_image']).stem}.model")
         if launched or command in ("train", "studio", "doctor") or args.get("device") or args.get("watch"):
             continue
-        inputs = [*args.get("input", ()), *args.get("photo", ()), args.get("style_image"), args.get("mask")]
+        inputs = [*args.get("input", ()), *args.get("photo", ()), *map(args.get, FILE_ARGUMENTS)]
         for name in filter(None, [*inputs, piped.get("<")]):
             make_input(Path(name))
         if (model := args.get("model") or "").endswith(".model") and not os.path.exists(model):

@@ -1,67 +1,112 @@
 """Keep your own styles under names, which -m then finds from any folder."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import style
 from style.cli import console, flags
 from style.options import ModelOptions
-from style.system.shell import quoted
+from style.options.command import quoted
 
 EXAMPLES = """examples:
-  %(prog)s                              list them
-  %(prog)s save NAME -s painting.jpg    keep a painting's style
-  %(prog)s import FILE.model [NAME]     keep a trained or shared style
-  %(prog)s export NAME [FILE.model]
-  %(prog)s rename NAME NEW_NAME
-  %(prog)s remove NAME
-  %(prog)s restore NAME                 undo remove"""
-_ARGUMENTS = {
-    "list": "",
-    "save": "NAME",
-    "import": "FILE.model [NAME]",
-    "export": "NAME [FILE.model]",
-    "rename": "NAME NEW_NAME",
-    "remove": "NAME",
-    "restore": "NAME",
-}
+  %(prog)s save harbour -s painting.jpg
+  %(prog)s import trained.model quay
+  %(prog)s export harbour"""
 
 
 def add_flags(parser: flags.Parser) -> None:
-    parser.add_argument("action", nargs="?", default="list", choices=_ARGUMENTS, metavar="ACTION", help="see below")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="names and files, as below")
-    flags.add_options(parser, ModelOptions, "style_image", "style_size", "amount")
-    parser.add_argument("--overwrite", action="store_true", help="when saving or importing, replace a style")
+    actions = parser.add_subparsers(title="actions, each with its own --help", metavar="ACTION")
+    parser.set_defaults(action=_list)
+
+    def add(name: str, action: Callable[[argparse.Namespace], str], *arguments: str) -> flags.Parser:
+        added = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
+        added.set_defaults(action=action)
+        for argument in arguments:
+            added.add_argument(argument, metavar=argument.upper())
+        return added
+
+    add("list", _list)
+    saving = add("save", _save, "name")
+    flags.add_options(saving, ModelOptions, "style_image", "medium", "style_size", "amount")
+    importing = add("import", _import, "file")
+    importing.add_argument("name", nargs="?", metavar="NAME", help="default: the file's name")
+    exporting = add("export", _export, "name")
+    exporting.add_argument("file", nargs="?", default=".", metavar="FILE", help="default: NAME.model")
+    for each, replaced in ((saving, "style"), (importing, "style"), (exporting, "file")):
+        each.add_argument("--overwrite", action="store_true", help=f"replace the {replaced} of that name")
+    add("attach", _attach, "name", "painting")
+    add("rename", _rename, "name", "new_name")
+    add("remove", _remove, "name")
+    add("removed", _list_removed)
+    add("restore", _restore, "name")
+    add("empty", _empty)
 
 
 def run(args: argparse.Namespace) -> int:
-    action, names, dials = args.action, args.names, flags.given(args, ModelOptions)
-    usage = _ARGUMENTS[action].split()
-    right_flags = ("style_image" in dials if action == "save" else not dials) and (
-        not args.overwrite or action in ("save", "import")
-    )
-    if not right_flags or not sum("[" not in word for word in usage) <= len(names) <= len(usage):
-        words = ["chainer-style library", action, *usage, *["-s PAINTING"] * (action == "save")]
-        raise flags.UsageError(f"that is not how to {action}. Write: {' '.join(words)}")
-    if action == "list":
-        own = [each.name for each in style.styles() if each.kind == "library"]
-        console.say("\n".join(own) or "Your library is empty. Add to it: chainer-style library save NAME -s PAINTING")
-    elif action == "remove":
-        style.remove_style(*names)
-        console.say(f"Removed {names[0]}. To bring it back, run: chainer-style library restore {quoted(names[0])}")
-    elif action == "export":
-        console.say(f"Wrote {style.export_style(names[0], names[1] if names[1:] else f'{names[0]}.model')}.")
-    else:
-        console.say(f"{_keep(action, names, dials, args.overwrite)} is in your library. Give that name to -m.")
+    console.say(args.action(args))
     return 0
 
 
-def _keep(action: str, names: list[str], dials: dict, overwrite: bool) -> str:
-    """Carries out an action that ends with a style in the library, and returns its name."""
-    if action == "save":
-        with console.Display() as display:
-            painter = style.from_painting(dials.pop("style_image"), progress=display, **dials)
-        return style.save_style(painter, names[0], overwrite).name
-    if action == "import":
-        return style.save_style(names[0], names[1] if names[1:] else Path(names[0]).stem, overwrite).name
-    return (style.rename_style(*names) if action == "rename" else style.restore_style(*names)).name
+def _ready(info: "style.StyleInfo") -> str:
+    return f"{info.name} is in your library. Give that name to -m."
+
+
+def _list(_: argparse.Namespace) -> str:
+    """list your styles (the default)"""
+    own = [each.name for each in style.styles() if each.kind == "library"]
+    return "\n".join(own) or "Your library is empty. Add to it: chainer-style library save NAME -s PAINTING"
+
+
+def _save(args: argparse.Namespace) -> str:
+    """keep the style of the painting that -s names"""
+    if args.style_image is None:
+        raise flags.UsageError("there is no painting to save. Write: chainer-style library save NAME -s PAINTING")
+    dials = flags.given(args, ModelOptions)
+    with console.Display() as display:
+        painter = style.from_painting(dials.pop("style_image"), progress=display, **dials)
+    return _ready(style.save_style(painter, args.name, args.overwrite))
+
+
+def _import(args: argparse.Namespace) -> str:
+    """keep a trained or shared .model file"""
+    return _ready(style.save_style(args.file, Path(args.file).stem if args.name is None else args.name, args.overwrite))
+
+
+def _export(args: argparse.Namespace) -> str:
+    """copy a style to a .model file, without its painting"""
+    with console.Display() as display:
+        return f"Wrote {style.export_style(args.name, args.file, args.overwrite, progress=display)}."
+
+
+def _attach(args: argparse.Namespace) -> str:
+    """give a style the painting to refine it on"""
+    return f"{style.attach_painting(args.name, Path(args.painting)).name} has its painting, and can be refined."
+
+
+def _rename(args: argparse.Namespace) -> str:
+    """give a style another name"""
+    return _ready(style.rename_style(args.name, args.new_name))
+
+
+def _remove(args: argparse.Namespace) -> str:
+    """move a style among the removed ones"""
+    removed = style.remove_style(args.name)
+    return f"Removed {removed.name}. To bring it back, run: chainer-style library restore {quoted(removed.id)}"
+
+
+def _list_removed(_: argparse.Namespace) -> str:
+    """list the removed and replaced styles, the latest first"""
+    lines = [f"{each.removed:%Y-%m-%d %H:%M}  {each.id}" for each in style.removed_styles()]
+    return "\n".join(lines) or "There are no removed styles."
+
+
+def _restore(args: argparse.Namespace) -> str:
+    """bring back NAME@NUMBER, or the last removed style named NAME"""
+    return _ready(style.restore_style(args.name))
+
+
+def _empty(_: argparse.Namespace) -> str:
+    """delete the removed styles for good"""
+    count = style.empty_removed_styles()
+    return f"Deleted {count} removed {'style' if count == 1 else 'styles'}."

@@ -4,7 +4,7 @@ import difflib
 import os
 from pathlib import Path
 
-from style.errors import StyleError
+from style.errors import StyleError, shown
 from style.options.model import DEFAULT_STYLE
 from style.progress import Reporter
 from style.weights import library
@@ -39,25 +39,25 @@ DEFAULT = DEFAULT_STYLE
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
-def _data_folder(name: str) -> Path:
+def _bundled_folder(name: str) -> Path:
     """`models` or `sample_images`: inside the package when installed, beside it in a checkout."""
     return _PACKAGE / name if (_PACKAGE / name).is_dir() else _PACKAGE.parent / name
 
 
 def path_of(name: str) -> Path:
-    return _data_folder("models") / f"{name}.model"
+    return _bundled_folder("models") / f"{name}.model"
 
 
 def photos() -> Path:
-    return _data_folder("sample_images") / "photos"
+    return _bundled_folder("sample_images") / "photos"
 
 
 def training_photos() -> Path:
-    return _data_folder("sample_images") / "training"
+    return _bundled_folder("sample_images") / "training"
 
 
 def predictor_path() -> Path:
-    return _data_folder("models") / "predictor.npz"
+    return _bundled_folder("models") / "predictor.npz"
 
 
 def styles() -> dict[str, Path]:
@@ -78,11 +78,12 @@ def find(model: str | os.PathLike[str], reporter: Reporter | None = None) -> Pat
     path = path if path and os.path.isfile(path) else library.lookup(name, known)
     if path and os.path.isfile(path):
         hidden = [
-            library.lookup(name, library.in_folder(place)) for place in (_data_folder("models"), library.folder())
+            library.lookup(name, library.in_folder(place)) for place in (_bundled_folder("models"), library.folder())
         ]
         if reporter and any(other and other.resolve() != path.resolve() for other in hidden):
-            reporter.note(f"{name} is {path}, which hides another style of that name. Rename it to use the other.")
+            reporter.note(f"{name} is {shown(path)}, which hides another style. Rename it to use the other.")
         return path
     close = difflib.get_close_matches(Path(name).stem.lower(), known, 1)
     fix = f"Did you mean {close[0]}?" if close else "Give a .model file, or a name from `chainer-style styles`."
-    raise StyleError(f"there is no model file or style named {name}. {fix}", "model")
+    kind = None if close else "no_style"
+    raise StyleError(f"there is no model file or style named {name}.", "model", fix=fix, kind=kind)

@@ -1,9 +1,11 @@
 import os
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from helpers import FIXTURES, ROOT, load, scene
+from helpers import FIXTURES, ROOT, finish, load, scene, start
 
 import style
 from style.weights import library
@@ -11,6 +13,11 @@ from style.weights import library
 
 def own():
     return [each.name for each in style.styles() if each.kind == "library"]
+
+
+def painting_widths():
+    """Of the library's styles, by name. Tests tell styles apart by these."""
+    return {each.name: each.painting and load(each.painting).width for each in style.styles() if each.kind == "library"}
 
 
 def test_a_saved_style_is_found_from_any_folder(cli, tiny_model, monkeypatch):
@@ -35,7 +42,7 @@ def test_rename_export_remove_and_restore(cli, tiny_model):
 
 
 @pytest.mark.parametrize(
-    "name", ["", " ", "../a", "a/b", "a\\b", "C:a", ".a", "a.model", "-m", "NUL", "a\n b", "a" * 65]
+    "name", ["", " ", "../a", "a/b", "a\\b", "C:a", ".a", "a.model", "-m", "NUL", "nul.a", "a@1", "a\n b", "a" * 65]
 )
 def test_a_name_is_never_a_path(name, tiny_model, tmp_path):
     with pytest.raises(style.StyleError, match="name"):
@@ -43,6 +50,13 @@ def test_a_name_is_never_a_path(name, tiny_model, tmp_path):
     with pytest.raises(style.StyleError, match="no style"):
         style.remove_style(name)
     assert not list(tmp_path.rglob("*.model"))
+
+
+def test_a_name_may_be_written_as_a_title_is(tiny_model):
+    name = "St. Anne\u2019s no. 2"
+    style.save_style(tiny_model, name, painting=scene(30, 20))
+    style.restore_style(style.remove_style(name).id)
+    assert painting_widths() == {name: 30} and style.load(name)(scene(9, 9)) == style.load(tiny_model)(scene(9, 9))
 
 
 def test_no_style_is_hidden_or_replaced_silently(cli, refused, tiny_model):
@@ -71,12 +85,81 @@ def test_a_folder_of_model_files_is_a_library():
     assert own() == ["broken", "model-1"]
 
 
-@pytest.mark.parametrize("words", ["save a", "rename a", "remove", "list a", "remove a --amount 1"])
-def test_wrong_usage_shows_the_right_one(refused, words):
-    assert f"Write: chainer-style library {words.split()[0]}" in refused("library", *words.split(), status=2)
+def test_a_style_keeps_a_name_that_a_later_version_bundles(tiny_model):
+    library.folder().mkdir(parents=True)
+    shutil.copy(tiny_model, library.folder() / "seurat.model")
+    assert style.save_style(tiny_model, "seurat", overwrite=True).kind == "library"
+    style.remove_style("seurat")
+    assert style.restore_style("seurat").name == "seurat-2"
 
 
-def test_export_replaces_only_model_files(refused):
-    Path("photo.jpg").write_text("mine")
-    assert ".model" in refused("library", "export", "seurat", "photo.jpg")
-    assert Path("photo.jpg").read_text() == "mine"
+@pytest.mark.parametrize("words", ["save a", "rename a", "remove", "list a", "remove a --amount 1", "burn"])
+def test_wrong_usage_is_refused(refused, words):
+    assert "chainer-style library" in refused("library", *words.split(), status=2)
+
+
+def test_every_removed_or_replaced_style_is_kept_until_they_are_emptied(cli, tiny_model):
+    for width in (31, 32, 33):
+        style.save_style(tiny_model, "a", overwrite=True, painting=scene(width, 20))
+    assert "restore a@3" in cli("library", "remove", "A").out
+    assert [line.split()[-1] for line in cli("library", "removed").out.splitlines()] == ["a@3", "a@2", "a@1"]
+    cli("library", "restore", "a@1")
+    assert "a-2 is in your library" in cli("library", "restore", "a").out
+    assert painting_widths() == {"a": 31, "a-2": 33}
+    assert "Deleted 1 " in cli("library", "empty").out
+    assert sorted(path.name for path in library.folder().rglob("[!.]*")) == ["a-2.jpg", "a-2.model", "a.jpg", "a.model"]
+
+
+def test_of_simultaneous_saves_under_one_name_one_wins(tiny_model):
+    together = threading.Barrier(4)
+
+    def save(width):
+        together.wait()
+        try:
+            return style.save_style(tiny_model, "a", painting=scene(width, 20)) and width
+        except style.StyleError as error:
+            assert "already has" in str(error)
+
+    with ThreadPoolExecutor(4) as pool:
+        (winner,) = filter(None, pool.map(save, range(31, 35)))
+    assert painting_widths() == {"a": winner} and style.removed_styles() == []
+
+
+@pytest.mark.parametrize("renames", [1, 3, 5])
+def test_a_killed_save_loses_nothing_and_leaves_no_litter(tiny_model, renames):
+    style.save_style(FIXTURES / "flow.model", "b", painting=scene(32, 20))
+    old = style.save_style(tiny_model, "a", painting=scene(31, 20))
+    precious = {old.path.read_bytes(), old.painting.read_bytes()}
+    dying = f"import os\nleft, real = [1] * {renames}, os.replace\n"
+    dying += "os.replace = lambda *paths: left.pop() and real(*paths) if left else os._exit(9)"
+    assert finish(start("library", "import", "b", "a", "--overwrite", before=dying))[0] == 9
+    style.save_style(tiny_model, "a", overwrite=True)
+    assert painting_widths() == {"a": None, "b": 32}
+    assert precious <= {path.read_bytes() for path in library.removed_folder().iterdir()}
+    assert {path.name for path in library.folder().glob(".*")} <= {".lock"}
+
+
+def test_an_export_says_that_it_lacks_the_painting_which_can_be_attached_again(cli, refused, tiny_model):
+    scene(31, 20).save("painting.png")
+    style.save_style(tiny_model, "a", painting="painting.png")
+    assert "The painting is left out" in cli("library", "export", "a").err
+    cli("library", "import", "a.model", "b")
+    assert "cannot read" in refused("library", "attach", "b", "missing.png")
+    assert painting_widths() == {"a": 31, "b": None}
+    cli("library", "attach", "b", "painting.png")
+    style.attach_painting("a", scene(32, 20))
+    assert painting_widths() == {"a": 32, "b": 31}
+    assert [(each.id, load(each.painting).width) for each in style.removed_styles()] == [("a@1", 31)]
+
+
+def test_an_export_replaces_only_our_own_file(cli, refused, tiny_model):
+    saved = style.save_style(tiny_model, "mine").path
+    for name in ("photo.jpg", "mine.model"):
+        Path(name).write_text("precious")
+    assert ".model" in refused("library", "export", "mine", "photo.jpg", "--overwrite")
+    assert "--overwrite" in refused("library", "export", "mine")
+    assert "never overwritten" in refused("library", "export", "seurat", saved, "--overwrite")
+    assert Path("photo.jpg").read_text() == Path("mine.model").read_text() == "precious"
+    cli("library", "export", "seurat", "mine.model", "--overwrite")
+    assert "is kept as mine.replaced-1.model" in cli("library", "export", "mine").err
+    assert Path("mine.model").read_bytes() == saved.read_bytes()
