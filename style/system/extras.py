@@ -7,7 +7,7 @@ from pathlib import Path
 
 from style.errors import StyleError
 from style.system import files
-from style.system.shell import command_line
+from style.options.command import command_line
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Chainer's setup.py imports pkg_resources, which setuptools 82 dropped.
