@@ -13,7 +13,7 @@ from style.images import hdr
 if TYPE_CHECKING:
     from PIL import ImageCms
 
-Alpha = Literal["straight", "premultiplied"]
+Alpha = Literal["straight", "premultiplied", "on white"]
 
 _BAND_PIXELS = 1 << 16
 # How solid SWOP inks and their overprints look in sRGB, indexed by cyan, magenta and yellow.
@@ -54,7 +54,9 @@ def from_samples(
         colour = values[..., :count]
         if alpha:
             opacity.paste(_image(values[..., count:], "L"), (0, top))
-        if alpha == "premultiplied":
+        if alpha == "on white":
+            colour = colour - (1 - values[..., count:])
+        if alpha in ("premultiplied", "on white"):
             colour = colour / np.maximum(values[..., count:], 1e-6)
         if codes:
             band = _image(hdr.tone_mapped(np.broadcast_to(colour, (*colour.shape[:2], 3)), *codes), "RGB")
@@ -83,6 +85,19 @@ def hdr_codes(image: Image.Image) -> tuple[int, int] | None:
     tag = bytes(image.info.get("icc_profile") or b"").partition(b"cicp\0\0\0\0")[2]
     codes = (tag[1], tag[0]) if len(tag) >= 4 else codes
     return codes if codes[0] in (hdr.PQ, hdr.HLG) else None
+
+
+def has_broken_profile(image: Image.Image) -> bool:
+    """Whether the embedded profile is ignored, as it is damaged or made for other channels."""
+    if not image.info.get("icc_profile") or hdr_codes(image) or not (profile := _profile_of(image)):
+        return False
+    from PIL import ImageCms
+
+    # Many programs give grey pixels an RGB profile, or the reverse, which changes little.
+    for mode in [image.mode] if image.mode in ("CMYK", "LAB") else ["RGB", "L"]:
+        with contextlib.suppress(ImageCms.PyCMSError, OSError):
+            return not _transform(profile, mode)
+    return True
 
 
 @functools.cache

@@ -1,42 +1,36 @@
 """Opens picture files by their content and turns them upright."""
 
 import contextlib
+import errno
 import io
 import logging
-import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from style import formats
-from style.errors import StyleError, named, reason
+from style.errors import StyleError, named, reason, shown
 from style.formats import Format
-from style.images.colour import to_srgb
+from style.images import clutter, colour
 from style.images.readers import open_image
-from style.images.readers.base import LibraryImage, NotRead
+from style.images.readers.base import MAX_METADATA_BYTES, MAX_PIXELS, LibraryImage, NotRead, Size, check_size
+from style.options import fields
 
-MAX_PIXELS = 300_000_000
 _EXPORT = "Export it as JPEG or PNG first."
 _UNSUPPORTED = "unsupported|not supported|cannot handle|no decoding plugin"  # how decoders refuse an intact file
+_TOO_LARGE = "too large|too big|too much|security limit|exceeds"  # and one that is above a limit of their own
 
 
 def allow_large_files() -> None:
-    """Raises Pillow's process-wide limit to MAX_PIXELS, and silences the decoders' warnings. For the commands only."""
-    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-    warnings.filterwarnings("ignore", module="PIL|psd_tools|tifffile")
-    for library in ("psd_tools", "tifffile"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
-
-
-def check_size(size: tuple[int, int], name: object = "the picture") -> None:
-    if size[0] * size[1] > MAX_PIXELS:
-        limit = f"{MAX_PIXELS // 10**6} megapixels"
-        raise StyleError(f"{name} is {size[0]}x{size[1]}, above the limit of {limit}. Scale it down first.")
+    """Raises Pillow's process-wide limits to ours, and silences the decoders' warnings. For the commands only."""
+    Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = MAX_PIXELS, MAX_METADATA_BYTES
+    warnings.filterwarnings("ignore", module="PIL|tifffile")
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
 @contextlib.contextmanager
@@ -46,17 +40,26 @@ def reading(path: Path, format: str | None = None) -> Iterator[None]:
         yield
     except (StyleError, MemoryError):
         raise
-    except NotRead as error:
-        kind, fix = (*error.args, _EXPORT)[:2]
-        raise StyleError(f"{path} is {kind}, which cannot be painted. {fix}") from error
-    except Image.DecompressionBombError as error:
-        raise StyleError(f"{path} is above Pillow's limit of pixels for its format. Scale it down first.") from error
     except Exception as error:  # decoders fail with many types
-        if isinstance(error, OSError) and error.errno and error.filename:
-            raise StyleError(f"cannot read {path}: {reason(error)}. Check its name and permissions.") from error
-        if format and re.search(_UNSUPPORTED, reason(error), re.IGNORECASE):
-            raise StyleError(f"{path} is a kind of {format} that is not read ({reason(error)}). {_EXPORT}") from error
-        raise StyleError(f"{path} is damaged ({reason(error)}). Copy or export it again.") from error
+        raise _explained(error, path, format) from error
+
+
+def _explained(error: Exception, path: Path, format: str | None) -> StyleError:
+    name = shown(path)
+    if isinstance(error, NotRead):
+        kind, fix = (*error.args, _EXPORT)[:2]
+        return StyleError(f"{name} is {kind}, so it cannot be painted.", fix=fix)
+    if isinstance(error, OSError) and error.errno:
+        if clutter.is_in_cloud(path):
+            return StyleError(f"{name} is only in the cloud, and could not be fetched.", fix="Download it first.")
+        if error.filename or error.errno != errno.EINVAL:  # which a seek to a damaged offset gives
+            return StyleError(f"cannot read {name}: {reason(error)}.", fix="Check its name, disk and permissions.")
+    if isinstance(error, Image.DecompressionBombError) or re.search(_TOO_LARGE, reason(error), re.IGNORECASE):
+        cause = f"{name} has more pixels or metadata than the decoder of its format allows."
+        return StyleError(cause, fix="Export a smaller copy first.")
+    if format and re.search(_UNSUPPORTED, reason(error), re.IGNORECASE):
+        return StyleError(f"{name} is a kind of {format} that is not read.", fix=_EXPORT)
+    return StyleError(f"{name} is damaged or cut off.", fix="Copy or export it again.")
 
 
 @contextlib.contextmanager
@@ -68,22 +71,22 @@ def opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
             known = _format_of(file, path)
         with reading(path, known.name):
             image = open_image(file, known, path)
-        check_size(image.size, path)
+        vars(image)["bridge"] = path
         yield image
 
 
 def _format_of(file: BinaryIO, path: Path) -> Format:
-    start = file.read(1024)
+    start = file.read(32)
     file.seek(0)
+    if not start:
+        raise StyleError(f"{shown(path)} is empty.", fix="Copy or export it again.")
     known = formats.sniff(start)
-    if start and path.suffix.lower() in formats.RAW_EXTENSIONS and (not known or known.name == "TIFF"):
+    if path.suffix.lower() in formats.RAW_EXTENSIONS and (not known or known.name == "TIFF"):
         return formats.RAW
-    if known:
-        return known
-    if kind := formats.kind_not_read(start, path):
-        raise NotRead(kind)
-    names = ", ".join(known.name for known in (*formats.FORMATS, *formats.READ_ONLY))
-    raise StyleError(f"{path} is damaged or not a picture. Use one of {names}.")
+    if not known:
+        names = ", ".join(known.name for known in (*formats.FORMATS, *formats.READ_ONLY))
+        raise StyleError(f"{shown(path)} is not a picture of a kind that is read.", fix=f"Use one of {names}.")
+    return known
 
 
 def frame_count(image: Image.Image) -> int:
@@ -95,7 +98,24 @@ def is_animation(image: Image.Image) -> bool:
     return frame_count(image) > 1 and image.format not in ("TIFF", "HEIF")
 
 
-def fitted(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
+def losses(image: Image.Image) -> list[str]:
+    """What decoding has left out of an opened file's frame. Each ends a sentence that begins with its name."""
+    found = [image.loss] if isinstance(image, LibraryImage) and image.loss else []
+    if colour.has_broken_profile(image):
+        found.append("has a colour profile that is damaged or does not fit it, so its colours may be off.")
+    return found
+
+
+def notes(image: Image.Image, path: Path) -> list[str]:
+    """What is lost when an opened file, which has been decoded, is painted as one picture."""
+    found = losses(image)
+    with reading(path):
+        if (count := frame_count(image)) > 1:
+            found.append(f"holds {count} {'frames' if is_animation(image) else 'pages'}; only one was painted.")
+    return [f"{shown(path)} {loss}" for loss in found]
+
+
+def fitted(size: Size, longest: int | None) -> Size:
     if longest is None:
         return size
     return max(1, round(size[0] * longest / max(size))), max(1, round(size[1] * longest / max(size)))
@@ -103,20 +123,30 @@ def fitted(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
 
 def orientation(image: Image.Image) -> int:
     """EXIF's number for how the pixels lie, from 1 (upright) to 8."""
+    if isinstance(image, LibraryImage) and image.turn:
+        return image.turn
+    if image.format == "PNG":  # its EXIF may come after the pixels, whose damage must not be hidden below
+        image.load()
     with contextlib.suppress(Exception):  # damaged EXIF
         if (number := image.getexif().get(ExifTags.Base.Orientation, 1)) in range(1, 9):
             return int(number)
     return 1
 
 
+def upright_size(image: Image.Image, path: Path) -> Size:
+    """The size of an opened file's picture. Ask before decoding, which may reduce a JPEG. A PNG is decoded for it."""
+    with reading(path, image.format):
+        return image.size[::-1] if orientation(image) > 4 else image.size
+
+
 def normalised(image: Image.Image, longest: int | None = None) -> Image.Image:
     """Upright sRGB. May return `image` itself, but never changes it. `longest` is a hint at the size needed."""
     if isinstance(image, LibraryImage):
-        result, turn = image.decoded(longest), 1 if image.upright else orientation(image)
+        result = image.decoded(longest)
     else:
         image.load()  # TIFF turns itself here
-        result, turn = to_srgb(image), orientation(image)
-    if turn == 1:
+        result = colour.to_srgb(image)
+    if (turn := orientation(image)) == 1:
         return result
     result = result.copy() if result is image else result
     result.info = {}  # Pillow would rewrite the whole EXIF block, and fails on some
@@ -127,16 +157,27 @@ def normalised(image: Image.Image, longest: int | None = None) -> Image.Image:
 
 def decode(image: Image.Image, path: Path, longest: int | None = None) -> Image.Image:
     """The current frame of an opened file, normalised, and scaled so that its longest side is `longest`."""
-    size = fitted(image.size, longest)
-    check_size(size, f"with {named('size')}, {path}")
+    return decode_reduced(image, path, longest, lambda size: size)[0]
+
+
+def decode_reduced(
+    image: Image.Image, path: Path, longest: int | None, least: Callable[[Size], Size]
+) -> tuple[Image.Image, Size]:
+    """The picture that `decode` gives, and its size. But the picture may have any size down to `least` of that size.
+
+    That saves time: JPEG decodes at a half, a quarter or an eighth, and RAW at a half.
+    """
+    size = fitted(upright_size(image, path), longest)
+    check_size(size, f"with {named('size')}, {shown(path)}")
+    needed = max(least(size))
     with reading(path, image.format):
-        if longest:
-            image.draft(None, size)  # JPEG can decode at a half, a quarter or an eighth
-        result = normalised(image, longest)
-    if not longest:
-        return result
-    turned = (result.width > result.height) != (size[0] > size[1])
-    return result.resize(size[::-1] if turned else size, Image.Resampling.LANCZOS)
+        image.draft(None, fitted(image.size, needed))
+        photo = normalised(image, needed)
+    if isinstance(image, LibraryImage):  # LibRaw knows the size of some pictures only now
+        size = fitted(upright_size(image, path), longest)
+    if photo.size == size or (needed < max(size) and needed <= max(photo.size) <= max(size)):
+        return photo, size
+    return photo.resize(size, Image.Resampling.LANCZOS), size
 
 
 def flattened(image: Image.Image) -> Image.Image:
@@ -154,23 +195,28 @@ def read_rgb(path: Path, longest: int | None = None) -> Image.Image:
 
 
 def read_any(picture: object, longest: int | None = None) -> Image.Image:
-    """Decodes a path, a file's bytes, a Pillow image or a uint8 array. May return an image that it was given."""
-    if isinstance(picture, str | os.PathLike | bytes | bytearray | memoryview):
-        data = None if isinstance(picture, str | os.PathLike) else bytes(picture)
-        path = Path(os.path.expanduser(picture)) if isinstance(picture, str | os.PathLike) else Path("the picture")
+    """Decodes a path, an open binary file, a file's bytes, a Pillow image or a uint8 array.
+
+    May return an image that it was given.
+    """
+    try:
+        picture = fields.picture(picture)
+    except ValueError as error:
+        raise StyleError("that is not a picture.", fix=f"Pass {error}.") from None
+    if isinstance(picture, Path | bytes):
+        path, data = (picture, None) if isinstance(picture, Path) else (Path("the picture"), picture)
         with opened(path, data) as file:
             return decode(file, path, longest)
     if isinstance(picture, np.ndarray):
         if picture.dtype != np.uint8 or picture.ndim < 2 or picture.shape[2:] not in ((), (1,), (3,), (4,)):
-            raise StyleError(
-                f"the array is {picture.dtype} {picture.shape}. Pass uint8 (height, width), or with 3 or 4 channels."
-            )
+            fix = "Pass uint8 (height, width), or with 3 or 4 channels."
+            raise StyleError(f"the array is {picture.dtype} {picture.shape}.", fix=fix)
         picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
     if not isinstance(picture, Image.Image) or 0 in picture.size:
-        raise StyleError("expected a picture of at least 1x1 pixels. Pass an image, a uint8 array, a path or bytes.")
+        fix = "Pass an image, a uint8 array, a path, an open file or bytes."
+        raise StyleError("expected a picture of at least 1x1 pixels.", fix=fix)
     check_size(picture.size)
-    size = fitted(picture.size, longest)
-    check_size(size)
+    check_size(fitted(picture.size, longest))
     with reading(Path("the image")):
         result = normalised(picture)  # not `decode`, whose draft mode would change the caller's image
     return result.resize(fitted(result.size, longest), Image.Resampling.LANCZOS) if longest else result

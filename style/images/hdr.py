@@ -29,6 +29,11 @@ def tone_mapped(codes: np.ndarray, transfer: int, primaries: int) -> np.ndarray:
     # All three channels are scaled alike, which keeps the hue.
     peak = np.maximum(np.maximum(light[..., :1], light[..., 1:2]), np.maximum(light[..., 2:], _KNEE))
     light *= (1 - (1 - _KNEE) ** 2 / (peak + 1 - 2 * _KNEE)) / peak
+    return srgb_codes(light)
+
+
+def srgb_codes(light: np.ndarray) -> np.ndarray:
+    """sRGB's code values for linear light, both with white at 1."""
     return np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
 
 

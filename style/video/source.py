@@ -11,6 +11,7 @@ from pathlib import Path
 from PIL import Image
 
 from style.errors import StyleError, named
+from style.images.metadata import Original
 from style.options import OutputOptions
 
 ROUNDING = 0.0006  # Matroska and FLV keep times in milliseconds
@@ -40,6 +41,7 @@ class Source(ABC):
 
     def __init__(self, path: Path, longest: int | None, output: OutputOptions) -> None:
         self.path, self.longest, self.start, self.end = path, longest, output.start, output.end
+        self.original = Original(path, (1, 1))  # its metadata, for outputs that are pictures
         self.notes: list[str] = []  # what reading has changed so far
         self.damage: str | None = None  # what is wrong with the source, as the end of a sentence that names it
 

@@ -270,14 +270,9 @@ def odd_tiff(tag, value):
 @pytest.mark.parametrize(
     ("make", "name"),
     [
-        (lambda: encoded("PDF"), "PDF"),
-        (lambda: encoded("JPEG2000"), "JPEG 2000"),
-        (lambda: encoded("EPS"), "PostScript"),
-        (lambda: encoded("PPM"), "Netpbm"),
-        (lambda: encoded("ICO"), "Windows icon"),
-        (lambda: b'<?xml version="1.0"?>\n<svg/>', "SVG"),
-        (lambda: b"v/1\1\2\0\0\0", "OpenEXR"),
-        (lambda: b"gimp xcf v011", "GIMP"),
+        (lambda: encoded("PDF"), "not a picture of a kind that is read. Use one of JPEG, PNG"),
+        (lambda: encoded("JPEG2000"), "not a picture of a kind that is read"),
+        (lambda: b"", "is empty"),
         (lambda: odd_tiff("Compression", 32809), "TIFF with THUNDERSCAN compression"),
         (lambda: odd_tiff("PhotometricInterpretation", 32845), "TIFF with LOGLUV colour"),
         (lambda: bytes(imagecodecs.jpeg8_encode(BARS.astype("u2") * 16, bitspersample=12)), "JPEG that is not read"),
@@ -315,7 +310,7 @@ def test_a_cut_off_file_is_refused(refused, kind):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", ["psd", "lzw.tif"])
 def test_a_damaged_header_gives_a_picture_or_a_message(kind, monkeypatch):
-    monkeypatch.setattr(decode, "MAX_PIXELS", 10**5)
+    monkeypatch.setattr("style.images.readers.base.MAX_PIXELS", 10**5)
     outcomes = set()
     for data in flipped_bits(whole_file(kind), 0, 40):
         try:

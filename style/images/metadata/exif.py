@@ -1,4 +1,4 @@
-"""Chooses the EXIF that a painted copy keeps."""
+"""Chooses and writes EXIF."""
 
 import contextlib
 from typing import Any
@@ -6,16 +6,13 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-Tags = dict[int, Any]  # a directory's value is the `Tags` in it
+from style.images.metadata import lists
+from style.images.readers.base import EXIF_DIRECTORIES, Tags
+from style.options import OutputOptions
 
-_KEPT = (
-    *(Base.Make, Base.Model, Base.DateTime, Base.Artist, Base.Copyright, Base.ImageDescription),
-    *(Base.Rating, Base.RatingPercent, Base.XPTitle, Base.XPComment, Base.XPAuthor, Base.XPKeywords, Base.XPSubject),
-)
-# These describe the old pixels. Maker notes also hide previews and positions, at offsets that moving would break.
-_STALE = (Base.MakerNote, Base.ExifImageWidth, Base.ExifImageHeight, Base.Gamma, IFD.Interop)
 _LONGEST_VALUE = 4096  # JPEG holds 64 kB of EXIF in all
 _INCHES = {2: 1, 3: 2.54}  # in each resolution unit
+_SRGB = 1
 
 
 class _Text(str):
@@ -25,23 +22,24 @@ class _Text(str):
         return str.encode(self, "latin-1", "replace")
 
 
-def kept_tags(image: Image.Image, keep_gps: bool) -> Tags:
-    """Authorship, capture date and camera data, without orientation, thumbnail or maker notes."""
-    kept: Tags = {}
-    with contextlib.suppress(Exception):  # damaged EXIF is no reason to lose a photo
-        source = image.getexif()
-        kept |= _writable({tag: source[tag] for tag in _KEPT if tag in source})
-        if details := {tag: value for tag, value in source.get_ifd(IFD.Exif).items() if tag not in _STALE}:
-            kept[IFD.Exif] = _writable({**details, Base.ColorSpace: 1}, IFD.Exif)
-        if keep_gps and (position := source.get_ifd(IFD.GPSInfo)):
-            kept[IFD.GPSInfo] = _writable(position, IFD.GPSInfo)
-    return kept
+def filtered(tags: Tags, output: OutputOptions) -> Tags:
+    """The tags that may leave with the picture, and that Pillow can write."""
+
+    def allowed(found: Tags, directory: int | None) -> Tags:
+        chosen = {tag: found[tag] for tag in found if lists.EXIF.allows(lists.exif_name(tag, directory), output)}
+        return _writable(chosen, directory)
+
+    kept = allowed(tags, None) | {each: allowed(tags.get(each, {}), each) for each in EXIF_DIRECTORIES}
+    if output.metadata != "none" and Base.DateTime in tags and Base.DateTimeOriginal not in kept[IFD.Exif]:
+        kept |= _writable({Base.DateTime: tags[Base.DateTime]})  # the only date that it has
+    if kept[IFD.Exif]:
+        kept[IFD.Exif][Base.ColorSpace] = _SRGB
+    return {tag: value for tag, value in kept.items() if value != {}}
 
 
-def resolution(image: Image.Image) -> tuple[float, float] | None:
+def resolution(tags: Tags) -> tuple[float, float] | None:
     """Dots per inch, across and down."""
     with contextlib.suppress(Exception):  # no such tags, or damaged ones
-        tags = image.getexif()
         scale = _INCHES[tags.get(Base.ResolutionUnit, 2)]
         return float(tags[Base.XResolution]) * scale, float(tags[Base.YResolution]) * scale
     return None

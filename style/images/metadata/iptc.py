@@ -2,7 +2,8 @@
 
 import struct
 
-from style.images.metadata import xmp
+from style.images.metadata import lists, xmp
+from style.options import OutputOptions
 
 Fields = list[tuple[int, int, bytes]]  # record, dataset and value
 
@@ -27,7 +28,9 @@ _TWINS = {
     120: "dc:description",
     122: "photoshop:CaptionWriter",
 }
-_VERSION, _DATE, _TIME, _CONTACT = 0, 55, 60, 118
+# Those whose values differ in form, with the property whose fate they share.
+_COUSINS = {55: "photoshop:DateCreated", 60: "photoshop:DateCreated", 118: "Iptc4xmpCore:CiAdrExtadr"}
+_VERSION, _DATE = (2, 0), (2, 55)
 _LONGEST_SEGMENT = 65_000
 
 
@@ -51,19 +54,17 @@ def to_xmp(fields: Fields) -> xmp.Properties:
     for record, dataset, value in fields:
         if record == 2 and dataset in _TWINS and value:
             texts.setdefault(_TWINS[dataset], []).append(value.decode(encoding, "replace"))
-    return {name: xmp.made(name, values) for name, values in texts.items()}
+        elif (record, dataset) == _DATE and len(value) == 8 and value.isdigit():
+            texts[_COUSINS[dataset]] = [b"-".join([value[:4], value[4:6], value[6:]]).decode()]
+    return {name: xmp.new_property(name, values) for name, values in texts.items()}
 
 
-def to_bytes(fields: Fields, twins: xmp.Properties) -> bytes:
-    """A block of the fields whose twins are kept, byte for byte. Empty if there are none, or too many for JPEG."""
-    wanted = {(2, dataset) for dataset, name in _TWINS.items() if name in twins} | {
-        (2, _DATE),
-        (2, _TIME),
-        (2, _CONTACT),
-    }
+def to_bytes(fields: Fields, output: OutputOptions) -> bytes:
+    """A block of the fields that may leave with the picture. Empty if there are none, or too many for JPEG."""
+    wanted = {(2, dataset) for dataset, name in (_TWINS | _COUSINS).items() if lists.XMP.allows(name, output)}
     if not any(field[:2] in wanted for field in fields):
         return b""
-    kept = [field for field in fields if field[:2] in (*wanted, _CHARACTER_SET, (2, _VERSION))]
+    kept = [field for field in fields if field[:2] in (*wanted, _CHARACTER_SET, _VERSION)]
     block = b"".join(struct.pack(">BBBH", 0x1C, record, dataset, len(value)) + value for record, dataset, value in kept)
     return block if len(block) <= _LONGEST_SEGMENT else b""
 

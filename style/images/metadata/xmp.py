@@ -1,11 +1,13 @@
-"""Reads and writes XMP, and chooses the properties that a painted copy keeps."""
+"""Reads and writes XMP."""
 
 import contextlib
 import copy
 import re
-from fnmatch import fnmatchcase
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
+
+from style.images.metadata import lists
+from style.options import OutputOptions
 
 Properties = dict[str, Element]  # by names such as "dc:rights"
 
@@ -28,16 +30,10 @@ _NAMESPACES = {
     "chainerStyle": "urn:chainer-style:xmp/",
 }
 _PREFIXES = {uri: prefix for prefix, uri in _NAMESPACES.items()}
-# Only what is listed is kept, since the rest may hold a location, a preview, local paths or edits already applied.
-_KEPT = """dc:creator dc:contributor dc:publisher dc:rights dc:title dc:description dc:subject xmp:Rating xmp:Label
-    xmp:CreateDate xmpRights:* exif:DateTimeOriginal photoshop:AuthorsPosition photoshop:CaptionWriter photoshop:Credit
-    photoshop:DateCreated photoshop:Headline photoshop:Instructions photoshop:Source photoshop:TransmissionReference
-    lr:hierarchicalSubject Iptc4xmpCore:CreatorContactInfo Iptc4xmpCore:*Accessibility Iptc4xmpExt:PersonInImage
-    Iptc4xmpExt:Event plus:* cc:* MicrosoftPhoto:Rating GPano:*""".split()
-_LOCATION = """exif:GPS* photoshop:City photoshop:State photoshop:Country Iptc4xmpCore:Location Iptc4xmpCore:CountryCode
-    Iptc4xmpExt:Location*""".split()
 _ARRAYS = {"dc:creator": "Seq", "dc:subject": "Bag", "dc:title": "Alt", "dc:rights": "Alt", "dc:description": "Alt"}
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+_STRUCTURE = {f"rdf:{name}" for name in ("Alt", "Bag", "Seq", "li", "Description", "value", "parseType", "resource")}
+_DEEPEST = 50  # elements within elements; a list of structures needs 7
 
 for _prefix, _uri in _NAMESPACES.items():  # some viewers look for GPano by its prefix
     ElementTree.register_namespace(_prefix, _uri)
@@ -47,29 +43,43 @@ def parse(packet: bytes | str) -> Properties:
     """The properties in known namespaces. Raises ValueError if the packet is damaged."""
     try:
         root = ElementTree.fromstring(packet.strip("\0 \r\n") if isinstance(packet, str) else packet.strip(b"\0 \r\n"))
-        ElementTree.tostring(root)  # fails if it is nested too deep to be written again
-    except (ElementTree.ParseError, RecursionError, LookupError) as error:
+    except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(error) from error
+    level = [root]
+    for _ in range(_DEEPEST):
+        level = [child for element in level for child in element]
+    if level:
+        raise ValueError("it is nested too deep")
     found: Properties = {}
     for description in next(root.iter(_tag("rdf:RDF")), ()):
         for tag, value in description.attrib.items():  # the short form of a simple property
             SubElement(description, tag).text = value
         for element in description:
-            uri, _, name = element.tag[1:].partition("}")
-            if uri in _PREFIXES:
-                found.setdefault(f"{_PREFIXES[uri]}:{name}", element)
+            if name := _name(element.tag):
+                found.setdefault(name, element)
     return found
 
 
-def kept(properties: Properties, keep_gps: bool) -> Properties:
-    patterns = [*_KEPT, *(_LOCATION if keep_gps else ())]
-    return {name: value for name, value in properties.items() if any(fnmatchcase(name, each) for each in patterns)}
+def filtered(properties: Properties, output: OutputOptions) -> Properties:
+    """The properties that may leave with the picture, each with only those of its fields that may."""
+
+    def is_allowed(tag: str) -> bool:
+        return tag == _LANGUAGE or _name(tag) in _STRUCTURE or lists.XMP.allows(_name(tag), output)
+
+    def pruned(element: Element) -> Element:
+        result = Element(element.tag, {tag: value for tag, value in element.items() if is_allowed(tag)})
+        result.text = element.text
+        result.extend(pruned(child) for child in element if is_allowed(child.tag))
+        return result
+
+    allowed = {name: element for name, element in properties.items() if lists.XMP.allows(name, output)}
+    return {name: element if lists.XMP.is_position(name) else pruned(element) for name, element in allowed.items()}
 
 
-def made(name: str, texts: list[str]) -> Element:
+def new_property(name: str, texts: list[str]) -> Element:
     """A property with these values, of which a simple property takes the first."""
     element, kind = Element(_tag(name)), _ARRAYS.get(name)
-    texts = [re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "", text) for text in texts]  # XML cannot hold these
+    texts = [re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "", text) for text in texts]  # not in XML
     if not kind:
         element.text = texts[0]
         return element
@@ -79,6 +89,12 @@ def made(name: str, texts: list[str]) -> Element:
     return element
 
 
+def texts_of(properties: Properties, name: str) -> list[str]:
+    """A property's values. Of translations, only the first."""
+    texts = [text.strip() for text in properties[name].itertext() if text.strip()] if name in properties else []
+    return texts[:1] if _ARRAYS.get(name) == "Alt" else texts
+
+
 def with_panorama_scaled(properties: Properties, across: float, down: float) -> Properties:
     """GPano places a picture on its sphere in pixels, which must follow the picture's size."""
     result = dict(properties)
@@ -86,7 +102,7 @@ def with_panorama_scaled(properties: Properties, across: float, down: float) -> 
         if found := re.fullmatch("GPano:(?:Cropped|FullPano|LargestValid).*?(Width|Left|Height|Top).*", name):
             scale = across if found[1] in ("Width", "Left") else down
             with contextlib.suppress(ValueError, OverflowError):
-                result[name] = made(name, [str(round(float(element.text or "") * scale))])
+                result[name] = new_property(name, [str(round(float(element.text or "") * scale))])
     return result
 
 
@@ -98,6 +114,12 @@ def to_bytes(properties: Properties) -> bytes:
         description.append(element)
     body = ElementTree.tostring(root, "unicode")
     return f'<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n{body}\n<?xpacket end="w"?>'.encode()
+
+
+def _name(tag: str) -> str:
+    """Undoes `_tag`. Empty for an unknown namespace."""
+    uri, _, local = tag[1:].partition("}")
+    return f"{_PREFIXES[uri]}:{local}" if uri in _PREFIXES else ""
 
 
 def _tag(name: str) -> str:

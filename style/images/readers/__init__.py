@@ -1,20 +1,44 @@
-"""Opens a picture file with the library that reads its format."""
+"""Opens a picture file with the library that reads its format. Nothing is decoded or inflated beyond a limit."""
 
+import struct
 from pathlib import Path
 from typing import BinaryIO
 
 from PIL import Image, ImageFile, JpegImagePlugin
 
 from style import formats
+from style.errors import shown
 from style.formats import Format
 from style.images.readers import heif, png, tiff
-from style.images.readers.jpeg_xl import open_jpeg_xl
+from style.images.readers.base import Size, check_size
+from style.images.readers.jpeg_xl import JpegXlImage
 from style.images.readers.psd import PsdImage
 from style.images.readers.raw import RawImage
 
 
 def open_image(file: BinaryIO, known: Format, path: Path) -> Image.Image:
     """A Pillow file or a `LibraryImage`, with its size and metadata. `path` need not exist."""
+    check_size(_canvas_size(file.read(32), known), shown(path))
+    file.seek(0)
+    image = _open(file, known, path)
+    if 0 in image.size:
+        raise ValueError("it has no pixels")
+    check_size(image.size, shown(path))
+    return image
+
+
+def _canvas_size(start: bytes, known: Format) -> Size:
+    """The size in the header of a format for which Pillow makes an animation's canvas as soon as it opens the file."""
+    if known.name == "PNG" and start[12:16] == b"IHDR":
+        return struct.unpack_from(">II", start, 16)
+    if known.name == "GIF":
+        return struct.unpack_from("<HH", start, 6)
+    if known.name == "WEBP" and start[12:16] == b"VP8X":
+        return 1 + int.from_bytes(start[24:27], "little"), 1 + int.from_bytes(start[27:30], "little")
+    return 0, 0
+
+
+def _open(file: BinaryIO, known: Format, path: Path) -> Image.Image:
     match known.name:
         case "JPEG":  # not as MPO: a phone's second image is a gain map or a preview
             return JpegImagePlugin.JpegImageFile(file)
@@ -27,7 +51,7 @@ def open_image(file: BinaryIO, known: Format, path: Path) -> Image.Image:
         case "PSD":
             return PsdImage(file)
         case "JPEG XL":
-            return open_jpeg_xl(file, path)
+            return JpegXlImage(file, path)
         case "camera RAW":
             return RawImage(file, path)
     return _open_with_pillow(file, known)

@@ -1,6 +1,21 @@
-"""What the readers share."""
+"""What the readers share: their limits, their refusals, and a picture whose pixels are not yet decoded."""
+
+import contextlib
+import struct
+from collections.abc import Iterator
+from typing import Any
 
 from PIL import Image
+from PIL.ExifTags import IFD
+
+from style.errors import StyleError
+
+Size = tuple[int, int]
+Tags = dict[int, Any]  # of EXIF; a directory's value is the `Tags` in it
+
+MAX_PIXELS = 300_000_000
+MAX_METADATA_BYTES = 32 << 20  # of one block, once it is inflated
+EXIF_DIRECTORIES = IFD.Exif, IFD.GPSInfo
 
 
 class NotRead(Exception):
@@ -13,12 +28,43 @@ class LibraryImage(Image.Image):
     `info` has Pillow's keys, and "iptc".
     """
 
-    upright = False  # whether `decoded` has applied the orientation
+    turn: int | None = None  # how the pixels of `decoded` lie, by EXIF's numbers, if the file's EXIF does not say
+    loss = ""  # what `decoded` leaves out, as the end of a sentence that names the file
 
-    def __init__(self, format: str, size: tuple[int, int]) -> None:
+    def __init__(self, format: str, size: Size, mode: str = "RGB") -> None:
         super().__init__()
-        self.format, self._size = format, size
+        self.format, self._size, self._mode = format, size, mode
 
     def decoded(self, longest: int | None) -> Image.Image:
         """The pixels in sRGB, as RGB or RGBA. They may be scaled down, but not below `longest`."""
         raise NotImplementedError
+
+
+def check_size(size: Size, name: str = "the picture") -> None:
+    if size[0] * size[1] > MAX_PIXELS:
+        limit = f"{MAX_PIXELS // 10**6} megapixels"
+        raise StyleError(f"{name} is {size[0]}x{size[1]}, above the limit of {limit}.", fix="Scale it down first.")
+
+
+def exif_tags(image: Image.Image) -> Tags:
+    """EXIF's first directory, with those of the camera's details and of the position, as far as they are whole."""
+    tags: Tags = {directory: {} for directory in EXIF_DIRECTORIES}
+    with contextlib.suppress(Exception):  # Pillow fails with many types
+        exif = image.getexif()
+        tags |= {tag: exif[tag] for tag in exif if tag not in EXIF_DIRECTORIES}
+        for directory in EXIF_DIRECTORIES:
+            tags[directory] |= exif[directory] if isinstance(exif.get(directory), dict) else exif.get_ifd(directory)
+    return tags
+
+
+def boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
+    """The kind and content of each box in a file of the MP4 family. Raises EOFError at one that is cut off."""
+    while len(data) >= 8:
+        (length, kind), start = struct.unpack_from(">I4s", data), 8
+        if length == 1:
+            length, start = int.from_bytes(data[8:16]), 16
+        length = length or len(data)
+        if not start <= length <= len(data):
+            raise EOFError
+        yield kind, data[start:length]
+        data = data[length:]

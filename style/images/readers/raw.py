@@ -1,72 +1,166 @@
-"""Camera RAW, through LibRaw, with the camera's white balance and orientation."""
+"""Camera RAW, through LibRaw, with the camera's white balance, crop and orientation, and the tones of its preview."""
 
 import contextlib
+import functools
 import io
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from PIL import Image
+import numpy as np
+from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import IFD, Base
 
-from style.images.readers.base import LibraryImage, NotRead
+from style.errors import shown
+from style.images import colour, hdr
+from style.images.readers import raw_tags
+from style.images.readers.base import LibraryImage, NotRead, check_size, exif_tags
 from style.system.extras import require
 
-_SRGB_CURVE = 2.4, 12.92
+_ORIENTATIONS = 1, 2, 4, 3, 5, 8, 6, 7  # by LibRaw's flip
 _CLIPPED = 0.001  # the share of pixels that brightening may burn out; LibRaw's 1% takes a white dress
+_SAMPLE_SIDE = 256  # of the copies whose tones are compared
+_KNOTS = 33  # of the tone curve
+_FULL_SIZE = 0.9  # a preview with this share of the picture's length can stand in for it
+_FIX = "Export it as JPEG or TIFF first."
 
 
 class RawImage(LibraryImage):
-    upright = True
-
     def __init__(self, file: BinaryIO, path: Path) -> None:
-        require("rawpy", "raw", f"{path}, a camera RAW file,")
-        file.seek(0)
-        self._data = file.read()  # LibRaw cannot open every Windows path
-        with self._opened() as raw:
-            size = raw.sizes.width, raw.sizes.height
-        super().__init__("camera RAW", size)
-        self._shot: Any = None
-        # Editors keep a RAW file's rating and rights beside it.
-        for sidecar in (path.with_name(stem + end) for stem in (path.name, path.stem) for end in (".xmp", ".XMP")):
-            with contextlib.suppress(OSError):
-                self.info.setdefault("xmp", sidecar.read_bytes())
-
-    @contextlib.contextmanager
-    def _opened(self) -> Iterator[Any]:
+        require("rawpy", "raw", f"{shown(path)}, a camera RAW file,")
         import rawpy
 
+        file.seek(0)
+        self._data = file.read()  # LibRaw cannot open every Windows path
+        self._is_whole = _holds_all_strips(self._data)
         try:
-            with rawpy.RawPy() as raw:
-                raw.open_buffer(io.BytesIO(self._data))
-                yield raw
+            with _opened(self._data) as raw:
+                self._sizes = sizes = raw.sizes
         except rawpy.LibRawFileUnsupportedError as error:
-            fix = "Upgrade rawpy, or export it as JPEG or TIFF."
-            raise NotRead("a camera RAW file that is damaged or unknown to LibRaw", fix) from error
-        except rawpy.LibRawError as error:
-            raise ValueError(error.args[0].decode() if isinstance(error.args[0], bytes) else error) from error
+            doubt = "" if self._is_whole else "cut off, or "
+            raise NotRead(f"{doubt}a camera RAW file of a kind that is not read", _FIX) from error
+        check_size((sizes.raw_width, sizes.raw_height), shown(path))
+        left, top = sizes.crop_left_margin - sizes.left_margin, sizes.crop_top_margin - sizes.top_margin
+        fits = 0 <= left < left + sizes.crop_width <= sizes.width and 0 <= top < top + sizes.crop_height <= sizes.height
+        self._corner = (left, top) if fits else (0, 0)
+        super().__init__("camera RAW", (sizes.crop_width, sizes.crop_height) if fits else (sizes.width, sizes.height))
+        self.turn, self._name = _ORIENTATIONS[sizes.flip % 8], shown(path)
 
     def decoded(self, longest: int | None) -> Image.Image:
-        half = longest is not None and 2 * longest <= max(self.size)  # needs no demosaicing
-        with self._opened() as raw:
-            pixels = raw.postprocess(use_camera_wb=True, gamma=_SRGB_CURVE, auto_bright_thr=_CLIPPED, half_size=half)
-            self._shot = getattr(raw, "other", None)  # Intel Macs have a rawpy without it
-        return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).convert("RGB")
+        import rawpy
+
+        step = 2 if longest is not None and 2 * longest <= max(self.size) else 1  # half needs no demosaicing
+        try:
+            with _opened(self._data) as raw:
+                linear = {"gamma": (1, 1), "no_auto_bright": True, "output_bps": 16}
+                light = raw.postprocess(use_camera_wb=True, half_size=step == 2, user_flip=0, **linear)
+        except rawpy.LibRawUnsufficientMemoryError as error:
+            raise MemoryError from error
+        except rawpy.LibRawError as error:
+            if self._is_whole or isinstance(error, rawpy.LibRawFileUnsupportedError):
+                return self._full_preview()
+            raise
+        if not self._is_whole and _reads_past_end(self._data):
+            raise EOFError
+        if light.shape[:2] != (-(-self._sizes.height // step), -(-self._sizes.width // step)):
+            self._size = light.shape[1] * step, light.shape[0] * step  # its pixels were oblong, or lay diagonally
+        else:
+            left, top = (side // step for side in self._corner)
+            light = light[top : top + self.height // step, left : left + self.width // step]
+        levels = self._tone_curve(light)[light]
+        return Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels).convert("RGB")
+
+    def _tone_curve(self, light: np.ndarray) -> np.ndarray:
+        """The level for each 16-bit value: by the preview's histogram or, without one, brightened until it is white."""
+        step = max(1, max(light.shape) // _SAMPLE_SIDE)
+        sample, values = light[::step, ::step] / 65535, np.linspace(0, 1, 65536)
+        levels = None
+        with contextlib.suppress(Exception):  # no preview, or a damaged one
+            preview = self._preview()
+            preview.draft(None, (_SAMPLE_SIDE, _SAMPLE_SIDE))
+            levels = np.asarray(colour.to_srgb(preview))
+        if levels is None or levels.std((0, 1)).max() < 1:  # some programs store a blank one
+            brightest = np.quantile(sample, 1 - _CLIPPED, axis=(0, 1)).max()
+            stops = float(np.nan_to_num(self._tags.get(Base.BaselineExposure, 0) * 1.0).clip(-8, 8))
+            curve = 255 * hdr.srgb_codes(values * max(2**stops, 1 / max(brightest, 1e-3)))
+        else:
+            shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
+            knots = np.quantile(hdr.srgb_codes(sample), shares), np.quantile(levels, shares)
+            curve = np.interp(hdr.srgb_codes(values), [0, *knots[0], 1], [0, *knots[1], 255])
+        return (curve + 0.5).clip(0, 255).astype(np.uint8)
+
+    def _preview(self) -> Image.Image:
+        """The largest that the file holds, not yet decoded."""
+        with _opened(self._data) as raw:
+            data = raw.extract_thumb().data
+        preview = JpegImagePlugin.JpegImageFile(io.BytesIO(data)) if isinstance(data, bytes) else Image.fromarray(data)
+        check_size(preview.size, self._name)
+        return preview
+
+    def _full_preview(self) -> Image.Image:
+        """Stands in for sensor data that LibRaw cannot decode, such as JPEG XL, Nikon's HE or GoPro's."""
+        with contextlib.suppress(Exception):  # no preview, or a damaged one
+            if max((preview := self._preview()).size) >= _FULL_SIZE * max(self.size):
+                preview.load()
+                self.loss = "has sensor data that cannot be decoded, so the camera's full-size preview was painted."
+                self.turn = 1 if (preview.width > preview.height) != (self.width > self.height) else self.turn
+                self._size = preview.size
+                return colour.to_srgb(preview)
+        raise NotRead("a camera RAW file whose kind of compression is not read", _FIX)
+
+    @functools.cached_property
+    def _tags(self) -> dict[int, Any]:
+        """The file's own EXIF, with its gaps filled from its preview's, and then from the little that LibRaw gives."""
+        found = []
+        with contextlib.suppress(Exception):  # damaged
+            found.append(raw_tags.own_tags(self._data))
+        with contextlib.suppress(Exception):  # no preview
+            found.append(exif_tags(self._preview()))
+        if not any(Base.ISOSpeedRatings in tags[IFD.Exif] for tags in found):
+            with contextlib.suppress(Exception), _opened(self._data) as raw:  # Intel Macs have a rawpy without this
+                found.append(raw_tags.libraw_tags(raw))
+        return raw_tags.merged(found)
 
     def getexif(self) -> Image.Exif:
-        """The file's own where it is laid out as a TIFF. Otherwise, after `decoded`, the little that LibRaw gives."""
-        exif, order = Image.Exif(), self._data[:2]
-        if order in (b"II", b"MM") and self._data[6:10] != b"HEAP":
-            # Olympus and Panasonic change only the magic number.
-            exif.load((b"II*\0" if order == b"II" else b"MM\0*") + self._data[4:])
-        elif shot := self._shot:
-            exif.update({Base.Artist: shot.artist.encode()} if shot.artist else {})
-            details = {
-                Base.DateTimeOriginal: shot.timestamp.year > 1970 and f"{shot.timestamp:%Y:%m:%d %H:%M:%S}",
-                Base.ISOSpeedRatings: round(shot.iso_speed),
-                Base.ExposureTime: shot.shutter_speed,
-                Base.FNumber: shot.aperture,
-                Base.FocalLength: shot.focal_length,
-            }
-            exif[IFD.Exif] = {tag: value for tag, value in details.items() if value}
+        exif = Image.Exif()
+        exif.update(self._tags)
         return exif
+
+
+@contextlib.contextmanager
+def _opened(data: bytes) -> Iterator[Any]:
+    import rawpy
+
+    with rawpy.RawPy() as raw:
+        raw.open_buffer(io.BytesIO(data))
+        yield raw
+
+
+def _holds_all_strips(data: bytes) -> bool:
+    """Whether this is a TIFF with every byte that it lists. Raises EOFError for a DNG, whose list is exact, without."""
+    import tifffile
+
+    try:
+        tiff = tifffile.TiffFile(io.BytesIO(data))
+        pages = [each for page in tiff.pages for each in (page, *(page.pages or ()))]
+        ends = [
+            start + length
+            for page in pages
+            for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)
+        ]
+        is_dng = tiff.pages.first.is_dng
+    except Exception:  # tifffile fails with many types
+        return False
+    if is_dng and max(ends, default=0) > len(data):
+        raise EOFError
+    return 0 < max(ends, default=0) <= len(data) and data[2:4] != b"U\0"  # Panasonic does not list its sensor data
+
+
+def _reads_past_end(data: bytes) -> bool:
+    """Whether the picture depends on bytes after the file's end. Some of LibRaw's decoders do not notice that."""
+    checksums = set()
+    for filler in (b"\x11", b"\xee"):
+        with contextlib.suppress(Exception), _opened(data + 4096 * filler) as raw:  # a few formats begin at their end
+            checksums.add(zlib.crc32(np.ascontiguousarray(raw.raw_image_visible)))
+    return len(checksums) > 1

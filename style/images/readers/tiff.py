@@ -1,19 +1,23 @@
 """TIFF, through tifffile: Pillow scrambles or refuses many deep files, and those with extra channels."""
 
+import math
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image, TiffImagePlugin
 
+from style.errors import shown
 from style.images import colour
-from style.images.readers.base import LibraryImage, NotRead
+from style.images.readers.base import MAX_PIXELS, LibraryImage, NotRead, check_size
 from style.images.readers.raw import RawImage
 
 _WHITE_IS_ZERO, _PALETTE, _YCBCR, _SIGNED_LAB = 0, 3, 6, 8
 _MODES = {_WHITE_IS_ZERO: "L", 1: "L", 2: "RGB", 5: "CMYK", _SIGNED_LAB: "LAB", 9: "LAB"}  # by photometric
 _SENSOR_DATA = (32803, 34892)
 _ALPHAS: dict[int, colour.Alpha] = {1: "premultiplied", 2: "straight"}  # 0 is a saved selection or a spot colour
+_ORIENTATION = 274
+_MOST_CHANNELS = 5  # at the limit of pixels: CMYK and alpha
 _BLOCKS = {"xmp": 700, "iptc": 33723, "icc_profile": 34675}
 
 
@@ -33,6 +37,10 @@ def open_tiff(file: BinaryIO, path: Path) -> LibraryImage:
         raise NotRead(f"a TIFF with {getattr(page.photometric, 'name', page.photometric)} colour")
     if page.dtype is None or page.dtype.kind == "c" or page.imagedepth > 1:
         raise NotRead("a TIFF of scientific data")
+    check_size((page.imagewidth, page.imagelength), shown(path))
+    check_size((page.tilewidth, page.tilelength * page.tiledepth), f"a tile of {shown(path)}")
+    if max(page.size, math.prod(page.chunks)) > _MOST_CHANNELS * MAX_PIXELS:
+        raise NotRead(f"a TIFF with {page.samplesperpixel} channels, too many for its size")
     return TiffImage(file, page)
 
 
@@ -40,12 +48,15 @@ class TiffImage(LibraryImage):
     """The first page."""
 
     def __init__(self, file: BinaryIO, page: Any) -> None:
-        super().__init__("TIFF", (page.imagewidth, page.imagelength))
+        super().__init__("TIFF", (page.imagewidth, page.imagelength), _MODES.get(page.photometric, "RGB"))
         self._file, self._page = file, page
         self.n_frames = sum(not each.is_reduced for each in page.parent.pages) or 1
         self.info = {key: page.tags[code].value for key, code in _BLOCKS.items() if code in page.tags}
         # Pillow is right on these, and also undoes their chroma subsampling. It turns them as it loads them.
-        self.upright = page.photometric in (_PALETTE, _YCBCR) or page.bitspersample == 1
+        self._by_pillow = page.photometric in (_PALETTE, _YCBCR) or page.bitspersample == 1
+        if self._by_pillow:
+            self.turn = 1
+            self._size = self.size[::-1] if page.tags.valueof(_ORIENTATION) in (5, 6, 7, 8) else self.size
 
     def getexif(self) -> Image.Exif:
         exif, tiff = Image.Exif(), self._page.parent
@@ -57,7 +68,7 @@ class TiffImage(LibraryImage):
         page = self._page
         if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > page.parent.filehandle.size:
             raise EOFError("its end is missing")
-        if self.upright:
+        if self._by_pillow:
             self._file.seek(0)
             return colour.to_srgb(TiffImagePlugin.TiffImageFile(self._file))
         samples = np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, 2).reshape(self.height, self.width, -1)
