@@ -26,8 +26,9 @@ class Painter:
     def __init__(
         self, model: Model, options: StyleOptions, device: Device, engine: str | None, painting: object = None
     ) -> None:
-        self._model, self._options, self._device, self._engine = model, options, device, engine
+        self.model, self._options, self._device, self._engine = model, options, device, engine
         self._painting = painting  # for `save_style`
+        self._model = model
         self._stylizer = Stylizer(model, options, device, engine)
 
     @overload
@@ -49,7 +50,7 @@ class Painter:
         return np.array(painted) if isinstance(image, np.ndarray) else painted
 
     def __reduce__(self) -> tuple:
-        return Painter, (self._model, self._options, self._device, self._engine, self._painting)
+        return Painter, (self.model, self._options, self._device, self._engine, self._painting)
 
 
 def load(model: str | os.PathLike[str] | None = None, device: int | str = "cpu", **options: Any) -> Painter:

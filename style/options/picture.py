@@ -63,22 +63,26 @@ class StyleOptions(Options):
     For `stroke`, `padding` and `median_filter`, None stands for the architecture's default.
     """
 
-    strength: float = option(1.0, _share, "0 is the photo, 1 the full style", "0..1")
+    strength: float = option(1.0, _share, "0 is the photo, 1 the full style", "0..1", after_network=True)
     stroke: float | str | None = option(
         None, _stroke, "strokes K times larger; auto gives one look at any size (default: by the photo)", "K|auto[:K]"
     )
     blend: tuple[tuple[str, float], ...] = option(
-        (), _blends, "mix in another style; may be repeated", "NAME:WEIGHT", repeatable=True
+        (), _blends, "mix in another style; may be repeated", "NAME:WEIGHT", repeatable=True, separator=":"
     )
     seed: int = option(0, number(int, 0, 2**63), "another number moves the strokes", "N")
     photo_light: float = option(0.6, _share, "1 keeps the photo's light as it is, 0 evens it out", "0..1")
     faces: bool = option(False, switch, "find faces and paint them with finer strokes")
     detail: Any = option(None, picture, "finer strokes where this mask is white; a folder matches by name", "FILE")
-    photo_colors: float = option(0.0, _share, "how much of the photo's own colour to keep", "0..1")
-    keep_colors: bool = option(False, switch, "keep all of the photo's colour")
-    keep_skin: bool = option(False, switch, "keep the hue of skin-coloured areas")
-    mask: Any = option(None, picture, "white is painted, black keeps the photo; a folder matches by name", "FILE")
+    photo_colors: float = option(0.0, _share, "how much of the photo's own colour to keep", "0..1", after_network=True)
+    keep_colors: bool = option(False, switch, "keep all of the photo's colour", after_network=True)
+    keep_skin: bool = option(False, switch, "keep the hue of skin-coloured areas", after_network=True)
+    mask: Any = option(
+        None, picture, "white is painted, black keeps the photo; a folder matches by name", "FILE", after_network=True
+    )
     size: int | None = option(None, number(int, 1, 100_000), "scale the longest side to N pixels, then paint", "N")
-    fit: tuple[int, int] | None = option(None, _box, "shrink the painted picture into this box; never enlarges", "WxH")
+    fit: tuple[int, int] | None = option(
+        None, _box, "shrink the painted picture into this box; never enlarges", "WxH", separator="x"
+    )
     padding: int | None = option(None, number(int, 0, 1000), "mirrored margin (default: 16; upstream's: 50)", "N")
     median_filter: int | None = option(None, _median, "odd size, or 0 for none (default: 0; upstream's: 3)", "N")

@@ -6,7 +6,7 @@ from style.options import StyleOptions
 from style.pipeline.postprocess import Box, fill_hidden, in_bands, scaled_band
 from style.pipeline.skin import SkinColour
 
-OPTIONS = ("strength", "photo_colors", "keep_colors", "keep_skin", "mask")
+OPTIONS = [name for name, declaration in StyleOptions.declarations().items() if declaration.after_network]
 
 
 def mix(painted: Image.Image, photo: Image.Image, options: StyleOptions, mask: Image.Image | None) -> Image.Image:
