@@ -1,4 +1,4 @@
-"""Carries the bundled styles, the predictor and the sample images into the wheel. All metadata is in pyproject.toml."""
+"""Carries the bundled weights and the sample images into the wheel. All metadata is in pyproject.toml."""
 
 import shutil
 from pathlib import Path
@@ -6,7 +6,11 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
-DATA = ("models/*.model", "models/predictor.npz", "models/README.md", "sample_images/README.md", "sample_images/*/*.*")
+DATA = (
+    *("models/*.model", "models/**/*.npz", "models/README.md"),
+    *("sample_images/README.md", "sample_images/*/*.*"),
+    "pyproject.toml",  # style/system/extras.py prints install lines from it
+)
 
 
 class BuildWithData(build_py):

@@ -15,6 +15,15 @@ from style.nn.network import random_weights
 from style.system import devices
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # the hub's client reads it once, as it is imported
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers, which its idle threads would starve
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite uses every core. A part of it is not worth starting workers for, unless -n asks."""
+    whole = config.args_source != pytest.Config.ArgsSource.ARGS and not (
+        config.option.keyword or config.option.markexpr
+    )
+    return None if whole else 0
 
 
 def pytest_runtest_setup(item):

@@ -1,8 +1,15 @@
-"""The two folders that the program keeps for its user."""
+"""Where the program's own files lie, and the two folders that it keeps for its user."""
 
 import os
 import sys
 from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def shipped(name: str) -> Path:
+    """A file or folder at the top of a checkout. setup.py copies those that are needed into an installed package."""
+    return PACKAGE / name if (PACKAGE / name).exists() else PACKAGE.parent / name
 
 
 def data_folder() -> Path:

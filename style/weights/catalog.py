@@ -7,6 +7,7 @@ from pathlib import Path
 from style.errors import StyleError, shown
 from style.options.model import DEFAULT_STYLE
 from style.progress import Reporter
+from style.system.folders import shipped
 from style.weights import library
 
 NAMES = (
@@ -36,28 +37,22 @@ NAMES = (
     "expressionist",
 )
 DEFAULT = DEFAULT_STYLE
-_PACKAGE = Path(__file__).resolve().parents[1]
-
-
-def _bundled_folder(name: str) -> Path:
-    """`models` or `sample_images`: inside the package when installed, beside it in a checkout."""
-    return _PACKAGE / name if (_PACKAGE / name).is_dir() else _PACKAGE.parent / name
 
 
 def path_of(name: str) -> Path:
-    return _bundled_folder("models") / f"{name}.model"
+    return shipped("models") / f"{name}.model"
 
 
 def photos() -> Path:
-    return _bundled_folder("sample_images") / "photos"
+    return shipped("sample_images") / "photos"
 
 
 def training_photos() -> Path:
-    return _bundled_folder("sample_images") / "training"
+    return shipped("sample_images") / "training"
 
 
 def predictor_path() -> Path:
-    return _bundled_folder("models") / "predictor.npz"
+    return shipped("models") / "predictor.npz"
 
 
 def styles() -> dict[str, Path]:
@@ -77,9 +72,7 @@ def find(model: str | os.PathLike[str], reporter: Reporter | None = None) -> Pat
     known = styles()
     path = path if path and os.path.isfile(path) else library.lookup(name, known)
     if path and os.path.isfile(path):
-        hidden = [
-            library.lookup(name, library.in_folder(place)) for place in (_bundled_folder("models"), library.folder())
-        ]
+        hidden = [library.lookup(name, library.in_folder(place)) for place in (shipped("models"), library.folder())]
         if reporter and any(other and other.resolve() != path.resolve() for other in hidden):
             reporter.note(f"{name} is {shown(path)}, which hides another style. Rename it to use the other.")
         return path

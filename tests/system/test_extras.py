@@ -1,40 +1,50 @@
-import importlib.metadata
+import importlib.util
 import shlex
-import subprocess
 import sys
-import venv
 from pathlib import Path
 
-from style.system import extras, files, shell
+import pytest
+from packaging.requirements import Requirement
+
+from style.errors import StyleError
+from style.options import command
+from style.system import extras
 
 
-def test_the_install_line_works_round_chainers_build(monkeypatch):
-    monkeypatch.setattr(files, "WINDOWS", False)
-    words = shlex.split(extras.install_line("train"))
-    constraint = words[words.index("--build-constraint") + 1]
-    assert Path(constraint).read_text(encoding="utf-8").strip() == "setuptools<82"
-    assert "--build-constraint" not in extras.install_line("video")
+@pytest.fixture(params=["pip", "uv"])
+def commands(request, monkeypatch):
+    """The words of each command in an extra's install line, in an environment with pip and in one that uv made."""
+    for module in (command, extras):
+        monkeypatch.setattr(module, "WINDOWS", False)
+    monkeypatch.setenv("UV", "/not on path/uv")
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: name == request.param)
+    start = [sys.executable, "-m", "pip", "install"]
+    if request.param == "uv":
+        start = ["/not on path/uv", "pip", "install", "--python", sys.executable]
+
+    def split(extra):
+        lines = [shlex.split(line) for line in extras.install_line(extra).split(" && ")]
+        assert all(words[: len(start)] == start for words in lines)
+        return [words[len(start) :] for words in lines]
+
+    return split
 
 
-def test_the_install_line_holds_only_what_this_system_needs(monkeypatch):
-    declared = ["numpy", 'a; python_version > "3"', 'b>1; extra == "x"', 'c; extra == "y"']
-    declared += ['d; sys_platform == "none" and extra == "x"']
-    monkeypatch.setattr(importlib.metadata, "requires", lambda _: declared)
-    assert extras._requirements("x") == ["b>1"]
+@pytest.mark.parametrize("extra", ["train", "cuda12", "cuda13"])
+def test_chainer_is_built_with_a_setuptools_that_it_can_import_from(commands, extra):
+    flag, constraint, *packages = commands(extra)[-1]
+    setuptools = Requirement(Path(constraint).read_text(encoding="utf-8").strip())
+    assert (flag, setuptools.name) == ("--build-constraint", "setuptools")
+    assert "81" in setuptools.specifier and "82" not in setuptools.specifier
+    assert "chainer" in [Requirement(each).name for each in packages]
 
 
-def test_a_windows_line_suits_powershell(monkeypatch):
-    monkeypatch.setattr(files, "WINDOWS", True)
-    line = shell.command_line(r"C:\Program Files\py\python.exe", "av>=18,<19", r"D:\trip [2024]", "$5.jpg", "a.jpg")
-    assert line == r"""& "C:\Program Files\py\python.exe" "av>=18,<19" "D:\trip [2024]" '$5.jpg' a.jpg"""
-    assert shell.quoted("Anna\u2019s \u201cblue\u201d") == "'Anna\u2019\u2019s \u201cblue\u201d'"
+def test_the_line_names_this_systems_one_range_and_never_this_project(commands):
+    ((package,),) = commands("video")
+    assert Requirement(package).name == "av" and not Requirement(package).marker
 
 
-def test_a_line_runs_in_this_systems_shell():
-    venv.create("my python (2)", symlinks=sys.platform != "win32")
-    python = Path("my python (2)", "Scripts/python.exe" if sys.platform == "win32" else "bin/python").absolute()
-    Path("show.py").write_text("import sys; print(sys.argv[1:])")
-    words = ["trip [2024]", "av>=18,<19", "it's a & b", "*.py"]
-    line = shell.command_line(python, "show.py", *words).removeprefix("& ")  # Python's shell on Windows is cmd
-    printed = subprocess.check_output(line, shell=True, text=True)
-    assert printed.strip() == str(words)
+def test_an_extra_with_no_build_for_this_system_gives_no_line(monkeypatch):
+    monkeypatch.setattr("packaging.markers.Marker.evaluate", lambda _: False)
+    with pytest.raises(StyleError, match="no build for this system"):
+        extras.require("no_such_module", "raw", "this")
