@@ -126,7 +126,7 @@ def save_style(source: Painter | PathLike, name: str, overwrite: bool = False, *
     """
     name = library.checked_name(name)
     if isinstance(source, Painter):
-        model, own_painting = source._model, source._painting
+        model, own_painting = source.model, source._painting
     else:
         found = catalog.find(source)
         model, own_painting = modelfile.read(found), _info(found.stem, found).painting
