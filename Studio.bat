@@ -3,6 +3,8 @@ rem Starts the studio on Windows. The first start installs uv, Python and the pa
 setlocal
 pushd "%~dp0"
 set "PATH=%PATH%;%USERPROFILE%\.local\bin"
+rem uv would make hard links, which OneDrive refuses.
+set "UV_LINK_MODE=copy"
 call uv --version >nul 2>nul
 if errorlevel 1 (
     echo Installing uv, which fetches Python and the packages. This happens only once.

@@ -16,20 +16,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 LIMIT_MB = 60
-# What the wheel must hold, with the fewest files that each pattern may find.
-CONTENTS = {
-    "style/**/*.py": 50,
-    "style/model/*.npy": 1,
-    "style/web/page/**/*.*": 3,
-    "style/build-constraint.txt": 1,
-    "style/py.typed": 1,
-    "models/*.model": 6,
-    "models/predictor.npz": 1,
-    "sample_images/README.md": 1,
-    "sample_images/photos/*.jpg": 5,
-    "sample_images/training/*.jpg": 100,
-    "sample_images/training/CREDITS.csv": 1,
-}
+# All that the wheel holds, as patterns in the checkout.
+CONTENTS = (
+    *("style/**/*.py", "style/**/*.npy", "style/web/page/**/*.*", "style/build-constraint.txt", "style/py.typed"),
+    *("models/*.model", "models/**/*.npz", "models/README.md", "pyproject.toml"),
+    *("sample_images/README.md", "sample_images/photos/*", "sample_images/paintings/*", "sample_images/training/*"),
+)
+MEDIA = ("brush", "flat", "line", "wash")
 
 
 def check_contents(wheel: Path) -> None:
@@ -37,21 +30,32 @@ def check_contents(wheel: Path) -> None:
     print(f"{wheel.name} takes {megabytes:.1f} MB", flush=True)
     assert megabytes < LIMIT_MB, f"the wheel must stay under {LIMIT_MB} MB"
     with zipfile.ZipFile(wheel) as archive:
-        held = {name.removeprefix("style/") for name in archive.namelist()}
-    for pattern, fewest in CONTENTS.items():
-        wanted = {path.relative_to(ROOT).as_posix().removeprefix("style/") for path in ROOT.glob(pattern)}
-        assert len(wanted) >= fewest, f"the checkout has {len(wanted)} files that match {pattern}"
-        assert wanted <= held, f"the wheel lacks {sorted(wanted - held)}"
+        held = {name.removeprefix("style/") for name in archive.namelist() if name.startswith("style/")}
+    wanted = set()
+    for pattern in CONTENTS:
+        found = {path.relative_to(ROOT).as_posix().removeprefix("style/") for path in ROOT.glob(pattern)}
+        assert found, f"nothing in the checkout matches {pattern}"
+        wanted |= found
+    assert held == wanted, f"the wheel lacks {sorted(wanted - held)}, and should not hold {sorted(held - wanted)}"
 
 
 def check_painting(program: Path) -> None:
-    photo = ROOT / "sample_images/photos/mountains.jpg"
-    styles = {"bundled.jpg": ["-m", "great-wave"], "painting.jpg": ["-s", min(ROOT.glob("sample_images/paintings/*"))]}
-    for output, style in styles.items():
-        Path(output).unlink(missing_ok=True)
-        subprocess.run([program, "generate", photo, *style, "-o", output], check=True, timeout=300)
-    pictures = {path.read_bytes() for path in [photo, *map(Path, styles)]}
-    assert len(pictures) == 3, "each style must give a picture of its own"
+    """Tries every bundled style, and a painting in every medium."""
+    photo, painting = ROOT / "sample_images/photos/mountains.jpg", min(ROOT.glob("sample_images/paintings/*"))
+    commands = [["styles", photo], ["generate", photo]]
+    commands += [["generate", photo, "--size", "256", "-s", painting, "--medium", medium] for medium in MEDIA]
+    pictures = {photo.read_bytes()}
+    for command in commands:
+        subprocess.run([program, *command, "-o", "painted.png"], check=True, timeout=300)
+        pictures.add(Path("painted.png").read_bytes())
+    assert len(pictures) == len(commands) + 1, "each command must give a picture of its own"
+
+
+def add_studio(program: Path) -> None:
+    """Runs the line that the plain install prints in place of the studio."""
+    refusal = subprocess.run([program, "studio", "--no_browser"], capture_output=True, text=True, timeout=60).stderr
+    assert " Run: " in refusal, refusal
+    subprocess.run(refusal.partition(" Run: ")[2], shell=True, check=True)
 
 
 def check_studio(program: Path) -> None:
@@ -89,9 +93,11 @@ def main(wheel: Path) -> None:
         install = ["env/bin/pip", "install", "--quiet", "--no-compile", "--only-binary", ":all:"]
         subprocess.run([*install, wheel], check=True)
         check_painting(program)
-        subprocess.run([*install, f"{wheel}[studio]"], check=True)
+        add_studio(program)
         check_studio(program)
-        if (ROOT / ".git").exists():
+        if not (ROOT / ".git").exists():
+            print("skipped: the git URL, since this is no clone")
+        else:
             subprocess.run(["env/bin/pip", "uninstall", "--quiet", "--yes", "chainer-style"], check=True)
             subprocess.run([*install, f"git+{ROOT.as_uri()}"], check=True)
             check_painting(program)
