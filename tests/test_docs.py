@@ -18,7 +18,7 @@ from style import formats
 from style.cli import COMMANDS, command_parser, main
 from style.weights import catalog
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OURS = re.compile(r"(?:\bchainer-style |-m style )(\w+)(.*)|\b(generate|train)\.py(.*)")
 FILE_ARGUMENTS = "style_image", "painting", "mask", "detail"
