@@ -6,7 +6,7 @@ from typing import Any
 from PIL import Image
 
 from style import formats
-from style.errors import StyleError, named
+from style.errors import StyleError, named, shown
 from style.formats import Format
 from style.images.decode import flattened
 from style.images.metadata import Metadata
@@ -15,11 +15,11 @@ from style.system.files import JPEG_END, atomic_write, open_output
 DEFAULT_QUALITY = 92
 
 
-def check_fits(size: tuple[int, int], target: Format, name: object) -> None:
+def check_fits(size: tuple[int, int], target: Format, source: Path) -> None:
     if max(size) > target.longest_side:
         raise StyleError(
-            f"{name} would be {max(size)} px long, and {target.name} stops at {target.longest_side}. "
-            f"Use {named('format')} png or a smaller {named('size')}."
+            f"{shown(source)} would be {max(size)} px long, and {target.name} stops at {target.longest_side}.",
+            fix=f"Use {named('format')} png or a smaller {named('size')}.",
         )
 
 

@@ -7,10 +7,9 @@ from typing import Any
 
 from PIL import Image
 
-from style.errors import StyleError, named
+from style.errors import StyleError, named, shown
 from style.formats import Format
-from style.images import decode, encode
-from style.images.metadata import Metadata
+from style.images import decode, encode, metadata
 from style.options import OutputOptions
 from style.pipeline.record import settings_text
 from style.pipeline.stylizer import Stylizer
@@ -34,11 +33,11 @@ class Animation(Source):
         super().__init__(path, longest, output)
         self._file, self._delays = file, []
         self._skipped = 1 if file.info.get("default_image") else 0  # an APNG's poster is not part of its animation
-        repeats = file.info.get("loop")  # GIF alone counts the repeats after the first
-        self.plays = int(repeats or 0) if file.format != "GIF" else 1 if repeats is None else repeats and repeats + 1
+        self.original, self.plays = metadata.read(file, path), _plays(file)
         with decode.reading(path):
             for index in range(self._skipped, decode.frame_count(file)):
                 file.seek(index)
+                decode.check_size(file.size, shown(path))  # a GIF's frame may enlarge it
                 file.load()  # WebP knows a delay only now, and damage is found before any painting
                 delay = file.info.get("duration", _DEFAULT_DELAY)
                 self._delays.append(_DEFAULT_DELAY if as_played and delay <= _HASTY else delay)
@@ -60,10 +59,20 @@ class Animation(Source):
 
     def _picture(self) -> Image.Image:
         image = decode.decode(self._file, self.path, self.longest)
+        for loss in decode.losses(self._file):
+            self.note(loss)
         return image.copy() if image is self._file else image
 
     def fingerprint(self, count: int) -> str:
         return str(checksum(self.path))
+
+
+def _plays(file: Image.Image) -> int:
+    """How often an animation plays, with 0 for ever. GIF alone counts the repeats after the first."""
+    repeats = file.info.get("loop")
+    if file.format == "GIF" and repeats != 0:
+        return int(repeats or 0) + 1
+    return int(repeats or 0)
 
 
 class _HeldFrames(Sink):
@@ -85,8 +94,9 @@ def check_room(path: Path, count: int, size: tuple[int, int]) -> None:
     """Refuses an animation with more pixels than a photo may have, since Pillow's writers want all frames at once."""
     if count * size[0] * size[1] > decode.MAX_PIXELS:
         raise StyleError(
-            f"the {count} frames of {path} have over {decode.MAX_PIXELS // 10**6} megapixels, too many for an "
-            f"animation. Lower {named('size')}, choose a part with {named('end')}, or write an .mp4."
+            f"the {count} frames of {shown(path)} have over {decode.MAX_PIXELS // 10**6} megapixels, too many for an "
+            "animation.",
+            fix=f"Lower {named('size')}, choose a part with {named('end')}, or write an .mp4.",
         )
 
 
@@ -102,12 +112,12 @@ def paint_animation(
     frames, delays = _merged(held.frames, _delays(spans, source, target))
     name, longest, plays = target.name, _LONGEST_DELAY[target.name], source.plays
     if max(delays) > longest:
-        reporter.note(f"{source.path} shows a frame for {max(delays) / 1000:g} s; {name} stops at {longest / 1000:g}.")
+        source.note(f"shows a frame for {max(delays) / 1000:g} s; {name} stops at {longest / 1000:g}.")
     if plays > _MOST_PLAYS.get(name, plays):
-        reporter.note(f"{source.path} plays {plays} times; {name} stops at {_MOST_PLAYS[name]}.")
+        source.note(f"plays {plays} times; {name} stops at {_MOST_PLAYS[name]}.")
         plays = _MOST_PLAYS[name]
     if plays and name == "AVIF":
-        reporter.note(f"{source.path} has a limited number of plays, but as AVIF it loops for ever.")
+        source.note("has a limited number of plays, but as AVIF it loops for ever.")
     delays = [_storable(min(delay, longest), name) for delay in delays]
     options: dict[str, Any] = {"duration": delays if len(delays) > 1 else delays[0], "loop": plays}
     if name == "GIF":
@@ -119,7 +129,9 @@ def paint_animation(
     if name == "GIF" and not held.transparent:
         for frame in frames:
             frame.info = {}
-    options |= encode.options(target, output.quality, Metadata(settings=settings_text(stylizer, output)))
+    kept = source.original.kept(size, target, output, settings_text(stylizer, output))
+    source.notes += kept.notes
+    options |= encode.options(target, output.quality, kept)
     with open_output(temp_path) as out:
         frames[0].save(out, save_all=True, append_images=frames[1:], **options)
 

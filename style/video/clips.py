@@ -1,9 +1,11 @@
 """Paints a source into a video file: first the picture, in segments, and then the file with its sound."""
 
 import contextlib
+import functools
 import heapq
 import io
 import math
+from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -12,22 +14,25 @@ from typing import Any
 import av
 import numpy as np
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, named, shown
+from style.formats import CONTAINERS
+from style.images.metadata import lists
 from style.options import OutputOptions
 from style.pipeline.record import settings_text
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
-from style.video import metadata
+from style.video import metadata, pyav15
 from style.video.demuxer import Demuxer, seconds
 from style.video.reader import Clip
 from style.video.resume import Checkpoint
 from style.video.sequence import Span, paint_sequence
 from style.video.source import ROUNDING, Source
-from style.video.tracks import Track, Window, add_track, codec_name
-from style.video.writer import CONTAINERS, Encoding, Segments, check_name, choose_encoding
+from style.video.tracks import TEXT_CODECS, Track, Window, add_track, codec_name
+from style.video.writer import Encoding, Segments, choose_encoding
 
 _FINE_CLOCK = Fraction(1, 90_000)
 _LONGEST_CUE = 30  # seconds before the start at which a subtitle may have begun
+_TELEMETRY = 0.5  # subtitles with positions in this share of their lines are a drone's or a dashcam's log
 _KINDS = {"audio": "sound track", "subtitle": "subtitle track", "video": "picture track"}
 
 
@@ -41,7 +46,6 @@ def paint_video(
     reporter: Reporter,
 ) -> None:
     """Writes to `temp_path` the file that will be `out`. `digest` stands for the style and options."""
-    check_name(out, output.codec)
     encoding = choose_encoding(out, stylizer.output_size(source.first.size), source, output)
     try:
         muxer = _Muxer(source, CONTAINERS[out.suffix.lower()], encoding, output, settings_text(stylizer, output))
@@ -56,31 +60,32 @@ def paint_video(
             if isinstance(error, OSError | MemoryError):
                 raise
             muxer.write(temp_path, segments, spans, reporter, with_tracks=False)
-            source.damage = f"has sound or subtitles that cannot be converted ({reason(error)})"
+            source.damage = "has sound or subtitles that cannot be converted"
     except av.FFmpegError as error:
         if isinstance(error, OSError | MemoryError):
             raise
-        raise StyleError(f"cannot convert {source.path} ({reason(error)}). Try .mkv, or export it again.") from error
+        raise StyleError(f"cannot convert {shown(source.path)}.", fix="Try .mkv, or export it again.") from error
 
 
 class _Muxer:
     """Joins the painted picture with all that the source holds besides."""
 
     def __init__(self, source: Source, format: str, encoding: Encoding, output: OutputOptions, settings: str) -> None:
-        self._settings = settings
-        self._source, self._format, self._encoding, self._keep_gps = source, format, encoding, output.keep_gps
+        self._source, self._format, self._encoding = source, format, encoding
+        self._settings, self._filter = settings, lists.Filter(output)
         self._clip = source if isinstance(source, Clip) else None
 
-    def _opened(self) -> contextlib.AbstractContextManager[Demuxer | None]:
+    def _open_source(self) -> contextlib.AbstractContextManager[Demuxer | None]:
         return Demuxer(self._clip.path) if self._clip else contextlib.nullcontext()
 
     def rehearse(self) -> list[str]:
         """Writes only a header, to fail and to give the notes before the painting and not after it."""
-        with self._opened() as file, av.open(io.BytesIO(), "w", format=self._format) as container:
+        with self._open_source() as file, av.open(io.BytesIO(), "w", format=self._format) as container:
             self._add_picture(container, file, 0)
+            self._add_tags(container, file)
             notes = self._add_rest(container, file, Window(0))[1] if file else []
             container.start_encoding()
-        return notes
+        return notes + self._source.original.notes_for(self._filter)
 
     def write(
         self, path: Path, segments: Segments, spans: list[Span], reporter: Reporter, with_tracks: bool = True
@@ -99,7 +104,7 @@ class _Muxer:
                 yield float(ticks[index] * time_base), packet
 
         with (
-            self._opened() as file,
+            self._open_source() as file,
             contextlib.closing(segments.packets(len(spans))) as packets,
             av.open(f"file:{path}", "w", format=self._format, options=options) as container,
         ):
@@ -107,7 +112,7 @@ class _Muxer:
             stream.codec_context.open()
             stream.codec_context.extradata, stream.time_base = segments.header(), time_base
             tracks = self._add_rest(container, file, window)[0] if file and with_tracks else {}
-            container.metadata["comment"] = self._settings
+            self._add_tags(container, file)
             others = self._packets(file, tracks, window) if file and tracks else ()
             for _, packet in heapq.merge(picture(stream), others, key=lambda pair: pair[0]):
                 reporter.check()
@@ -117,36 +122,63 @@ class _Muxer:
                     tracks[packet.stream.index].write(packet)
             for track in tracks.values():
                 track.finish()
+        if self._format in ("mp4", "mov"):
+            with open(path, "ab") as written:
+                written.write(metadata.xmp_box(source.original, self._filter))
+
+    def _add_tags(self, container: Any, file: Demuxer | None) -> None:
+        container.metadata.update(metadata.kept_tags(file and file.container, self._source.original, self._filter))
+        if self._filter.level != "none":
+            container.metadata["comment"] = self._settings
 
     def _add_picture(self, container: Any, file: Demuxer | None, zero: float) -> Any:
         """Adds the picture's stream, with the timecode of the source's frame at `zero`."""
         stream, rate = self._encoding.add_stream(container), self._source.rate
-        timecode = metadata.timecode_of(file.container) if file else None
+        timecode = metadata.timecode_of(file.container) if file and self._filter.level != "none" else None
         timecode = timecode or ("00:00:00:00" if self._encoding.is_prores else None)
-        if timecode and rate >= 1 and (timecode := metadata.advanced(timecode, round(zero * rate), rate)):
+        if timecode and rate >= 1 and (timecode := metadata.add_frames_to_timecode(timecode, round(zero * rate), rate)):
             stream.metadata["timecode"] = timecode
         return stream
 
     def _add_rest(self, container: Any, file: Demuxer, window: Window) -> tuple[dict[int, Track], list[str]]:
         """Returns the tracks by their source's index, and a note for whatever is converted or left out."""
-        tracks, notes, path = {}, [], file.path
-        container.metadata.update(metadata.kept_tags(file.container, self._keep_gps))
-        chapters = metadata.has_chapters(file.container)
-        if chapters and not metadata.copy_chapters(file.container, container, window):
-            notes.append(f"the chapters of {path} are left out, as this system's PyAV cannot copy them.")
+        tracks, notes, name = {}, [], shown(file.path)
+        chapters = pyav15.has_chapters(file.container)
+        if chapters and not pyav15.can_copy_chapters(file.container):
+            notes.append(f"the chapters of {name} are left out, as this system's PyAV cannot copy them.")
+        elif chapters and self._filter.level != "none":
+            metadata.copy_chapters(file.container, container, window, self._filter)
         for stream in file.container.streams:
             if stream.index == file.video.index or _is_rebuilt(stream, chapters):
                 continue
-            track = add_track(container, stream, window, self._encoding.is_prores)
-            what = f"{_KINDS[stream.type]} {stream.index}" if stream.type in _KINDS else ""
-            what = f"{what} of {path} ({codec_name(stream)})" if what else f"each {stream.type} track of {path}"
-            if track is None:
-                better = stream.type == "subtitle" and self._format != "matroska"
-                notes.append(f"{what} is left out{'; .mkv would keep it' if better else ''}.")
-            else:
+            what, positions = _description(stream, name), self._position_shares.get(stream.index, 0)
+            if stream.type == "attachment" and not metadata.is_attachment_kept(stream, self._filter):
+                notes.append(f"{what} is left out, as it may hold a position or the unpainted picture.")
+            elif positions >= _TELEMETRY:
+                notes.append(f"{what} is left out, as it holds positions. {named('keep_gps')} would keep it.")
+            elif track := add_track(container, stream, window, self._encoding.is_prores):
                 tracks[stream.index] = track
+                track.stream.metadata.update(metadata.track_tags(stream, self._filter))
                 notes += [f"{what} {track.change}."] if track.change else []
+                notes += (
+                    [f"{what} loses its lines with a position. {named('keep_gps')} keeps them."] if positions else []
+                )
+            else:
+                better = stream.type in ("subtitle", "attachment") and self._format != "matroska"
+                notes.append(f"{what} is left out{'; .mkv would keep it' if better else ''}.")
         return tracks, list(dict.fromkeys(notes))
+
+    @functools.cached_property
+    def _position_shares(self) -> dict[int, float]:
+        """The share of its lines that each track of subtitles loses for their coordinates, by its index."""
+        assert self._clip
+        lines, positions = Counter[int](), Counter[int]()
+        with Demuxer(self._clip.path) as file:
+            streams = [each for each in file.container.streams.subtitles if codec_name(each) in TEXT_CODECS]
+            for packet in file.packets(*streams) if streams and not self._filter.keep_gps else ():
+                lines[packet.stream.index] += packet.size > 2  # MP4 fills the gaps with empty ones
+                positions[packet.stream.index] += metadata.is_position(packet)
+        return {index: count / lines[index] for index, count in positions.items() if count}
 
     def _packets(self, file: Demuxer, tracks: dict[int, Track], window: Window) -> Iterator[tuple[float, Any]]:
         """The packets of the tracks' sources, each with about its time in the output."""
@@ -157,9 +189,18 @@ class _Muxer:
         for packet in file.packets(*(file.container.streams[index] for index in tracks)):
             time = seconds(packet, packet.dts) or time
             if packet.stream.index in tracks:
-                yield time - window.start, packet
+                if self._filter.keep_gps or not metadata.is_position(packet):
+                    yield time - window.start, packet
             elif time > window.end + _LONGEST_CUE:
                 return
+
+
+def _description(stream: Any, name: str) -> str:
+    if stream.type == "attachment":
+        return f"the attachment {stream.metadata.get('filename', stream.index)} of {name}"
+    if stream.type in _KINDS:
+        return f"{_KINDS[stream.type]} {stream.index} of {name} ({codec_name(stream)})"
+    return f"each {stream.type} track of {name}"
 
 
 def _is_rebuilt(stream: Any, chapters: bool) -> bool:

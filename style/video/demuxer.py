@@ -10,11 +10,12 @@ import av
 from av.format import Flags
 from av.stream import Disposition
 
-from style.errors import StyleError, reason
+from style.errors import StyleError, reason, shown
 from style.video.source import damaged
 
 _BACKWARDS, _FORWARDS = 0.5, 10  # seconds; a longer step means that two recordings were joined
 _WITH_LENGTH = ("mov", "matroska", "flv", "mxf")  # FFmpeg guesses the length of most others from the file as it is
+_OPTIONS = {"export_xmp": "1"}  # as the tag "xmp"
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
@@ -35,20 +36,24 @@ class Demuxer(contextlib.AbstractContextManager):
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self.container: Any = av.open(f"file:{path}", metadata_errors="replace")
+            self.container: Any = av.open(f"file:{path}", metadata_errors="replace", container_options=_OPTIONS)
         except PermissionError as error:
-            raise StyleError(f"cannot read {path}: {reason(error)}. Check its permissions.") from error
+            raise StyleError(f"cannot read {shown(path)}: {reason(error)}.", fix="Check its permissions.") from error
         except av.FFmpegError as error:
-            raise damaged(path, reason(error)) from error
+            raise (error if isinstance(error, MemoryError) else damaged(path)) from error
         videos = [each for each in self.container.streams.video if Disposition.attached_pic not in each.disposition]
         if not videos or not videos[0].codec_context:
+            fault = "has pictures of a kind that is not read" if videos else "holds sound, but no pictures"
+            is_intact = videos or self.container.streams.audio
             self.container.close()
-            raise damaged(path, "its codec is unknown" if videos else "it holds no pictures")
+            raise (
+                StyleError(f"{shown(path)} {fault}.", fix="Export it as an MP4 video.") if is_intact else damaged(path)
+            )
         self.video: Any = videos[0]
         self.format: str = self.container.format.name.split(",")[0]
         self.may_jump = bool(self.container.format.flags & cast(int, Flags.ts_discont.value))
         self.jumped = False
-        self.error: str | None = None  # why reading stopped before the file's end
+        self.stopped_early = False  # at damage, before the file's end
 
     def __exit__(self, *_: object) -> None:
         self.container.close()
@@ -82,8 +87,8 @@ class Demuxer(contextlib.AbstractContextManager):
                     expected[index] = time + offsets[index] + (seconds(packet, packet.duration) or 0)
                     shift(packet, offsets[index])
                 yield packet
-        except av.FFmpegError as error:
-            self.error = reason(error)
+        except av.FFmpegError:
+            self.stopped_early = True
 
     def lacks_bytes(self) -> bool:
         """Whether this is a Matroska file that is smaller than its header says."""

@@ -1,52 +1,113 @@
-"""Carries a clip's tags, chapters and timecode over to its painted copy."""
+"""Chooses what a painted clip keeps of its source's tags, chapters, timecode, subtitles and attachments."""
 
 import re
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
-import av
+from PIL.ExifTags import Base
 
-from style.video.tracks import Window
+from style.images.metadata import Metadata, Original, lists, xmp
+from style.images.readers.base import XMP_BOX, Size
+from style.video.tracks import TEXT_CODECS, Window, codec_name
 
-_PRIVATE = ("location", "gps", "xyz")
-_STALE = ("duration", "encoder", "timecode", "major_brand", "minor_version", "compatible_brands")
+# Each tag's twin in XMP, by which it passes between clips and pictures.
+_TWINS = {
+    "title": "dc:title",
+    "artist": "dc:creator",
+    "copyright": "dc:rights",
+    "description": "dc:description",
+    "keywords": "dc:subject",
+    "credits": "photoshop:Credit",
+    "rating": "xmp:Rating",
+    "creation_time": "xmp:CreateDate",
+    "make": "tiff:Make",
+    "model": "tiff:Model",
+    "lens_model": "exifEX:LensModel",
+}
+_MAKERS_PREFIX = re.compile(r"^com\.(apple\.quicktime|android)\.(camera\.)?")
+_SYNONYMS = {"author": "artist", "manufacturer": "make", "creationdate": "date", "location.iso6709": "location"}
+_LOCATION = re.compile(r"([+-]\d\d?(?:\.\d+)?)([+-]\d{1,3}(?:\.\d+)?)(?!\d)")  # ISO 6709, in degrees
+_NEEDED = ("language", "filename", "mimetype")  # to play a track or to load a font
+_FONTS = (b"\0\1\0\0", b"OTTO", b"true", b"ttcf", b"wOFF", b"wOF2")  # how they begin
 _TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.])(\d{2,3})")
 
 
-def kept_tags(container: Any, keep_gps: bool) -> dict[str, str]:
-    """Those of the file as a whole. Its comment becomes the description, to make room for the record of settings."""
-    private = () if keep_gps else _PRIVATE
-    tags = {key.lower(): value for key, value in container.metadata.items()}
-    if (comment := tags.pop("comment", None)) and '"chainer-style"' not in comment:
-        tags.setdefault("description", comment)
-    return {key: value for key, value in tags.items() if key not in _STALE and not any(map(key.count, private))}
+def tags_of(container: Any) -> dict[str, str]:
+    """Those of the file as a whole, in lower case. A phone's own names become FFmpeg's, which its writers know."""
+    tags = {_MAKERS_PREFIX.sub("", key.lower()): value for key, value in container.metadata.items()}
+    return {_SYNONYMS.get(key, key): value for key, value in tags.items()}
 
 
-def has_chapters(container: Any) -> bool:
-    if hasattr(container, "chapters"):
-        return bool(container.chapters())
-    level = av.logging.get_level()  # PyAV 15 shows them only in FFmpeg's log, which is off
-    av.logging.set_level(av.logging.INFO)
-    try:
-        return "Chapter #" in container.dumps_format()
-    finally:
-        av.logging.set_level(level)
+def original_of(container: Any, path: Path, size: Size) -> Original:
+    """A clip's tags, XMP and sidecars, in the form that pictures have."""
+    tags = tags_of(container)
+    texts = {name: tags[key] for key, name in _TWINS.items() if tags.get(key)}
+    if place := _LOCATION.match(tags.get("location", "")):
+        for name, degrees, sides in (("Latitude", float(place[1]), "NS"), ("Longitude", float(place[2]), "EW")):
+            texts[f"exif:GPS{name}"] = f"{abs(int(degrees))},{abs(degrees) % 1 * 60:.4f}{sides[degrees < 0]}"
+    original = Original(path, size, properties={name: xmp.new_property(name, [text]) for name, text in texts.items()})
+    original.add_xmp([tags["xmp"]] if tags.get("xmp") else [])
+    return original
 
 
-def copy_chapters(source: Any, container: Any, window: Window) -> bool:
-    """Copies those within the window. Returns False if this PyAV cannot."""
-    if not hasattr(source, "chapters"):
-        return False
+def kept_tags(container: Any | None, original: Original, filter: lists.Filter) -> dict[str, str]:
+    """The tags of a clip painted from `original`, whose `container` is given if it is a clip too."""
+    tags = {
+        key: str(original.tags.get(tag, "")) for key, tag in (("artist", Base.Artist), ("copyright", Base.Copyright))
+    }
+    tags = {key: text.encode("latin-1", "replace").decode(errors="replace") for key, text in tags.items()}
+    properties = xmp.filtered(original.properties, filter)
+    tags |= {key: ", ".join(xmp.texts_of(properties, name)) for key, name in _TWINS.items() if name in properties}
+    own = tags_of(container) if container else {}
+    comment = own.pop("comment", "")  # its place is needed for the record of settings
+    if not tags.get("description") and '"chainer-style"' not in comment and filter.allows(lists.CLIP, "comment"):
+        tags["description"] = comment
+    return {key: value for key, value in (own | tags).items() if value and filter.allows(lists.CLIP, key, value)}
+
+
+def xmp_box(original: Original, filter: lists.Filter) -> bytes:
+    """What to append to an MP4 or MOV file, whose own tags have no place for a licence, a rating or a lens."""
+    packet = Metadata(properties=xmp.filtered(original.properties, filter)).packet()
+    return packet and (8 + len(XMP_BOX + packet)).to_bytes(4) + b"uuid" + XMP_BOX + packet
+
+
+def track_tags(stream: Any, filter: lists.Filter) -> dict[str, str]:
+    items = stream.metadata.items()
+    return {key: value for key, value in items if key in _NEEDED or filter.allows(lists.TRACK, key.lower(), value)}
+
+
+def is_attachment_kept(stream: Any, filter: lists.Filter) -> bool:
+    """Any file but a font may hold the unpainted picture or a position. Only text can be checked for that."""
+    content = bytes(getattr(stream, "data", b""))
+    if content.startswith(_FONTS) if content else stream.metadata.get("filename", "").lower().endswith(("ttf", "otf")):
+        return True
+    is_harmless = content and b"\0" not in content and not lists.has_coordinates(content)
+    return filter.level == "all" and bool(filter.keep_gps or is_harmless)
+
+
+def is_position(packet: Any) -> bool:
+    """Whether this is a subtitle with coordinates, other than those that place it on the screen."""
+    is_text = codec_name(packet.stream) in TEXT_CODECS
+    return is_text and lists.has_coordinates(re.sub(rb"\{\\[^{}]*\}", b"", bytes(packet)))
+
+
+def copy_chapters(source: Any, container: Any, window: Window, filter: lists.Filter) -> None:
+    """Copies those within the window."""
     kept: list[dict[str, Any]] = []
     for chapter in source.chapters():
         start, end = (
             round((min(max(chapter[edge] * chapter["time_base"], window.start), window.end) - window.start) * 1000)
             for edge in ("start", "end")
         )
+        tags = {
+            key: text for key, text in chapter["metadata"].items() if filter.allows(lists.CHAPTER, key.lower(), text)
+        }
         if start < end:
-            kept.append(chapter | {"id": len(kept) + 1, "start": start, "end": end, "time_base": Fraction(1, 1000)})
+            kept.append(
+                {"id": len(kept) + 1, "start": start, "end": end, "time_base": Fraction(1, 1000), "metadata": tags}
+            )
     container.set_chapters(kept)
-    return True
 
 
 def timecode_of(container: Any) -> str | None:
@@ -54,7 +115,7 @@ def timecode_of(container: Any) -> str | None:
     return next((value for items in tags for key, value in items if key.lower() == "timecode"), None)
 
 
-def advanced(timecode: str, frames: int, rate: Fraction) -> str | None:
+def add_frames_to_timecode(timecode: str, frames: int, rate: Fraction) -> str | None:
     """The timecode some frames later, or None if it is malformed. A semicolon marks drop-frame counting."""
     if not (match := _TIMECODE.fullmatch(timecode)):
         return None

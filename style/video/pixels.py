@@ -9,15 +9,14 @@ from typing import Any, TypeVar
 
 import av
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace, Interpolation
+from av.video.reformatter import Colorspace
 from PIL import Image, ImageFilter
 
 from style.images import hdr
+from style.video import pyav15
 
 Label = TypeVar("Label")
 
-# swscale's fast paths darken the picture by a level or two.
-EXACT = Interpolation.BICUBIC | 0x40000 | 0x2000  # ACCURATE_RND and FULL_CHR_H_INT, which PyAV 15 does not name
 HDR_TRANSFERS = {hdr.PQ: "PQ", hdr.HLG: "HLG"}
 _UNSPECIFIED = 2
 _LUT_SIDE = 52  # a point at every fifth level
@@ -35,10 +34,8 @@ def to_image(frame: Any) -> Image.Image:
         format="rgba" if has_alpha(frame.format) else "rgb24",
         src_colorspace=guess,
         src_color_range=frame.color_range,
-        # PyAV 15 heeds the source's matrix only if the destination differs.
-        dst_color_range=ColorRange.JPEG,
-        dst_colorspace=Colorspace.ITU601,
-        interpolation=EXACT,
+        interpolation=pyav15.EXACT,
+        **pyav15.TO_RGB,
     )
     image = Image.fromarray(pixels)
     return image.convert("RGB") if image.mode == "RGBA" and pixels[..., 3].min() == 255 else image
@@ -72,7 +69,7 @@ def deinterlaced(frames: Iterator[tuple[Any, Label]]) -> Iterator[tuple[Any, Lab
     """One progressive frame for each frame, with the label that it came with."""
     graph, shape, labels = None, None, deque[Label]()
 
-    def pushed(frame: Any) -> Iterator[tuple[Any, Label]]:
+    def push(frame: Any) -> Iterator[tuple[Any, Label]]:
         assert graph
         graph.push(frame)
         with contextlib.suppress(av.BlockingIOError, av.EOFError):
@@ -81,7 +78,7 @@ def deinterlaced(frames: Iterator[tuple[Any, Label]]) -> Iterator[tuple[Any, Lab
 
     for index, (frame, label) in enumerate(frames):
         if graph and shape != (frame.width, frame.height, frame.format.name):
-            yield from pushed(None)
+            yield from push(None)
             graph = None
         if not graph and frame.interlaced_frame:
             graph, shape = av.filter.Graph(), (frame.width, frame.height, frame.format.name)
@@ -91,8 +88,8 @@ def deinterlaced(frames: Iterator[tuple[Any, Label]]) -> Iterator[tuple[Any, Lab
         if graph:
             labels.append(label)
             frame.pts = index
-            yield from pushed(frame)
+            yield from push(frame)
         else:
             yield frame, label
     if graph:
-        yield from pushed(None)
+        yield from push(None)

@@ -14,10 +14,10 @@ import av
 import numpy as np
 from PIL import Image
 
-from style.errors import reason
+from style.errors import shown
 from style.images.decode import check_size, fitted
 from style.options import OutputOptions
-from style.video import pixels
+from style.video import metadata, pixels
 from style.video.demuxer import Demuxer, seconds, time_of
 from style.video.source import ROUNDING, Frame, Frames, Source, damaged
 
@@ -51,15 +51,16 @@ class Clip(Source):
         self._spans: list[tuple[float, float]] | None = None
         with Demuxer(path) as file:
             video, codec = file.video, file.video.codec_context
-            check_size((video.width, video.height), path)
+            check_size((video.width, video.height), shown(path))
+            self.original = metadata.original_of(file.container, path, (video.width or 1, video.height or 1))
             rates = video.guessed_rate, video.average_rate
             self.rate = Fraction(next((rate for rate in rates if rate and rate <= _FASTEST), 25))
             self._colour = int(codec.color_trc), int(codec.color_primaries)
             self.may_be_transparent = pixels.has_alpha(codec.format) or _has_side_alpha(video)
             self.has_tracks = bool(file.container.streams.audio or file.container.streams.subtitles)
-            opening = [facts for _, facts in itertools.islice(self._decoded(file, file.packets()), 2)]
+            opening = [facts for _, facts in itertools.islice(self._decode(file, file.packets()), 2)]
             if not opening:
-                raise damaged(path, "no frame can be decoded")
+                raise damaged(path)
             begins = (file.container.start_time or 0) / av.time_base
             sound_leads = file.container.streams.audio and opening[0].time - begins > _SOUND_LEAD
             self.origin = begins if sound_leads else opening[0].time
@@ -80,13 +81,13 @@ class Clip(Source):
 
     def spans(self) -> list[tuple[float, float]]:
         if self._spans is None:
-            times = [time - self.origin for time in self._scanned() if time > self.origin - ROUNDING]
+            times = [time - self.origin for time in self._scan_times() if time > self.origin - ROUNDING]
             if len(times) > 2 and round(self._gap / np.median(np.diff(times))) == 2:
                 times = times[::2]
             self._spans = list(zip(times, [*np.diff(times).tolist(), float(1 / self.rate)], strict=False))
         return self._spans
 
-    def _scanned(self) -> list[float]:
+    def _scan_times(self) -> list[float]:
         """The sorted times of the picture's packets. Reading them all finds a cut-off file before any painting."""
         times: list[float] = []
         ends, incomplete = 0.0, False
@@ -104,17 +105,15 @@ class Clip(Source):
                 if self.end is not None and times[-1] > self.origin + self.end + _REORDERED:
                     return sorted(times)
             stated, whole = file.stated_end(), file.format == "mov" and len(times) >= file.video.frames > 0
-            error = file.error
+            incomplete |= file.stopped_early
         times.sort()
         self._seekable &= len(set(times)) == len(times)
         # A last frame may show for as long as any other, and not every container says for how long.
         slack = max(_SHORTFALL, 1.5 * np.diff(times).max(initial=0))
         short = stated is not None and not whole and max(ends, *times[-1:], 0) < stated - slack
         last = max(times, default=self.origin) - self.origin + float(1 / self.rate)
-        if (short or incomplete or error) and (self.end is None or self.end > last - _REORDERED / 10):
-            self.damage = f"ends at {last:.2f} " + (
-                f"of {stated:.2f} s" if short else f"s ({error or 'within a frame'})"
-            )
+        if (short or incomplete) and (self.end is None or self.end > last - _REORDERED / 10):
+            self.damage = f"ends at {last:.2f} of {stated:.2f} s" if short else f"breaks off at {last:.2f} s"
         return times
 
     def seek_point(self, time: float) -> float | None:
@@ -122,14 +121,14 @@ class Clip(Source):
         return self.origin + time if self._seekable and time > 0 else None
 
     def all_frames(self, since: float) -> Frames:
-        with self._opened_at(since) as (file, packets):
-            decoded = pixels.deinterlaced(self._decoded(file, packets))
+        with self._open_at(since) as (file, packets):
+            decoded = pixels.deinterlaced(self._decode(file, packets))
             for (frame, facts), following in itertools.pairwise(itertools.chain(decoded, [None])):  # type: ignore[misc]
                 duration = following[1].time - facts.time if following else facts.duration
                 yield Frame(facts.time - self.origin, duration, functools.partial(self._picture, frame, facts))
 
     @contextlib.contextmanager
-    def _opened_at(self, since: float) -> Generator[tuple[Demuxer, Iterator[Any]], None, None]:
+    def _open_at(self, since: float) -> Generator[tuple[Demuxer, Iterator[Any]], None, None]:
         """The file, and its packets from a key frame well before `since`."""
         for margin in _SEEK_MARGINS:
             if (point := self.seek_point(since - margin)) is not None:
@@ -142,7 +141,7 @@ class Clip(Source):
         with Demuxer(self.path) as file:
             yield file, file.packets()
 
-    def _decoded(self, file: Demuxer, packets: Iterator[Any]) -> Iterator[tuple[Any, _Decoded]]:
+    def _decode(self, file: Demuxer, packets: Iterator[Any]) -> Iterator[tuple[Any, _Decoded]]:
         """Every frame that can be decoded, with rising times."""
         video, codec = file.video, file.video.codec_context
         first_aspect, stream_aspect, last = codec.sample_aspect_ratio, video.sample_aspect_ratio, None
@@ -155,7 +154,7 @@ class Clip(Source):
                 if isinstance(error, MemoryError):
                     raise
                 if last:  # a recording may begin between key frames
-                    self._found_damage(last.time, reason(error))
+                    self._found_damage(last.time)
                 continue
             for frame in frames:
                 stamp = self._avi_stamp(frame, video) if file.format == "avi" else frame.pts
@@ -163,7 +162,7 @@ class Clip(Source):
                 if last and (time is None or time <= last.time):  # some containers leave times out, or repeat them
                     time = last.time + float(1 / self.rate)
                 if frame.is_corrupt and last:
-                    self._found_damage(last.time, "a frame is incomplete")
+                    self._found_damage(last.time)
                 # The container's aspect overrides the codec's, until that changes in mid-stream.
                 changed = video.codec_context.sample_aspect_ratio != first_aspect
                 aspect = video.codec_context.sample_aspect_ratio if changed else stream_aspect
@@ -179,23 +178,25 @@ class Clip(Source):
             self._avi_delay = frame.dts - (video.start_time or 0) if video.codec_context.has_b_frames else 0
         return int(frame.dts - self._avi_delay)
 
-    def _found_damage(self, time: float, detail: str) -> None:
+    def _found_damage(self, time: float) -> None:
         time -= self.origin
         if not self.damage and (self.start or 0) - ROUNDING <= time < (self.end or np.inf):
-            self.damage = f"cannot be decoded cleanly after {time:.2f} s ({detail})"
+            self.damage = f"cannot be decoded cleanly after {time:.2f} s"
 
     def _picture(self, frame: Any, facts: _Decoded) -> Image.Image:
         size = fitted((max(1, round(frame.width * facts.aspect)), frame.height), self.longest)
-        check_size(size, self.path)
+        check_size(size, shown(self.path))
         try:
             image = pixels.to_image(frame)
         except av.FFmpegError as error:
-            raise damaged(self.path, reason(error)) from error
+            raise (error if isinstance(error, MemoryError) else damaged(self.path)) from error
         if image.size != size:
             image = image.resize(size, Image.Resampling.LANCZOS)
         if kind := pixels.HDR_TRANSFERS.get(self._colour[0]):
             self.note(f"is HDR ({kind}), and is tone-mapped to the standard range.")
             image = pixels.tone_mapped(image, *self._colour)
+        if frame.side_data.get("SPHERICAL") is not None:
+            self.note("is a 360° clip, but its copy is not marked as one. Mark it again in a video editor.")
         if facts.interlaced:
             self.note("is interlaced, and is deinterlaced.")
         return pixels.upright(image, frame)

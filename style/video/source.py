@@ -10,7 +10,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from style.errors import StyleError, named
+from style.errors import StyleError, named, shown
 from style.images.metadata import Original
 from style.options import OutputOptions
 
@@ -27,8 +27,8 @@ class Frame:
 Frames = Generator[Frame, None, None]
 
 
-def damaged(path: Path, detail: str) -> StyleError:
-    return StyleError(f"{path} is damaged or not a video ({detail}). Copy or export it again.")
+def damaged(path: Path) -> StyleError:
+    return StyleError(f"{shown(path)} is damaged or not a video.", fix="Copy or export it again.")
 
 
 class Source(ABC):
@@ -41,7 +41,7 @@ class Source(ABC):
 
     def __init__(self, path: Path, longest: int | None, output: OutputOptions) -> None:
         self.path, self.longest, self.start, self.end = path, longest, output.start, output.end
-        self.original = Original(path, (1, 1))  # its metadata, for outputs that are pictures
+        self.original = Original(path, (1, 1))  # its metadata, where a subclass finds any
         self.notes: list[str] = []  # what reading has changed so far
         self.damage: str | None = None  # what is wrong with the source, as the end of a sentence that names it
 
@@ -59,7 +59,7 @@ class Source(ABC):
 
     def note(self, text: str) -> None:
         """Adds a note about this source, once. `text` follows its name."""
-        if (message := f"{self.path} {text}") not in self.notes:
+        if (message := f"{shown(self.path)} {text}") not in self.notes:
             self.notes.append(message)
 
     def note_silence(self, kind: str) -> None:
@@ -107,19 +107,16 @@ class Source(ABC):
                 for frame in frames:
                     return frame.read(), frame.time
         if not self.start and self.end is None:
-            raise damaged(self.path, "no frame can be decoded")
+            raise damaged(self.path)
         raise self.nothing_there(max(map(sum, self.spans()), default=0))
 
     def nothing_there(self, length: float) -> StyleError:
+        name = shown(self.path)
         if length > (self.start or 0) and self.end is not None:
-            fix = f"Give {named('end')} a later time."
-            return StyleError(
-                f"no frame of {self.path} begins from {self.start or 0:g} to {self.end:g} s. {fix}", "end"
-            )
-        fix = f"Give {named('start')} an earlier time."
-        return StyleError(
-            f"{self.path} ends at {length:.2f} s, so it has no frame from {self.start:g} s. {fix}", "start"
-        )
+            cause = f"no frame of {name} begins from {self.start or 0:g} to {self.end:g} s."
+            return StyleError(cause, "end", fix=f"Give {named('end')} a later time.")
+        cause = f"{name} ends at {length:.2f} s, so it has no frame from {self.start:g} s."
+        return StyleError(cause, "start", fix=f"Give {named('start')} an earlier time.")
 
     def still(self, seconds: float) -> tuple[Image.Image, float]:
         """The frame that shows at `seconds`, or else the last one, and the time until which it shows."""
@@ -129,7 +126,7 @@ class Source(ABC):
                 if last.time + last.duration > seconds + ROUNDING:
                     break
             if last is None:
-                raise damaged(self.path, "no frame can be decoded")
+                raise damaged(self.path)
             return last.read(), last.time + last.duration
 
     @property

@@ -3,8 +3,6 @@
 import contextlib
 import io
 import math
-import re
-import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +12,7 @@ from typing import Any
 import av
 from av.stream import Disposition
 
+from style.video import pyav15
 from style.video.demuxer import seconds, shift, time_of
 
 _EVERYWHERE = ("aac", "mp3", "ac3", "eac3", "alac")
@@ -24,30 +23,8 @@ _COPIED |= {"webm": ("opus", "vorbis", "webvtt")}
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
 _SOUND_NAMES = {"aac": "AAC", "libopus": "Opus", "pcm_s24le": "PCM"}
 _BITS_A_CHANNEL = 96_000
-_TEXT = ("ass", "ssa", "subrip", "srt", "text", "mov_text", "webvtt")
-_KEPT_TAGS = ("language", "title", "handler_name", "filename", "mimetype")
+TEXT_CODECS = ("ass", "ssa", "subrip", "srt", "text", "mov_text", "webvtt")
 _PRE_ROLL = 0.05  # seconds of sound that a decoder needs before the first that is heard
-
-
-def _box(kind: bytes, *contents: bytes) -> bytes:
-    return (8 + sum(map(len, contents))).to_bytes(4) + kind + b"".join(contents)
-
-
-def _mp4_with_text_track() -> bytes:
-    """The least that describes a 3GPP timed text track (TS 26.245): white, centred at the bottom."""
-    display = struct.pack(">6xHI2b12x4xHBB4s", 1, 0, 1, -1, 1, 0, 18, b"\xff" * 4)
-    entry = _box(b"tx3g", display, _box(b"ftab", struct.pack(">HH11p", 1, 1, b"Sans-Serif")))
-    table = _box(b"minf", _box(b"stbl", _box(b"stsd", (1).to_bytes(8), entry)))
-    clock, handler = _box(b"mdhd", struct.pack(">12xI8x", 1000)), _box(b"hdlr", struct.pack("8x4s13x", b"sbtl"))
-    return _box(b"moov", _box(b"trak", _box(b"mdia", clock, handler, table)))
-
-
-# Files whose one stream is the template of a subtitle track, by FFmpeg's name for their format.
-_SUBTITLE_FILES = {
-    "srt": b"1\n00:00:00,000 --> 00:00:01,000\nx\n",
-    "webvtt": b"WEBVTT\n\n00:00.000 --> 00:01.000\nx\n",
-    "mp4": _mp4_with_text_track(),
-}
 
 
 @dataclass(frozen=True)
@@ -85,7 +62,8 @@ class Track(ABC):
         begins = time_of(like) or 0
         ends = min(begins + (seconds(like, like.duration) or 0), self._window.end) - self._window.start
         begins = max(begins - self._window.start, 0 if like.duration else -math.inf, self._last + 0.001)
-        if 0 <= begins < ends or (begins >= 0 and not like.duration and begins < self._window.end - self._window.start):
+        # A cue without a duration shows until the next one.
+        if 0 <= begins < (ends if like.duration else self._window.end - self._window.start):
             packet.time_base = Fraction(1, 1000)
             packet.pts = packet.dts = round(begins * 1000)
             packet.duration = max(0, round(ends * 1000) - packet.pts)
@@ -171,30 +149,16 @@ class _ConvertedSound(Track):
 
 
 class _PlainSubtitles(Track):
-    """Builds each packet itself, because PyAV 15 cannot encode subtitles."""
-
     change = "is converted to plain text"
 
     def __init__(self, container: Any, source: Any, window: Window) -> None:
         super().__init__(container, source, window)
-        self._kind = {"matroska": "srt", "webm": "webvtt"}.get(container.format.name, "mp4")
-        with av.open(io.BytesIO(_SUBTITLE_FILES[self._kind]), format=self._kind) as template:
-            self.stream = container.add_stream_from_template(template.streams[0])
+        self.stream = pyav15.add_text_track(container)
 
     def write(self, packet: Any) -> None:
         with contextlib.suppress(av.InvalidDataError):
-            if text := b"\n".join(plain_text(cue.ass) for cue in self._source.codec_context.decode(packet)):
-                if self._kind == "mp4":
-                    text = len(text[:65_535]).to_bytes(2) + text[:65_535]
-                elif self._kind == "webvtt":
-                    text = text.replace(b"&", b"&amp;").replace(b"<", b"&lt;")
-                self._mux_cue(av.Packet(text), packet)
-
-
-def plain_text(event: bytes) -> bytes:
-    """The words of an ASS event, to which every text subtitle decodes. PyAV 15's `dialogue` fails on accents."""
-    text = re.sub(rb"\{\\[^}]*\}", b"", event.split(b",", 8)[-1])
-    return re.sub(rb"\\[Nn]", b"\n", text).replace(rb"\h", b" ").strip()
+            if text := b"\n".join(pyav15.plain_text(cue.ass) for cue in self._source.codec_context.decode(packet)):
+                self._mux_cue(pyav15.text_packet(self._container, text), packet)
 
 
 def codec_name(stream: Any) -> str:
@@ -213,7 +177,7 @@ def add_track(container: Any, source: Any, window: Window, for_editing: bool) ->
         except (av.FFmpegError, ValueError):
             continue
         track: Track = kind(container, source, window, *settings)
-        track.stream.metadata.update({key: value for key, value in source.metadata.items() if key in _KEPT_TAGS})
+        track.stream.metadata.clear()
         track.stream.disposition = (source.disposition & ~Disposition.attached_pic).value
         return track
     return None
@@ -225,7 +189,7 @@ def _forms(format: str, source: Any, for_editing: bool) -> Iterator[tuple[Any, .
     known = source.codec_context and source.type in ("audio", "subtitle")
     if (known or source.type == "attachment") and (format == "matroska" or name in _COPIED[format]):
         yield (_Copy,)
-    if known and name in _TEXT:
+    if known and name in TEXT_CODECS:
         yield (_PlainSubtitles,)
     if known and source.type == "audio":
         lossless = format in ("mov", "matroska") and (for_editing or name.startswith("pcm_"))

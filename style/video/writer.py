@@ -15,15 +15,14 @@ from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
 from style.errors import StyleError, named
+from style.formats import CODEC_ENDINGS, CONTAINERS
 from style.images.decode import flattened
 from style.images.encode import DEFAULT_QUALITY
 from style.options import OutputOptions
-from style.video.pixels import EXACT
+from style.video import pyav15
 from style.video.sequence import Sink
 from style.video.source import Source
 
-CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm"}
-_ENDINGS = {"h264": (".mp4", ".m4v", ".mov", ".mkv"), "prores422": (".mov", ".mkv"), "prores4444": (".mov", ".mkv")}
 _LONGEST_SIDE = 16_384
 _BT709 = 1  # the code of its primaries, transfer and matrix alike
 
@@ -35,9 +34,9 @@ def check_name(name: Path, codec: str | None) -> None:
         raise StyleError(
             f"cannot write a video as {name.name}. End the name in one of {', '.join(CONTAINERS)}, .gif or .webp."
         )
-    if codec and ending not in _ENDINGS[codec]:
+    if codec and ending not in CODEC_ENDINGS[codec]:
         raise StyleError(
-            f"{ending} cannot hold {named('codec')} {codec}. End the name in {_ENDINGS[codec][0]}.", "codec"
+            f"{ending} cannot hold {named('codec')} {codec}. End the name in {CODEC_ENDINGS[codec][0]}.", "codec"
         )
 
 
@@ -80,7 +79,8 @@ class Encoding:
 def choose_encoding(name: Path, size: tuple[int, int], source: Source, output: OutputOptions) -> Encoding:
     """The encoding that the output's ending and options ask for."""
     if max(size) > _LONGEST_SIDE:
-        raise StyleError(f"video stops at {_LONGEST_SIDE} px a side, and this has {max(size)}. Lower {named('size')}.")
+        cause = f"video stops at {_LONGEST_SIDE} px a side, and this has {max(size)}."
+        raise StyleError(cause, fix=f"Lower {named('size')}.")
     ending, codec = name.suffix.lower(), output.codec
     below_default = DEFAULT_QUALITY - (output.quality or DEFAULT_QUALITY)
     if not codec and ending == ".mov" and source.first.mode == "RGBA":
@@ -125,11 +125,11 @@ class Segments(Sink, contextlib.AbstractContextManager):
             self._folder.mkdir(parents=True, exist_ok=True)
             self._container, self._first = av.open(f"file:{self._path(index)}", "w", format="matroska"), index
             self._encoding.add_stream(self._container)
-        frame = self._converted(image)
+        frame = self._video_frame(image)
         frame.pts, frame.time_base = index - self._first, 1 / self._encoding.rate
         self._container.mux(self._container.streams[0].encode(frame))
 
-    def _converted(self, image: Image.Image) -> Any:
+    def _video_frame(self, image: Image.Image) -> Any:
         if image.mode == "RGBA" and not self._encoding.alpha:
             self._source.note(
                 f"is transparent, and goes on white. WebM or {named('codec')} prores4444 would keep that."
@@ -142,12 +142,11 @@ class Segments(Sink, contextlib.AbstractContextManager):
             format=self._encoding.pixel_format,
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
-            interpolation=EXACT,
+            interpolation=pyav15.EXACT,
         )
         # ProRes tags each frame.
         frame.colorspace, frame.color_range = _BT709, ColorRange.MPEG
-        if hasattr(frame, "color_trc"):
-            frame.color_trc = frame.color_primaries = _BT709
+        pyav15.tag_colours(frame, _BT709)
         return frame
 
     def flush(self) -> None:

@@ -12,7 +12,7 @@ import pytest
 from helpers import scene
 from PIL import Image
 
-from style.video.tracks import plain_text
+from style.video.pyav15 import plain_text
 
 MS = Fraction(1, 1000)
 UNPAINTED = "--strength", 0
@@ -41,6 +41,7 @@ def make_clip(
     sounds=(),
     beep=0.2,
     cues=(),
+    more_cues=(),
     options=None,
     prepare=None,
     format=None,
@@ -58,9 +59,9 @@ def make_clip(
         audios = [clip.add_stream(sound, 48_000, layout=layout) for sound, layout in sounds]
         for audio in audios:
             audio.bit_rate = 96_000 * audio.channels
-        if cues:
-            text = av.open(io.BytesIO("".join(f"1\n{cue}\n\n" for cue in cues).encode()), format="srt")
-            subtitles = clip.add_stream_from_template(text.streams[0])
+        files = ["".join(f"1\n{cue}\n\n" for cue in each).encode() for each in (cues, more_cues) if each]
+        texts = [av.open(io.BytesIO(file), format="srt") for file in files]
+        subtitles = [clip.add_stream_from_template(text.streams[0]) for text in texts]
         if prepare:
             prepare(clip)
         packets = []
@@ -83,9 +84,9 @@ def make_clip(
                 frame.sample_rate, frame.pts, frame.time_base = 48_000, start, Fraction(1, 48_000)
                 packets += audio.encode(frame)
             packets += audio.encode(None)
-        for packet in text.demux() if cues else ():
-            if packet.size:
-                packet.stream = subtitles
+        for text, stream in zip(texts, subtitles, strict=True):
+            for packet in (packet for packet in text.demux() if packet.size):
+                packet.stream = stream
                 packets.append(packet)
         clip.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
     return name

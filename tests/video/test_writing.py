@@ -26,7 +26,7 @@ from video.footage import (
 
 import style
 from style.images.metrics import psnr
-from style.video.metadata import advanced
+from style.video.metadata import add_frames_to_timecode
 
 TIMES = [0, 40, 80, 200, 210, 400, 440, 900]  # milliseconds
 NTSC = Fraction(30000, 1001)
@@ -110,7 +110,7 @@ def test_transparency_is_kept_or_goes_on_white(cli):
     ],
 )
 def test_timecodes_count_on(timecode, count, rate, expected):
-    assert advanced(timecode, count, rate) == expected
+    assert add_frames_to_timecode(timecode, count, rate) == expected
 
 
 def test_prores_has_a_timecode_track_that_follows_the_start(cli):

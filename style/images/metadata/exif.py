@@ -8,8 +8,8 @@ from PIL.ExifTags import IFD, Base
 
 from style.images.metadata import lists
 from style.images.readers.base import EXIF_DIRECTORIES, Tags
-from style.options import OutputOptions
 
+_NAMES = {tag.value: tag.name for tag in Base}
 _LONGEST_VALUE = 4096  # JPEG holds 64 kB of EXIF in all
 _INCHES = {2: 1, 3: 2.54}  # in each resolution unit
 _SRGB = 1
@@ -22,15 +22,16 @@ class _Text(str):
         return str.encode(self, "latin-1", "replace")
 
 
-def filtered(tags: Tags, output: OutputOptions) -> Tags:
+def filtered(tags: Tags, filter: lists.Filter) -> Tags:
     """The tags that may leave with the picture, and that Pillow can write."""
 
-    def allowed(found: Tags, directory: int | None) -> Tags:
-        chosen = {tag: found[tag] for tag in found if lists.EXIF.allows(lists.exif_name(tag, directory), output)}
-        return _writable(chosen, directory)
+    def allowed(found: Tags, directory: IFD | None) -> Tags:
+        prefix = f"{directory.name}:" if directory else ""
+        listed = (tag for tag in found if filter.allows(lists.EXIF, f"{prefix}{_NAMES.get(tag, tag)}", found[tag]))
+        return _writable({tag: found[tag] for tag in listed}, directory)
 
     kept = allowed(tags, None) | {each: allowed(tags.get(each, {}), each) for each in EXIF_DIRECTORIES}
-    if output.metadata != "none" and Base.DateTime in tags and Base.DateTimeOriginal not in kept[IFD.Exif]:
+    if filter.level != "none" and Base.DateTime in tags and Base.DateTimeOriginal not in kept[IFD.Exif]:
         kept |= _writable({Base.DateTime: tags[Base.DateTime]})  # the only date that it has
     if kept[IFD.Exif]:
         kept[IFD.Exif][Base.ColorSpace] = _SRGB

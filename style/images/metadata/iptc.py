@@ -3,7 +3,6 @@
 import struct
 
 from style.images.metadata import lists, xmp
-from style.options import OutputOptions
 
 Fields = list[tuple[int, int, bytes]]  # record, dataset and value
 
@@ -59,12 +58,13 @@ def to_xmp(fields: Fields) -> xmp.Properties:
     return {name: xmp.new_property(name, values) for name, values in texts.items()}
 
 
-def to_bytes(fields: Fields, output: OutputOptions) -> bytes:
+def to_bytes(fields: Fields, filter: lists.Filter) -> bytes:
     """A block of the fields that may leave with the picture. Empty if there are none, or too many for JPEG."""
-    wanted = {(2, dataset) for dataset, name in (_TWINS | _COUSINS).items() if lists.XMP.allows(name, output)}
-    if not any(field[:2] in wanted for field in fields):
+    names = {(2, dataset): name for dataset, name in (_TWINS | _COUSINS).items()}
+    kept = [field for field in fields if filter.allows(lists.XMP, names.get(field[:2], ""), field[2])]
+    if not kept:
         return b""
-    kept = [field for field in fields if field[:2] in (*wanted, _CHARACTER_SET, _VERSION)]
+    kept[:0] = [field for field in fields if field[:2] in (_CHARACTER_SET, _VERSION)]
     block = b"".join(struct.pack(">BBBH", 0x1C, record, dataset, len(value)) + value for record, dataset, value in kept)
     return block if len(block) <= _LONGEST_SEGMENT else b""
 

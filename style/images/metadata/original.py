@@ -10,10 +10,10 @@ from pathlib import Path
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from style.errors import reason, shown
+from style.errors import named, reason, shown
 from style.formats import Format
 from style.images import decode
-from style.images.metadata import exif, iptc, xmp
+from style.images.metadata import exif, iptc, lists, xmp
 from style.images.metadata.output import Metadata
 from style.images.readers.base import MAX_METADATA_BYTES, Size, Tags, exif_tags
 from style.images.sidecars import sidecars_of
@@ -48,13 +48,15 @@ class Original:
     def kept(self, size: Size, target: Format, output: OutputOptions, settings: str) -> Metadata:
         """What a painted copy of this size and format carries. `settings` is its record."""
         across, down = size[0] / self.size[0], size[1] / self.size[1]
+        filter = lists.Filter(output)
         result = Metadata(
-            tags=exif.filtered(self.tags, output),
-            properties=xmp.with_panorama_scaled(xmp.filtered(self.properties, output), across, down),
-            iptc_block=iptc.to_bytes(self.iptc_fields, output),
+            tags=exif.filtered(self.tags, filter),
+            properties=xmp.with_panorama_scaled(xmp.filtered(self.properties, filter), across, down),
+            iptc_block=iptc.to_bytes(self.iptc_fields, filter),
+            notes=self.notes_for(filter),
         )
         if output.metadata != "none":
-            result.settings, result.notes = settings, self.notes.copy()
+            result.settings = settings
             if self.dpi:
                 x, y = (min(max(round(each * max(size) / max(self.size), 2), 1), 65_535) for each in self.dpi)
                 result.dpi = x, y
@@ -62,6 +64,22 @@ class Original:
             result.dpi = output.dpi, output.dpi
         result.trim_for(target, shown(self.path))
         return result
+
+    def notes_for(self, filter: lists.Filter) -> list[str]:
+        """Says what an output lacks although it is on a list, once `filter` has chosen for it."""
+        dropped = f"{shown(self.path)} has a position in a caption, keyword or comment, so that is left out."
+        notes = [f"{dropped} {named('keep_gps')} would keep it."] if filter.dropped_text else []
+        return notes if filter.level == "none" else self.notes + notes
+
+    def add_xmp(self, packets: list[bytes | str]) -> None:
+        """Adds its own packets, the most trusted last, and then its sidecars."""
+        for packet in packets:
+            try:
+                self.properties |= xmp.parse(packet)
+            except ValueError:
+                self.notes = [f"{shown(self.path)} has damaged XMP, {_LOST}."]
+        for sidecar in reversed(sidecars_of(self.path)):
+            self._add_sidecar(sidecar)
 
     def _add_sidecar(self, sidecar: Path) -> None:
         try:
@@ -95,13 +113,7 @@ def read(file: Image.Image, path: Path) -> Original:
     original.iptc_fields = iptc.parse(file.info.get("iptc") or file.info.get("photoshop", {}).get(0x0404) or b"")
     texts = {name: xmp.new_property(name, [file.info[key]]) for key, name in _PNG_TEXTS.items() if file.info.get(key)}
     original.properties = texts | iptc.to_xmp(original.iptc_fields)
-    for packet in _packets(file, original.tags):
-        try:
-            original.properties |= xmp.parse(packet)
-        except ValueError:
-            original.notes = [f"{shown(path)} has damaged XMP, {_LOST}."]
-    for sidecar in reversed(sidecars_of(path)):
-        original._add_sidecar(sidecar)
+    original.add_xmp(_packets(file, original.tags))
     if dpi := _resolution(file, original.tags):
         original.dpi = dpi[::-1] if original.tags.get(Base.Orientation) in (5, 6, 7, 8) else dpi
     return original

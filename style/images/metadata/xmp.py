@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from style.images.metadata import lists
-from style.options import OutputOptions
 
 Properties = dict[str, Element]  # by names such as "dc:rights"
 
@@ -19,6 +18,8 @@ _NAMESPACES = {
     "xmp": "http://ns.adobe.com/xap/1.0/",
     "xmpRights": "http://ns.adobe.com/xap/1.0/rights/",
     "exif": "http://ns.adobe.com/exif/1.0/",
+    "exifEX": "http://cipa.jp/exif/1.0/",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
@@ -60,20 +61,25 @@ def parse(packet: bytes | str) -> Properties:
     return found
 
 
-def filtered(properties: Properties, output: OutputOptions) -> Properties:
+def filtered(properties: Properties, filter: lists.Filter) -> Properties:
     """The properties that may leave with the picture, each with only those of its fields that may."""
 
-    def is_allowed(tag: str) -> bool:
-        return tag == _LANGUAGE or _name(tag) in _STRUCTURE or lists.XMP.allows(_name(tag), output)
-
-    def pruned(element: Element) -> Element:
-        result = Element(element.tag, {tag: value for tag, value in element.items() if is_allowed(tag)})
+    def pruned(element: Element, field: str) -> Element | None:
+        """`field` names the nearest element around it that is no mere list or structure."""
+        field = field if _name(element.tag) in _STRUCTURE else _name(element.tag)
+        if not filter.allows(lists.XMP, field, element.text):
+            return None
+        if lists.XMP.position.match(field):
+            return element
+        result = Element(element.tag)
         result.text = element.text
-        result.extend(pruned(child) for child in element if is_allowed(child.tag))
+        for tag, value in element.items():
+            if filter.allows(lists.XMP, field if tag == _LANGUAGE or _name(tag) in _STRUCTURE else _name(tag), value):
+                result.set(tag, value)
+        result.extend(kept for child in element if (kept := pruned(child, field)) is not None)
         return result
 
-    allowed = {name: element for name, element in properties.items() if lists.XMP.allows(name, output)}
-    return {name: element if lists.XMP.is_position(name) else pruned(element) for name, element in allowed.items()}
+    return {name: kept for name, element in properties.items() if (kept := pruned(element, name)) is not None}
 
 
 def new_property(name: str, texts: list[str]) -> Element:

@@ -16,6 +16,7 @@ Tags = dict[int, Any]  # of EXIF; a directory's value is the `Tags` in it
 MAX_PIXELS = 300_000_000
 MAX_METADATA_BYTES = 32 << 20  # of one block, once it is inflated
 EXIF_DIRECTORIES = IFD.Exif, IFD.GPSInfo
+XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")  # begins the `uuid` box in which the MP4 family keeps XMP
 
 
 class NotRead(Exception):

@@ -5,10 +5,9 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from style.images.readers.base import EXIF_DIRECTORIES, Tags, boxes, exif_tags
+from style.images.readers.base import EXIF_DIRECTORIES, XMP_BOX, Tags, boxes, exif_tags
 
 _CANON = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")  # begins the box of a CR3 file that holds its tags
-_ADOBE = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")  # and that of its XMP
 
 
 def own_tags(data: bytes) -> Tags:
@@ -22,7 +21,7 @@ def own_tags(data: bytes) -> Tags:
     for directory, kind in ((IFD.Exif, b"CMT2"), (IFD.GPSInfo, b"CMT4")):  # each is a small TIFF of its own
         found = _tiff_tags(parts.get(kind, b""))
         tags[directory] = {tag: value for tag, value in found.items() if tag not in EXIF_DIRECTORIES}
-    packets = (bytes(content[16:]) for _, content in boxes(memoryview(data)) if content[:16] == _ADOBE)
+    packets = (bytes(content[16:]) for _, content in boxes(memoryview(data)) if content[:16] == XMP_BOX)
     return tags | {Base.XMLPacket: next(packets, b"")}
 
 
