@@ -31,7 +31,7 @@ def mix(photo: _NotArray | np.ndarray, painted: _NotArray | np.ndarray, **option
     (checked,) = split(options, StyleOptions)
     for name in checked.changed():
         if name not in mixing.OPTIONS:
-            raise StyleError(f"{named(name)} needs the network. Give it to the painter instead.", name)
+            raise StyleError(f"{named(name)} needs the network.", name, fix="Give it to the painter instead.")
     mask = None if checked.mask is None else masks.read(checked.mask)
     with all_cores():
         result = mixing.mix(decode.read_any(painted).convert("RGB"), decode.read_any(photo), checked, mask)

@@ -14,6 +14,7 @@ from style.errors import StyleError, named
 from style.images import decode
 from style.model.file import Model
 from style.options import Device, ModelOptions, StyleOptions, split
+from style.pipeline import masks
 from style.pipeline.stylizer import Stylizer
 from style.progress import Progress, Reporter
 
@@ -29,7 +30,7 @@ class Painter:
         self.model, self._options, self._device, self._engine = model, options, device, engine
         self._painting = painting  # for `save_style`
         self._model = model
-        self._stylizer = Stylizer(model, options, device, engine)
+        self._stylizer = Stylizer(model, masks.for_photo(options, None), device, engine)
 
     @overload
     def __call__(self, image: np.ndarray, **options: Any) -> np.ndarray: ...
@@ -43,10 +44,9 @@ class Painter:
         An array gives an array, and the rest give an image. `options` replace those of `load` for this call.
         """
         (merged,) = split({**self._options.changed(), **options}, StyleOptions)
-        stylizer = self._stylizer.with_options(merged)
-        if isinstance(image, str | os.PathLike):  # a folder of masks matches by name
-            stylizer = stylizer.for_photo(Path(os.path.basename(image)))
-        painted = stylizer(decode.read_any(image, merged.size))
+        if isinstance(image, str | os.PathLike):
+            merged = masks.for_photo(merged, Path(os.path.basename(image)))
+        painted = self._stylizer.with_options(merged)(decode.read_any(image, merged.size))
         return np.array(painted) if isinstance(image, np.ndarray) else painted
 
     def __reduce__(self) -> tuple:
@@ -59,7 +59,7 @@ def load(model: str | os.PathLike[str] | None = None, device: int | str = "cpu",
     `device` is "cpu" or a GPU's number; as with -g, a negative number is the CPU. `options` are those of `generate`
     that change the picture, under their flags' names.
     """
-    return _painter({"model": model or None, "device": device, **options}, Reporter())
+    return _painter({"model": model, "device": device, **options}, Reporter())
 
 
 def from_painting(
@@ -75,12 +75,12 @@ def from_painting(
     The first call downloads ResNet-50, which is what `progress` and `cancel` are for.
     """
     if painting is None:
-        raise StyleError("there is no painting. Pass a path, bytes, an image or an array.", "style_image")
+        raise StyleError("there is no painting.", "style_image", fix="Pass a path, bytes, an image or an array.")
     return _painter({**options, "style_image": painting, "device": device}, Reporter(progress, cancel))
 
 
 def _painter(values: dict[str, Any], reporter: Reporter) -> Painter:
     source, options = split(values, ModelOptions, StyleOptions)
     if len(source.device) > 1:
-        raise StyleError(f"a painter runs on one device. Give {named('device')} one number.", "device")
+        raise StyleError("a painter runs on one device.", "device", fix=f"Give {named('device')} one number.")
     return Painter(resolve_model(source, reporter), options, source.device[0], source.engine, source.style_image)

@@ -47,27 +47,21 @@ class Canvas:
         height, width = (side + 2 * self.padding for side in self.photo.size[::-1])
         return height + -height % self.architecture.multiple, width + -width % self.architecture.multiple
 
-    def pixels(self, rows: slice, columns: slice) -> np.ndarray:
-        return self.window(rows, columns).pixels(self.model.pattern)
+    def whole(self) -> Window:
+        """All of it for an engine, which is to return only the photo."""
+        height, width = self.shape
+        rows, columns = (slice(self.padding, self.padding + side) for side in self.photo.size[::-1])
+        return self.window(slice(0, height), slice(0, width), (rows, columns))
 
     def window(self, rows: slice, columns: slice, keep: tuple[slice, slice] = Window.keep) -> Window:
-        """Those pixels for an engine to assemble, which a GPU does itself. `keep` counts from their corner."""
+        """A part for an engine to assemble, which a GPU does itself. `keep` counts from its corner."""
         top, left = (
             span.start - self.padding + shift for span, shift in zip((rows, columns), self.origin, strict=True)
         )
-        block, ys, xs = self._source(self.photo, rows, columns)
+        block, ys, xs = self.source(self.photo, rows, columns)
         if self.turns:
-            block[..., 3] = self._source(self.turns, rows, columns)[0]
+            block[..., 3] = self.source(self.turns, rows, columns)[0]
         return Window(block, ys, xs, (top, left), keep)
-
-    def visible(self, rows: slice, columns: slice) -> np.ndarray | None:
-        """Which cells show, as in a `Region`. None if the photo is opaque."""
-        if self.alpha is None:
-            return None
-        cell = self.architecture.multiple
-        block, ys, xs = self._source(self.alpha, rows, columns)
-        alpha = block.take(ys, 0).take(xs, 1)
-        return alpha.reshape(len(alpha) // cell, cell, -1, cell).max((1, 3)) > 0
 
     def visible_box(self) -> Box | None:
         """The part of the photo that has any effect on what shows, if that is less than half of it."""
@@ -85,7 +79,7 @@ class Canvas:
         alpha, turns = (each and each.crop(box) for each in (self.alpha, self.turns))
         return replace(self, photo=self.photo.crop(box), alpha=alpha, origin=origin, turns=turns)
 
-    def _source(self, image: Image.Image, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def source(self, image: Image.Image, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The block of `image` that these rows and columns show, and their indices in it."""
         ys, xs = self._mirrored(rows, image.height), self._mirrored(columns, image.width)
         top, left = int(ys.min()), int(xs.min())

@@ -1,73 +1,54 @@
-"""Scales a painted picture up so that it holds at 100%: crisp edges and, for a print, bristle marks or paper grain."""
+"""Scales a painted picture up so that it holds at 100%: crisp edges and, for a print, the marks of its medium.
+
+The marks are drawn. A second, finer pass of the network would paint five times the pixels, and repeat a style's motifs
+inside its strokes, such as tiles within tiles.
+"""
 
 import functools
+import itertools
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from PIL import Image
 
-from style.pipeline.postprocess import Box, in_bands, neighbourhood_limits, resized, scaled_band
+from style.model.file import Model
+from style.options.strokes import Size
+from style.pipeline.postprocess import Box, neighbourhood_limits, resized
 from style.system import threads
 
-_DIRECTIONS, _PERIOD = 16, 256  # of the bristle marks
+_DIRECTIONS, _PERIOD = 16, 256  # of the marks
 _FULL_FACTOR = 3  # every effect grows from nothing at a factor of 1 to its whole at this one
 _LEAST_FACTOR = 1.5  # below it, steepened edges would show steps
-_GAIN, _DRAWING_GAIN = 5, 1.5  # of the unsharp mask
 _DRAWING_COLOUR = 3  # in levels; a drawing strays less than this from its one tint
+_TILE = 512  # so that the work on one stays in the processor's cache
+_MARGIN = 8  # pixels of the painted picture that the filters reach
+_SMOOTHING = 0.18  # the most that one step of diffusion can take
 
 
-def _amount(factor: float) -> float:
-    return min(1, (factor - 1) / (_FULL_FACTOR - 1))
+@dataclass(frozen=True)
+class Finish:
+    """How one medium is enlarged."""
+
+    gain: float  # of the unsharp mask
+    smoothing: int = 1  # steps along the strokes
+    bristles: bool = False
+    grain: float = 0  # the depth of the paper's
+    mark_length: float = 1.3  # in pixels of the print
 
 
-def enlarge(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """Scales RGB to `size` quickly, for frames. Edges are steepened first, within the colours that lie beside them."""
-    amount = _amount(max(size) / max(painted.size))
-    if amount <= 0:
-        return painted.resize(size, Image.Resampling.LANCZOS)
-
-    def steepened(plane: Image.Image) -> Image.Image:
-        levels = np.asarray(plane)
-        low, high = neighbourhood_limits(levels)
-        return Image.fromarray(np.minimum(np.maximum(_sharpened(levels, amount) + 0.5, low), high).astype(np.uint8))
-
-    sharp = Image.merge("RGB", threads.parallel_map(steepened, painted.split()))
-    return in_bands(Image.new("RGB", size), lambda box: scaled_band(sharp, size, box, Image.Resampling.BICUBIC))
+FINISHES = {
+    "brush": Finish(gain=5, bristles=True, mark_length=5),
+    "flat": Finish(gain=6, smoothing=4),
+    "line": Finish(gain=3.5, smoothing=2, grain=1),
+    "wash": Finish(gain=2.5, smoothing=2, grain=0.4),
+    "drawing": Finish(gain=1.5, grain=1),  # see `finish_of`
+}
 
 
-def enlarge_for_print(painted: Image.Image, size: tuple[int, int], shrunk: tuple[int, int]) -> Image.Image:
-    """Scales RGB to `size` with crisp edges and bristle marks, and then shrinks it to `shrunk`.
-
-    Smoothing along the strokes removes the pixels' steps. An unsharp mask steepens the edges, and clamping to the
-    nearby colours of the small picture removes its halos. A drawing gets the grain of paper instead of bristle marks.
-    """
-    amount = _amount(max(size) / max(painted.size))
-    if amount <= 0:
-        return painted.resize(shrunk, Image.Resampling.LANCZOS)
-    # A small copy is drawn no larger than its edges need, which gives the same picture much sooner.
-    least = round(_LEAST_FACTOR * painted.width), round(_LEAST_FACTOR * painted.height)
-    drawn = min(size, max(shrunk, least, key=max), key=max)
-    drawing = is_drawing(painted)
-    flow = _Flow(painted, size, drawn, amount, drawing)
-
-    def prepared(plane: Image.Image) -> list[Image.Image]:
-        levels = flow.smoothed(plane)
-        sharp = _sharpened(levels, amount * (_DRAWING_GAIN if drawing else _GAIN))
-        halved = sharp * 0.5 + 64.5  # half contrast leaves room for the overshoot
-        return [Image.fromarray(each) for each in (halved.clip(0, 255).astype(np.uint8), *neighbourhood_limits(levels))]
-
-    planes = threads.parallel_map(prepared, painted.split())
-
-    def band(box: Box) -> Image.Image:
-        marks, channels = flow.marks(box), []
-        for sharp, *limits in planes:
-            levels = np.asarray(scaled_band(sharp, drawn, box, Image.Resampling.BICUBIC), np.int16) * 2 - 128
-            low, high = (np.asarray(scaled_band(limit, drawn, box, Image.Resampling.BILINEAR)) for limit in limits)
-            levels = np.minimum(np.maximum(levels + marks, low), high) + marks  # the first marks fray the edges
-            channels.append(Image.fromarray(levels.clip(0, 255).astype(np.uint8)))
-        return Image.merge("RGB", channels)
-
-    result = in_bands(Image.new("RGB", drawn), band)
-    return result if drawn == shrunk else resized(result, shrunk)
+def finish_of(model: Model, painted: Image.Image) -> Finish:
+    """That of the model's medium. A model without statistics names none, so its picture is looked at."""
+    return FINISHES["drawing" if not model.statistics and is_drawing(painted) else model.medium]
 
 
 def is_drawing(painted: Image.Image) -> bool:
@@ -78,69 +59,146 @@ def is_drawing(painted: Image.Image) -> bool:
     return bool(unexplained < _DRAWING_COLOUR**2)
 
 
-def _sharpened(levels: np.ndarray, gain: float) -> np.ndarray:
-    values = levels.astype(np.float32)
-    return values + gain * (values - _blurred(values, 1))
+def enlarge(painted: Image.Image, size: Size) -> Image.Image:
+    """Scales RGB to `size` for a frame, in which marks would flicker. May return `painted` itself.
+
+    Edges are steepened first, within the colours that lie beside them.
+    """
+    amount = _amount(painted.size, size)
+    if amount <= 0:
+        return painted if painted.size == size else resized(painted, size)
+    levels = np.asarray(painted)
+    sharp = _clamp(cv2.addWeighted(levels, 1 + amount, _blur(levels, 1), -amount, 0), *neighbourhood_limits(levels))
+    return Image.fromarray(cv2.resize(sharp, size, interpolation=cv2.INTER_CUBIC))
 
 
-def _blurred(values: np.ndarray, times: int) -> np.ndarray:
-    """The filter [1, 2, 1] / 4 both ways, `times` times."""
-    values = np.pad(values, times, "edge")
-    for _ in range(2 * times):
-        values = values[1:] + values[:-1]
-        values = values[:, 1:] + values[:, :-1]
-    return values * 16.0**-times
+def enlarge_for_print(
+    painted: Image.Image, size: Size, shrunk: Size, finish: Finish, wraps: bool = False
+) -> Image.Image:
+    """Scales RGB up to `size` with crisp edges and marks, and then shrinks it to `shrunk`.
+
+    Smoothing along the strokes removes the pixels' steps. An unsharp mask steepens the edges, and clamping to the
+    nearby colours of the small picture removes its halos. If it `wraps`, its left edge carries on from its right one.
+    """
+    # A small copy is drawn no larger than its edges need, which gives the same picture much sooner.
+    least = round(_LEAST_FACTOR * painted.width), round(_LEAST_FACTOR * painted.height)
+    drawn = min(size, max(shrunk, least, key=max), key=max)
+    source, result = _Print(painted, size, drawn, finish, wraps), Image.new("RGB", drawn, None)
+    boxes = [
+        (left, top, min(left + _TILE, drawn[0]), min(top + _TILE, drawn[1]))
+        for top, left in itertools.product(range(0, drawn[1], _TILE), range(0, drawn[0], _TILE))
+    ]
+    threads.parallel_map(lambda box: result.paste(source.draw(box), box), boxes)
+    return result if drawn == shrunk else resized(result, shrunk)
 
 
-class _Flow:
-    """The direction and contrast of the strokes at each pixel, from the structure tensor."""
+class _Print:
+    """Draws a painted picture at the size `drawn`, a tile at a time, with the marks that it would have at `size`."""
 
-    def __init__(
-        self, painted: Image.Image, size: tuple[int, int], drawn: tuple[int, int], amount: float, drawing: bool
-    ) -> None:
-        light = np.pad(_blurred(np.asarray(painted.convert("L"), np.float32), 1), 1, "edge")
-        dx, dy = light[1:-1, 2:] - light[1:-1, :-2], light[2:, 1:-1] - light[:-2, 1:-1]
+    def __init__(self, painted: Image.Image, size: Size, drawn: Size, finish: Finish, wraps: bool) -> None:
+        pixels = np.asarray(painted)
+        self._paper = float(np.percentile(_grey(pixels[::8, ::8]), 95)) if finish.grain else 255
+        pixels = cv2.copyMakeBorder(pixels, _MARGIN, _MARGIN, 0, 0, cv2.BORDER_REPLICATE)
+        sides = cv2.BORDER_WRAP if wraps else cv2.BORDER_REPLICATE
+        self._pixels = cv2.copyMakeBorder(pixels, 0, 0, _MARGIN, _MARGIN, sides)
+        self._finish, self._amount = finish, _amount(painted.size, size)
+        self._steps = np.divide(painted.size, drawn)
+        # Where each column and each row lies in `_pixels`, and in the print's marks.
+        self._places = [
+            (np.arange(side) + 0.5) * step - 0.5 + _MARGIN for side, step in zip(drawn, self._steps, strict=True)
+        ]
+        self._phases = [
+            ((np.arange(side) + 0.5) * full / side).astype(np.intp) % _PERIOD
+            for side, full in zip(drawn, size, strict=True)
+        ]
+        self._reduction = round(max(size) / max(drawn), 1)
+
+    def draw(self, box: Box) -> Image.Image:
+        columns, rows = slice(box[0], box[2]), slice(box[1], box[3])
+        xs, ys = self._places[0][columns], self._places[1][rows]
+        left, top = (round(places[0]) - _MARGIN for places in (xs, ys))
+        pixels = self._pixels[top : round(ys[-1]) + _MARGIN + 1, left : round(xs[-1]) + _MARGIN + 1]
+        xs, ys = xs - left, ys - top
+
+        def scale_up(array: np.ndarray, times: int = 1) -> np.ndarray:
+            """Bilinear, from an array `times` as large as `pixels`."""
+            matrix = times * np.array([[self._steps[0], 0, xs[0] + 0.5], [0, self._steps[1], ys[0] + 0.5]])
+            matrix[:, 2] -= 0.5
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP  # the border is never read, and this one is the fastest
+            return cv2.warpAffine(array, matrix, (len(xs), len(ys)), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+        strokes, gain = _Strokes(pixels), self._amount * self._finish.gain
+        values = strokes.smooth(pixels, self._amount * _SMOOTHING, self._finish.smoothing)
+        low, high = map(scale_up, neighbourhood_limits(cv2.convertScaleAbs(values)))
+        # Half contrast leaves room for the overshoot. Doubling first is nearly cubic, at a fraction of its time.
+        halved = cv2.addWeighted(values, (1 + gain) / 2, _blur(values, 1), -gain / 2, 64, dtype=cv2.CV_8U)
+        halved = scale_up(cv2.resize(halved, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC), 2)
+        streaks = _streaks(self._finish.mark_length, self._reduction)
+        places = (strokes.turns() * _PERIOD**2).take(np.rint(xs).astype(np.intp), 1) + self._phases[0][columns]
+        places = places.take(np.rint(ys).astype(np.intp), 0)
+        places += self._phases[1][rows, None] * _PERIOD
+        depth = scale_up(cv2.convertScaleAbs(self._depth(strokes), alpha=8 * self._amount))
+        marks = cv2.multiply(streaks.take(places, mode="wrap"), depth.view(np.int8), scale=1 / 256)
+        marks = cv2.cvtColor(marks.view(np.uint8) ^ 128, cv2.COLOR_GRAY2RGB)  # 128 is no mark
+        levels = _clamp(cv2.addWeighted(halved, 2, marks, 1, -256), low, high)  # these first marks fray the edges
+        return Image.fromarray(cv2.addWeighted(levels, 1, marks, 1, -128))
+
+    def _depth(self, strokes: "_Strokes") -> np.ndarray:
+        """The deviation of the marks, in levels."""
+        if self._finish.bristles:  # paint without contrast stays nearly clean
+            return np.minimum(1.2 + 0.3 * np.sqrt(strokes.energy), 5.5)
+        # Grain shows in half-tones, where only the paper's peaks take the pencil, or its hollows the pigment.
+        half_tones = np.minimum(0.22 * (self._paper - strokes.tone), 0.1 * strokes.tone)
+        return self._finish.grain * (1.2 + half_tones.clip(0, 11))
+
+
+class _Strokes:
+    """The tone, contrast and direction of the strokes at each pixel, from the structure tensor."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        self.tone = _blur(_grey(pixels).astype(np.float32), 1)
+        dx, dy = (cv2.Sobel(self.tone, -1, *order, ksize=1) for order in ((1, 0), (0, 1)))
+        xx, yy, xy = (_blur(product, 3) for product in (dx * dx, dy * dy, dx * dy))
         # The cosine and sine of twice the gradient's angle, so that the two sides of a stroke agree.
-        cos, sin, energy = threads.parallel_map(
-            lambda product: _blurred(product, 3), [dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy]
-        )
-        length = np.sqrt(cos * cos + sin * sin) + 1e-3
-        self._cos, self._sin, self._step = cos / length, sin / length, 0.18 * amount
-        turn = np.rint(np.arctan2(sin, cos) * (_DIRECTIONS / 2 / np.pi)).astype(np.int32) % _DIRECTIONS
-        self._start = turn * _PERIOD**2
-        if drawing:  # grain shows in half-tones, where only the paper's peaks take the pencil
-            tone, paper = light[1:-1, 1:-1], np.percentile(light[::8, ::8], 95)
-            depth = 1.2 + np.clip(np.minimum(0.22 * (paper - tone), 0.1 * tone), 0, 11)
-        else:  # flat washes have no contrast, and stay nearly clean
-            depth = np.minimum(1.2 + 0.3 * np.sqrt(energy), 5.5)
-        self._depth = (8 * amount * depth).astype(np.int16)  # in eighths of a level
-        self._columns, self._rows = map(_nearest, painted.size, drawn)
-        # A small copy takes its marks from where the print has them.
-        self._across, self._down = (each % _PERIOD for each in map(_nearest, size, drawn))
-        self._streaks = _streaks(length=1.3 if drawing else 5, reduction=round(max(size) / max(drawn), 1))
+        cos, sin, self.energy = xx - yy, 2 * xy, xx + yy
+        length = cv2.magnitude(cos, sin) + 1e-3
+        self._cos, self._sin = cos / length, sin / length
 
-    def smoothed(self, plane: Image.Image) -> np.ndarray:
-        """One channel diffused along the strokes and not across them, as uint8."""
-        values = np.asarray(plane, np.float32)
-        padded = np.pad(values, 1, "edge")
-        xx = padded[1:-1, 2:] + padded[1:-1, :-2] - 2 * values
-        yy = padded[2:, 1:-1] + padded[:-2, 1:-1] - 2 * values
-        xy = (padded[2:, 2:] + padded[:-2, :-2] - padded[2:, :-2] - padded[:-2, 2:]) / 2
-        values += self._step * (xx + yy - self._cos * (xx - yy) - self._sin * xy)
-        return (values.clip(0, 255) + 0.5).astype(np.uint8)
+    def turns(self) -> np.ndarray:
+        """Which of the marks' directions is nearest."""
+        angles = cv2.phase(self._cos, self._sin)
+        return (cv2.convertScaleAbs(angles, alpha=_DIRECTIONS / 2 / np.pi) & _DIRECTIONS - 1).astype(np.intp)
 
-    def marks(self, box: Box) -> np.ndarray:
-        """The marks of these rows of the enlarged picture, in levels, as int16."""
-        _, top, _, bottom = box
-        start, depth = (each[self._rows[top:bottom]].take(self._columns, 1) for each in (self._start, self._depth))
-        start += self._down[top:bottom, None] * _PERIOD
-        start += self._across
-        return (self._streaks.take(start) * depth + 128) >> 8
+    def smooth(self, pixels: np.ndarray, step: float, times: int) -> np.ndarray:
+        """Diffuses RGB along the strokes and not across them. Returns float32."""
+        weights = [
+            cv2.cvtColor(step * each, cv2.COLOR_GRAY2RGB) for each in (1 - self._cos, 1 + self._cos, -self._sin / 2)
+        ]
+        values = pixels.astype(np.float32)
+        for _ in range(times):
+            bends = [cv2.Sobel(values, -1, *order, ksize=1) for order in ((2, 0), (0, 2), (1, 1))]
+            for bend, weight in zip(bends, weights, strict=True):
+                cv2.accumulateProduct(bend, weight, values)
+        return np.maximum(values, 0, out=values)
 
 
-def _nearest(length: int, scaled: int) -> np.ndarray:
-    """For each pixel of a side scaled to `scaled`, the pixel of `length` that it lies on."""
-    return ((np.arange(scaled) + 0.5) * length / scaled).astype(np.int32)
+def _amount(painted: Size, size: Size) -> float:
+    return min(1, (max(size) / max(painted) - 1) / (_FULL_FACTOR - 1))
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+
+def _clamp(levels: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """In place."""
+    return cv2.min(cv2.max(levels, low, levels), high, levels)
+
+
+def _blur(values: np.ndarray, times: int) -> np.ndarray:
+    """The filter [1, 2, 1] / 4 both ways, `times` times."""
+    kernel = functools.reduce(np.convolve, [[0.25, 0.5, 0.25]] * times, np.ones(1))
+    return cv2.sepFilter2D(values, -1, kernel, kernel, borderType=cv2.BORDER_REPLICATE)
 
 
 @functools.lru_cache(8)

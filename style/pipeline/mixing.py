@@ -9,13 +9,17 @@ from style.pipeline.skin import SkinColour
 OPTIONS = [name for name, declaration in StyleOptions.declarations().items() if declaration.after_network]
 
 
+def reads_photo(options: StyleOptions) -> bool:
+    """Whether `mix` needs the photo's colours."""
+    return not options.changed().keys().isdisjoint(OPTIONS)
+
+
 def mix(painted: Image.Image, photo: Image.Image, options: StyleOptions, mask: Image.Image | None) -> Image.Image:
     """Changes `painted`, which is RGB, in place, and gives it the photo's transparency.
 
     `photo` (RGB or RGBA) and `mask` (L) may have any size.
     """
     colours = 1.0 if options.keep_colors else options.photo_colors
-    mixing = colours or options.keep_skin or options.strength < 1 or mask is not None
     alpha = photo.getchannel("A").resize(painted.size, Image.Resampling.LANCZOS) if photo.mode == "RGBA" else None
 
     def band(box: Box) -> Image.Image:
@@ -30,7 +34,7 @@ def mix(painted: Image.Image, photo: Image.Image, options: StyleOptions, mask: I
             result = Image.composite(result, original, scaled_band(mask, painted.size, box, Image.Resampling.BILINEAR))
         return result
 
-    if mixing:
+    if reads_photo(options):
         photo = photo if alpha is None else fill_hidden(photo)
         skin = SkinColour(photo, painted) if options.keep_skin else None
         in_bands(painted, band)

@@ -20,15 +20,16 @@ class Mosaic:
 
     statistics: Statistics
 
-    def __init__(self, engine: Engine, canvas: Canvas, given: Statistics | None, limit: int) -> None:
+    def __init__(self, engine: Engine, canvas: Canvas, limit: int) -> None:
         cell, places = canvas.architecture.multiple, _visible_places(canvas, limit) or _places(canvas, limit)
         inner = np.pad(np.ones(((_PATCH - 2 * _MARGIN) // cell,) * 2, bool), _MARGIN // cell)
         self._engine, self._region = engine, Region(np.tile(inner, (len(places), len(places[0]))))
         if canvas.alpha is not None:
-            visible = np.block([[canvas.visible(*place) for place in row] for row in places])
+            visible = np.block([[visible_cells(canvas, *place) for place in row] for row in places])
             self._region = region_of(self._region.cells & visible) or self._region
-        self._pixels = np.vstack([np.hstack([canvas.pixels(*place) for place in row]) for row in places])
-        self._painted, self.statistics = engine(self._pixels, given, self._region)
+        patches = [[canvas.window(*place).pixels(canvas.model.pattern) for place in row] for row in places]
+        self._pixels = np.vstack([np.hstack(row) for row in patches])
+        self._painted, self.statistics = engine(self._pixels, None, self._region)
 
     def correct(self, measured: Statistics) -> float:
         """Improves `statistics`, given what the whole photo `measured` when painted with them.
@@ -44,6 +45,16 @@ class Mosaic:
         return psnr(*(picture[::cell, ::cell][region.cells] for picture in (before, self._painted)))
 
 
+def visible_cells(canvas: Canvas, rows: slice, columns: slice) -> np.ndarray | None:
+    """Which cells of these rows and columns show, as in a `Region`. None if the photo is opaque."""
+    if canvas.alpha is None:
+        return None
+    cell = canvas.architecture.multiple
+    block, ys, xs = canvas.source(canvas.alpha, rows, columns)
+    alpha = block.take(ys, 0).take(xs, 1)
+    return alpha.reshape(len(alpha) // cell, cell, -1, cell).max((1, 3)) > 0
+
+
 def _visible_places(canvas: Canvas, limit: int) -> list[list[tuple[slice, slice]]]:
     """Like `_places`, but only where something shows, since even patches could miss small cut-outs."""
     if canvas.alpha is None:
@@ -54,7 +65,7 @@ def _visible_places(canvas: Canvas, limit: int) -> list[list[tuple[slice, slice]
         (top - _MARGIN, left - _MARGIN)
         for top in tops
         for left in lefts
-        if np.any(canvas.visible(slice(top, top + step), slice(left, left + step)))
+        if np.any(visible_cells(canvas, slice(top, top + step), slice(left, left + step)))
     ]
     count = min(len(corners), max(1, limit // _PATCH**2))
     if not count:

@@ -1,14 +1,19 @@
-"""What happens to a picture around the network: scaling, transparency and the median filter."""
+"""What happens to a picture around the network: scaling, transparency and the median filter.
 
+OpenCV is imported where it is used, as a small photo may need none of it.
+"""
+
+import math
 from collections.abc import Callable
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from style.system import threads
 
 Box = tuple[int, int, int, int]
 _BAND_PIXELS = 1 << 17
+_CUBIC_UP_TO = 1.3  # times smaller; averaging areas would blur so slight a reduction
 
 
 def in_bands(result: Image.Image, make: Callable[[Box], Image.Image]) -> Image.Image:
@@ -37,6 +42,19 @@ def resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     return result
 
 
+def reduced(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """Like `resized`, and several times faster. It halves first, as JPEG's decoder can, so that both ways agree."""
+    import cv2
+
+    ratio = min(image.width / size[0], image.height / size[1])
+    if image.mode == "RGBA" or ratio <= 1:
+        return resized(image, size)
+    factor = 2 ** int(math.log2(ratio))
+    pixels = np.asarray(image.reduce(factor) if factor > 1 else image)
+    method = cv2.INTER_CUBIC if ratio / factor <= _CUBIC_UP_TO else cv2.INTER_AREA
+    return Image.fromarray(cv2.resize(pixels, size, interpolation=method))
+
+
 def fill_hidden(image: Image.Image) -> Image.Image:
     """RGB in which visible colours flow into transparent areas, so that hidden pixels cause no halo."""
     solid = image.copy()
@@ -49,39 +67,18 @@ def fill_hidden(image: Image.Image) -> Image.Image:
     return under
 
 
-def neighbourhood_limits(levels: np.ndarray) -> list[np.ndarray]:
+def neighbourhood_limits(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The least and the greatest of each 3x3 neighbourhood."""
-    padded, limits = np.pad(levels, 1, "edge"), []
-    for pick in (np.minimum, np.maximum):
-        rows = pick(pick(padded[:-2], padded[1:-1]), padded[2:])
-        limits.append(pick(pick(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:]))
-    return limits
+    import cv2
 
-
-def _middle(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
-    return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+    square = np.ones((3, 3), np.uint8)
+    return cv2.erode(levels, square), cv2.dilate(levels, square)
 
 
 def median(image: Image.Image, size: int) -> Image.Image:
-    """Pillow's median filter. The usual 3x3 is computed from sorted columns, which is many times faster."""
-    if size != 3:
-        return image.filter(ImageFilter.MedianFilter(size)) if size > 1 else image
+    """The median filter. A size below 2 stands for none."""
+    if size < 2:
+        return image
+    import cv2
 
-    def band(box: Box) -> Image.Image:
-        _, top, width, bottom = box
-        first, last = max(top - 1, 0), min(bottom + 1, image.height)
-        margins = (1 - top + first, 1 + bottom - last), (1, 1), (0, 0)
-        padded = np.pad(np.asarray(image.crop((0, first, width, last))), margins, "edge")
-        above, centre, below = padded[:-2], padded[1:-1], padded[2:]
-        low = np.minimum(np.minimum(above, centre), below)
-        mid = _middle(above, centre, below)
-        high = np.maximum(np.maximum(above, centre), below)
-        return Image.fromarray(
-            _middle(
-                np.maximum(np.maximum(low[:, :-2], low[:, 1:-1]), low[:, 2:]),
-                _middle(mid[:, :-2], mid[:, 1:-1], mid[:, 2:]),
-                np.minimum(np.minimum(high[:, :-2], high[:, 1:-1]), high[:, 2:]),
-            )
-        )
-
-    return in_bands(Image.new("RGB", image.size), band)
+    return Image.fromarray(cv2.medianBlur(np.asarray(image), size))

@@ -1,4 +1,4 @@
-"""One picture, from decoded to painted: reduce, stylize, finish."""
+"""One picture, from decoded to painted: reduce, stylize, enlarge, mix."""
 
 import copy
 import functools
@@ -16,7 +16,8 @@ from style.model.file import Model
 from style.model.statistics import Statistics
 from style.options import CPU, Device, StyleOptions
 from style.options.strokes import Size, stroke_scale, working_size
-from style.pipeline import enlarging, masks, mixing, postprocess, strokes
+from style.pipeline import masks, mixing, panorama, postprocess, strokes
+from style.pipeline.light import Light, measure
 from style.pipeline.runner import ModelRunner
 from style.system.threads import all_cores
 from style.weights import catalog
@@ -27,7 +28,7 @@ _CACHED_BLENDS = 4
 class Stylizer:
     """Paints decoded pictures in one style or blend, on one device. Threads may share one.
 
-    Pictures are RGB or RGBA. `paint` is the three steps `reduce`, `stylize` and `finish`.
+    Pictures are RGB or RGBA. A call reduces one, runs the networks, enlarges their picture and mixes it with the photo.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Stylizer:
         self._runner, self._blended = ModelRunner(model, device, engine), blended
         self.options = StyleOptions()
         self.mask: Image.Image | None = None  # mode L, at its own size
+        self.detail: Image.Image | None = None  # likewise
         self._blend: list[tuple[ModelRunner, float]] = []
         self._set_options(options or StyleOptions())
 
@@ -52,6 +54,11 @@ class Stylizer:
     def blend(self) -> list[tuple[Model, float]]:
         """The models of the `blend` option, with their weights."""
         return [(runner.model, weight) for runner, weight in self._blend]
+
+    @property
+    def keeps_light(self) -> bool:
+        """Whether a model in use has stored statistics. Only those take the tone curve."""
+        return any(runner.model.statistics and weight > 0 for runner, weight in self._runners())
 
     def with_options(self, options: StyleOptions) -> "Stylizer":
         """A stylizer with other options, on the same engines."""
@@ -69,41 +76,45 @@ class Stylizer:
         if options.blend != self.options.blend:
             paths = [(catalog.find(name).resolve(), weight) for name, weight in options.blend]
             self._blend = [(self._blended(path, os.stat(path).st_mtime_ns), weight) for path, weight in paths]
-        if options.mask is None or masks.is_folder(options.mask):
-            self.mask = None
-        elif not (isinstance(options.mask, Path | bytes) and _same(options.mask, self.options.mask)):
-            self.mask = masks.read(options.mask)
+        for name in masks.OPTIONS:
+            given = getattr(options, name)
+            if given is None or masks.is_folder(given):
+                setattr(self, name, None)
+            elif not (isinstance(given, Path | bytes) and _same(given, getattr(self.options, name))):
+                setattr(self, name, masks.read(given, name))
         if options.seed and all(model.pattern is None for model, _ in [(self.model, 1), *self.blend]):
             raise StyleError(
-                f"{named('seed')} cannot move the strokes of upstream's networks, which have no pattern. Leave it out.",
+                f"{named('seed')} cannot move the strokes of upstream's networks, which have no pattern.",
                 "seed",
+                fix="Leave it out.",
             )
         self.options = options
 
-    def __call__(self, image: Image.Image) -> Image.Image:
-        """Paints a still picture. The default stroke goes by what is visible, not by an empty canvas around it."""
-        size = None
-        if image.mode == "RGBA" and self.options.stroke is None:
-            pixels = strokes.visible_pixels(image.getchannel("A"))
-            size = self.working_size(
-                image.size, stroke_scale(pixels, None, scaled=self.model.architecture.scale_strokes)
-            )
-        return self.paint(image, size=size, texture=True)[0]
+    def __call__(self, photo: Image.Image, size: Size | None = None, wraps: bool = False) -> Image.Image:
+        """Paints a still picture.
 
-    def paint(
-        self,
-        image: Image.Image,
-        statistics: Statistics | None = None,
-        origin: tuple[int, int] = (0, 0),
-        size: Size | None = None,
-        texture: bool = False,
-    ) -> tuple[Image.Image, Statistics]:
-        """The finished picture, and the statistics measured on the way. The other arguments are for the steps."""
+        `size` is its true size, if it was decoded smaller: see `least_size`. A 360° photo `wraps` round, so that
+        its left and right edges must join.
+        """
+        size = size or photo.size
+        output = self.output_size(size)
         if self.options.strength == 0:
-            return image.resize(self.output_size(image.size), Image.Resampling.LANCZOS), {}
+            return photo.resize(output, Image.Resampling.LANCZOS)
         with all_cores():
-            painted, measured = self.stylize(self.reduce(image, size), statistics, origin)
-            return self.finish(painted, image, texture), measured
+            small = self.reduce(photo, self.working_size(size, self._stroke_of_visible(photo)))
+            light = measure(small)
+            painted, _ = self.stylize(panorama.extend(small) if wraps else small, light)
+            painted = self._enlarge(panorama.join(painted) if wraps else painted, size, output, wraps)
+            return mixing.mix(painted, photo, self.options, self.mask)
+
+    def least_size(self, size: Size) -> Size:
+        """The smallest at which a photo of this size may be decoded."""
+        if not self.keeps_light or self.options.faces or self.detail is not None:
+            return size
+        needed = self.working_size(size)
+        if mixing.reads_photo(self.options):
+            needed = max(needed, self.output_size(size))
+        return min(size, needed)
 
     def working_size(self, size: Size, stroke: float | None = None, is_clip: bool = False) -> Size:
         """The size at which the network sees a picture of this size. `stroke` stands in for the option."""
@@ -118,27 +129,28 @@ class Stylizer:
         scale = min(1, box[0] / size[0], box[1] / size[1])
         return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
-    def reduce(self, image: Image.Image, size: Size | None = None) -> Image.Image:
-        """Scales a picture to `size`, by default its working size. May return `image` itself."""
-        size = size or self.working_size(image.size)
-        return image if size == image.size else postprocess.resized(image, size)
+    def reduce(self, image: Image.Image, size: Size) -> Image.Image:
+        """Scales a picture to its working size. May return `image` itself."""
+        if size == image.size:
+            return image
+        # Another filter moves some strokes, and a model without statistics must paint as it always did.
+        return postprocess.reduced(image, size) if self.keeps_light else postprocess.resized(image, size)
 
     def stylize(
-        self, image: Image.Image, statistics: Statistics | None = None, origin: tuple[int, int] = (0, 0)
+        self, image: Image.Image, light: Light, origin: tuple[int, int] = (0, 0), statistics: Statistics | None = None
     ) -> tuple[Image.Image, Statistics]:
-        """Runs the networks on a picture at the size that it has. Returns RGB, and the statistics measured.
+        """Runs the networks on a picture at the size that it has, with its (top, left) at `origin` in the pattern.
 
-        Given `statistics` normalise in place of the picture's own. `origin` is (top, left) of the picture in the
-        pattern. Transparent areas are not measured.
+        Returns RGB, and what the models without statistics measured. Those use no `light`. To paint a part of the
+        picture again in the same colours, pass the same `light`, and those `statistics`.
         """
         alpha = image.getchannel("A") if image.mode == "RGBA" else None
         photo = image if alpha is None else postprocess.fill_hidden(image)
         down, right = strokes.seed_offset(self.options.seed)
         origin = origin[0] + down, origin[1] + right
-        own_weight = round(1 - sum(weight for _, weight in self._blend), 6)
         result, total = photo, 0.0
         all_measured: Statistics = {}
-        for index, (runner, weight) in enumerate([(self._runner, own_weight), *self._blend]):
+        for index, (runner, weight) in enumerate(self._runners()):
             if weight <= 0:
                 continue
             prefix = f"{index}:" if self._blend else ""  # the networks of a blend name their layers alike
@@ -146,27 +158,31 @@ class Stylizer:
                 key.removeprefix(prefix): value for key, value in (statistics or {}).items() if key.startswith(prefix)
             }
             with all_cores():
-                painted, measured = runner(photo, alpha, self.options, given or None, origin)
+                painted, measured = runner(photo, alpha, self.options, light, origin, given)
             result = Image.blend(result, painted, weight / (total + weight)) if total else painted
             total += weight
             all_measured |= {prefix + key: value for key, value in measured.items()}
         return result, all_measured
 
-    def finish(self, painted: Image.Image, photo: Image.Image, texture: bool = False) -> Image.Image:
-        """Scales what `stylize` gave to the photo's output size, and applies colour, strength, mask and transparency.
+    def _runners(self) -> list[tuple[ModelRunner, float]]:
+        """The style's own and then those of the blend, each with its weight."""
+        return [(self._runner, round(1 - sum(weight for _, weight in self._blend), 6)), *self._blend]
 
-        `texture` takes longer and makes it fit to print; in a clip, its marks would flicker. May change `painted` and
-        return it.
-        """
-        if masks.is_folder(self.options.mask):
-            raise StyleError(f"a folder of masks goes by the photos' names. Give {named('mask')} one picture.", "mask")
-        size = self.output_size(photo.size)
-        with all_cores():
-            if texture and painted.size != photo.size:
-                painted = enlarging.enlarge_for_print(painted, photo.size, size)
-            elif painted.size != size:
-                painted = enlarging.enlarge(painted, size)
-            return mixing.mix(painted, photo, self.options, self.mask)
+    def _stroke_of_visible(self, photo: Image.Image) -> float | None:
+        """A cut-out's default stroke, which goes by what is visible and not by an empty canvas around it."""
+        if photo.mode != "RGBA" or self.options.stroke is not None:
+            return None
+        pixels = strokes.visible_pixels(photo.getchannel("A"))
+        return stroke_scale(pixels, None, scaled=self.model.architecture.scale_strokes)
+
+    def _enlarge(self, painted: Image.Image, size: Size, output: Size, wraps: bool = False) -> Image.Image:
+        """Scales what the networks painted to the photo's `size` in their medium, and from there to `output`."""
+        if max(painted.size) >= max(size):
+            return painted if painted.size == output else postprocess.resized(painted, output)
+        from style.pipeline import enlarging
+
+        model = max(self._runners(), key=lambda pair: pair[1])[0].model
+        return enlarging.enlarge_for_print(painted, size, output, enlarging.finish_of(model, painted), wraps)
 
 
 def _same(a: object, b: object) -> bool:

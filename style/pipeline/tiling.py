@@ -1,72 +1,49 @@
-"""Runs an engine over a padded photo: in one pass, or in tiles that share statistics."""
+"""Runs an engine over a padded photo, in one pass or in tiles. With fixed statistics, both give the same picture."""
 
 import itertools
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-import numpy as np
 from PIL import Image
 
 from style.engines import Engine
+from style.engines.window import Window
 from style.model.architecture import Architecture
-from style.model.statistics import FEWEST_CELLS, Region, Statistics, pooled, region_of
+from style.model.statistics import Statistics
 from style.pipeline.canvas import Canvas
-from style.pipeline.mosaic import Mosaic
 from style.system.threads import parts
 
 MAX_PASS_PIXELS = 2_500_000
-# The aim is 30 dB. The mosaic flatters a model that needs repainting, so that one must reach more.
-_GOOD_DECIBELS, _SETTLED_DECIBELS = 31.5, 35
-_MOST_REPAINTS = 4
 
 
-def paint(
-    engine: Engine, canvas: Canvas, given: Statistics | None = None, limit: int = MAX_PASS_PIXELS
-) -> tuple[Image.Image, Statistics]:
-    """The painted photo, and the statistics measured in it. No pass of the engine is above about `limit` pixels."""
-    if box := canvas.visible_box():
-        part, measured = paint(engine, canvas.cropped(box), given, limit)
-        result = canvas.photo.copy()
-        result.paste(part, box)
-        return result, measured
-    height, width = canvas.shape
-    if height * width <= limit:
-        whole = slice(0, height), slice(0, width)
-        rows, columns = (slice(canvas.padding, canvas.padding + side) for side in canvas.photo.size[::-1])
-        pixels, measured = engine(canvas.window(*whole, (rows, columns)), given, region_of(canvas.visible(*whole)))
-        return Image.fromarray(pixels), measured
-    result, mosaic = Image.new("RGB", canvas.photo.size), Mosaic(engine, canvas, given, limit)
-    # Upstream's networks move their lines for an error of 1% in the statistics, and repainting does not settle them.
-    most = _MOST_REPAINTS if not given and canvas.architecture.repaint_tiles else 0
-    for repaints in range(most + 1):
-        measured = _paint_tiles(engine, canvas, given or mosaic.statistics, limit, result, measure=repaints < most)
-        if not measured or mosaic.correct(measured) >= (_SETTLED_DECIBELS if repaints else _GOOD_DECIBELS):
-            break
-    return result, mosaic.statistics
+@dataclass(frozen=True)
+class Tile:
+    rows: slice  # of the canvas, without the halo
+    columns: slice
+    window: Window  # with the halo
+    corner: tuple[int, int]  # (left, top) in the photo
 
 
-def _paint_tiles(
-    engine: Engine, canvas: Canvas, statistics: Statistics, limit: int, result: Image.Image, measure: bool
-) -> Statistics:
-    """Paints into `result`. With `measure`, returns the statistics of all that shows; otherwise they are empty."""
+def paint(engine: Engine, canvas: Canvas, statistics: Statistics | None, limit: int = MAX_PASS_PIXELS) -> Image.Image:
+    """The painted photo. No pass of the engine is above about `limit` pixels."""
+    if math.prod(canvas.shape) <= limit:
+        return Image.fromarray(engine(canvas.whole(), statistics)[0])
+    result = Image.new("RGB", canvas.photo.size)
+    for tile in tiles(canvas, limit):
+        result.paste(Image.fromarray(engine(tile.window, statistics)[0]), tile.corner)
+    return result
+
+
+def tiles(canvas: Canvas, limit: int) -> Iterator[Tile]:
+    """Cuts a canvas into near-square tiles of about `limit` pixels at most."""
     (height, width), architecture = canvas.shape, canvas.architecture
     down, across = _grid(height, width, limit)
-    cell, shares = architecture.multiple, []
     for (rows, seen_rows), (columns, seen_columns) in itertools.product(
         _spans(height, down, architecture), _spans(width, across, architecture)
     ):
-        own = _within(rows, seen_rows), _within(columns, seen_columns)
-        window, region = canvas.window(seen_rows, seen_columns, own), None
-        if measure:
-            visible = canvas.visible(rows, columns)
-            counted = np.zeros((window.shape[0] // cell, window.shape[1] // cell), bool)
-            own_cells = tuple(slice(span.start // cell, span.stop // cell) for span in own)
-            counted[own_cells] = True if visible is None else visible
-            region = Region(counted, floor=0) if counted.any() else None
-        pixels, measured = engine(window, statistics, region)
-        result.paste(Image.fromarray(pixels), (columns.start - canvas.padding, rows.start - canvas.padding))
-        if region:
-            shares.append((int(region.cells.sum()), measured))
-    return pooled(shares) if sum(cells for cells, _ in shares) >= FEWEST_CELLS else {}
+        window = canvas.window(seen_rows, seen_columns, (_within(rows, seen_rows), _within(columns, seen_columns)))
+        yield Tile(rows, columns, window, (columns.start - canvas.padding, rows.start - canvas.padding))
 
 
 def _within(span: slice, outer: slice) -> slice:
@@ -74,7 +51,7 @@ def _within(span: slice, outer: slice) -> slice:
 
 
 def _grid(height: int, width: int, limit: int) -> tuple[int, int]:
-    """How many tiles, or patches, down and across are near square and at most `limit` pixels each."""
+    """How many tiles down and across are near square and at most `limit` pixels each."""
     if height > width:
         return _grid(width, height, limit)[::-1]
     down = math.ceil(height / math.sqrt(limit))

@@ -1,4 +1,4 @@
-"""Mixes two paintings of one scene without the loss of contrast that averaging unlike strokes brings. Needs OpenCV."""
+"""Mixes two paintings of one scene without the loss of contrast that averaging unlike strokes brings."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ _FLAT = 4  # squared levels; weaker strokes are not worth raising
 _MOST_GAIN = 1.5  # an even mix of unrelated strokes needs the root of 2
 
 
-def cross_faded(old: np.ndarray, new: np.ndarray, share: np.ndarray) -> np.ndarray:
+def cross_fade(old: np.ndarray, new: np.ndarray, share: np.ndarray) -> np.ndarray:
     """Both pictures are uint8 RGB, and `share` is that of `new` in each cell."""
     height, width = new.shape[:2]
 

@@ -1,4 +1,4 @@
-"""Optical flow and warping, on arrays alone. Needs OpenCV.
+"""Optical flow and warping, on arrays alone.
 
 A transform is a 3x3 matrix on (x, y, 1), where whole numbers are the centres of pixels. A size is (width, height).
 """
@@ -63,7 +63,7 @@ def own_motion(now: np.ndarray, before: np.ndarray, seen: np.ndarray) -> np.ndar
     strokes along. None means zero everywhere. Only where `seen` is true do both pictures hold the scene.
     """
     standing = _mismatch(now, before) * seen
-    left, top, width, height = cv2.boundingRect(_opened(standing > 4))
+    left, top, width, height = cv2.boundingRect(_remove_specks(standing > 4))
     if not width or min(now.shape[:2]) < _FLOW_MARGIN:
         return None
     box = np.s_[
@@ -80,8 +80,8 @@ def own_motion(now: np.ndarray, before: np.ndarray, seen: np.ndarray) -> np.ndar
     search.setGradientDescentIterations(12)
     search.setFinestScale(0 if greys[0].size < standing.size / 4 else 1)
     flow = search.calc(greys[0], greys[1], None)[:rows, :columns]  # type: ignore[call-overload]
-    moved = _mismatch(now[box], pulled(before[box], flow))
-    explained = _opened(moved + 1 < 0.7 * standing[box])
+    moved = _mismatch(now[box], warp_by_flow(before[box], flow))
+    explained = _remove_specks(moved + 1 < 0.7 * standing[box])
     explained = cv2.morphologyEx(explained, cv2.MORPH_CLOSE, np.ones((11, 11), np.uint8))
     if not explained.any():
         return None
@@ -90,7 +90,7 @@ def own_motion(now: np.ndarray, before: np.ndarray, seen: np.ndarray) -> np.ndar
     return result
 
 
-def pulled(array: np.ndarray, flow: np.ndarray, factor: float = 1, sharp: bool = False) -> np.ndarray:
+def warp_by_flow(array: np.ndarray, flow: np.ndarray, factor: float = 1, sharp: bool = False) -> np.ndarray:
     """Takes each pixel from its offset in `flow`. The array is `factor` times as large as the flow."""
     if factor != 1:
         flow = cv2.resize(flow, array.shape[1::-1], interpolation=cv2.INTER_NEAREST) * np.float32(factor)
@@ -110,6 +110,6 @@ def _mismatch(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return cv2.blur(cv2.transform(difference, np.array([[1 / 3] * 4], np.float32)), (5, 5))
 
 
-def _opened(mask: np.ndarray) -> np.ndarray:
+def _remove_specks(mask: np.ndarray) -> np.ndarray:
     """A uint8 mask without its specks."""
     return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))

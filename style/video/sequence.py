@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 from PIL import Image
 
-from style.errors import Cancelled
+from style.errors import Cancelled, shown
 from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
@@ -43,16 +43,16 @@ def paint_sequence(
     reporter: Reporter,
     checkpoint: resume.Checkpoint | None = None,
 ) -> list[Span]:
-    """Returns the span of every frame in `sink`."""
+    """Paints each frame of `source` into `sink`, from where `checkpoint` stopped. Returns every frame's span."""
     painter, size = TemporalStylizer(stylizer, not output.no_steady), source.first.size
-    spans = _restored(checkpoint, source, sink, painter, reporter) if checkpoint else []
+    spans = _carry_on(checkpoint, source, sink, painter, reporter) if checkpoint else []
     interval = int(np.clip(round(_SAVED_SECONDS * source.rate), *_SAVED_FRAMES))
     saved = len(spans)
     read = deque[Span]()  # reading runs some frames ahead
 
     def picture(frame: Frame) -> Image.Image:
         read.append((frame.time, frame.duration))
-        return _contained(frame.read(), size, source)
+        return _fit_into(frame.read(), size, source)
 
     def save() -> None:
         nonlocal saved
@@ -66,7 +66,7 @@ def paint_sequence(
     frames = source.frames(spans[-1][0] if spans else None)
     with contextlib.closing(frames), contextlib.closing(painter.each(map(picture, frames))) as painted:
         for image in painted:
-            sink.write(len(spans), _padded(image, stylizer.output_size(size)))
+            sink.write(len(spans), _add_bars(image, stylizer.output_size(size)))
             spans.append(read.popleft())
             if len(spans) % interval == 0:
                 save()
@@ -81,7 +81,7 @@ def paint_sequence(
     return spans
 
 
-def _restored(
+def _carry_on(
     checkpoint: resume.Checkpoint, source: Source, sink: Sink, painter: TemporalStylizer, reporter: Reporter
 ) -> list[Span]:
     """Takes up a stopped run, and returns the spans of its frames."""
@@ -95,7 +95,8 @@ def _restored(
             reporter.info(f"Carrying on after frame {len(spans)} of {max(len(spans), source.count)}.")
             return spans
     if stored or (checkpoint.folder / resume.STATE_FILE).exists():
-        reporter.note(f"the stopped run's frames of {source.path} have changed or are damaged, so it starts again.")
+        name = shown(source.path)
+        reporter.note(f"the stopped run's frames of {name} have changed or are damaged, so it starts again.")
     elif resume.has_work(checkpoint.output):
         reporter.note(
             "a stopped run into this output had another source or other settings, so this one starts from the "
@@ -104,7 +105,7 @@ def _restored(
     return []
 
 
-def _contained(image: Image.Image, size: tuple[int, int], source: Source) -> Image.Image:
+def _fit_into(image: Image.Image, size: tuple[int, int], source: Source) -> Image.Image:
     """Scales a frame to fit within `size`."""
     if image.size == size:
         return image
@@ -115,7 +116,7 @@ def _contained(image: Image.Image, size: tuple[int, int], source: Source) -> Ima
     return image.resize(size, Image.Resampling.LANCZOS)
 
 
-def _padded(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
+def _add_bars(painted: Image.Image, size: tuple[int, int]) -> Image.Image:
     """Centres a frame between bars, which come after the painting so that they stay black or clear."""
     if painted.size == size:
         return painted

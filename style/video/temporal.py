@@ -1,11 +1,9 @@
 """Paints a sequence of frames so that the strokes stay with the scene.
 
 Each frame is painted on a canvas that follows the camera, and mixed with the paint that this canvas holds.
-Without OpenCV nothing is followed.
 """
 
 import contextlib
-import importlib.util
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -14,14 +12,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from style.errors import StyleError, named
 from style.model.statistics import Statistics
+from style.pipeline import mixing
+from style.pipeline.light import EVEN, Light
 from style.pipeline.stylizer import Stylizer
 from style.system import threads
-from style.video.held import HeldPaint
 from style.video.resume import Arrays
+from style.video.steady_light import SteadyLight, fade_to_black
+from style.video.steady_statistics import HeldStatistics
 
 if TYPE_CHECKING:
-    from style.video.camera import Camera, View
+    from style.video.camera import View
 
 _LONGEST_WARPED = 28_000  # OpenCV's coordinates are 16-bit
 
@@ -31,7 +33,8 @@ class _Work:
     """One frame on its way through the steps."""
 
     frame: Image.Image
-    size: tuple[int, int]  # at which it is painted
+    image: Image.Image  # the frame at the size at which it is painted
+    light: Light
     window: Image.Image  # the part of the canvas that holds it
     painted: Image.Image
     view: "View | None" = None
@@ -40,9 +43,12 @@ class _Work:
 
 
 class TemporalStylizer:
-    """Call with each frame in turn, as a `Stylizer`. With `steady` off, every frame is painted on its own."""
+    """Call with each frame in turn. With `steady` off no paint is held, and only the tone curve is steadied."""
 
     def __init__(self, stylizer: Stylizer, steady: bool = True) -> None:
+        for name in stylizer.options.changed().keys() & {"faces", "detail"}:
+            cause = f"{named(name)} is for still pictures, as its finer strokes would flicker from frame to frame."
+            raise StyleError(cause, name, fix=f"Leave it out. A smaller {named('stroke')} makes all strokes finer.")
         self._stylizer, self._paints = stylizer, stylizer.options.strength > 0
         self._steady = steady and self._paints
         self.restore({})
@@ -53,14 +59,11 @@ class TemporalStylizer:
 
     def restore(self, state: Arrays) -> None:
         """Carries on exactly from a `state`, which is that after the last frame that came out."""
-        self._camera: Camera | None = None
-        if self._steady and importlib.util.find_spec("cv2"):
-            from style.video import camera
+        from style.video.camera import Camera  # these import OpenCV, which a photo may not need
+        from style.video.held import HeldPaint
 
-            self._camera = camera.Camera(state)
-        elif "to_canvas" in state:  # stored while OpenCV was installed
-            state = {}
-        self.state, self._held = state, HeldPaint(state)
+        self.state, self._camera, self._held = state, Camera(state), HeldPaint(state)
+        self._light, self._statistics = SteadyLight(state), HeldStatistics(state)
 
     def working_size(self, size: tuple[int, int]) -> tuple[int, int]:
         """The size at which the network sees a frame of this size."""
@@ -68,48 +71,58 @@ class TemporalStylizer:
 
     def __call__(self, frame: Image.Image) -> Image.Image:
         with threads.all_cores():
-            return self._finished(self._mixed(self._stylized(self._placed(frame))))
+            return self._finish(self._hold(self._stylize(self._place(frame))))
 
     def each(self, frames: Iterator[Image.Image]) -> Generator[Image.Image, None, None]:
         """The same as a call for each frame, but faster: every step has a thread, and works on a frame of its own."""
         with contextlib.ExitStack() as stack:
             stack.enter_context(threads.all_cores())
             items: Iterator[Any] = frames
-            for step in (self._placed, self._stylized, self._mixed):
+            for step in (self._place, self._stylize, self._hold):
                 items = stack.enter_context(contextlib.closing(_ahead(map(step, items), threads.cores())))
-            yield from map(self._finished, items)
+            yield from map(self._finish, items)
 
-    def _reduced(self, frame: Image.Image) -> Image.Image:
+    def _reduce(self, frame: Image.Image) -> Image.Image:
         size = self.working_size(frame.size)
         factor = frame.width // size[0]
         whole = factor > 1 and frame.size == (factor * size[0], factor * size[1])  # as for 1080p and 4K: far quicker
         return frame.reduce(factor) if whole else self._stylizer.reduce(frame, size)
 
-    def _placed(self, frame: Image.Image) -> _Work:
-        image = self._reduced(frame) if self._paints else frame
-        if not self._camera or max(image.size) >= _LONGEST_WARPED:
-            return _Work(frame, image.size, image, image)
-        view = self._camera.follow(image)
-        window = Image.fromarray(view.placed(np.asarray(image)))
-        return _Work(frame, image.size, window, window, view, state=self._camera.state())
+    def _place(self, frame: Image.Image) -> _Work:
+        image = self._reduce(frame) if self._paints else frame
+        work = _Work(frame, image, EVEN, image, image)
+        if self._stylizer.keeps_light:
+            work.light = self._light.follow(image)
+            work.state |= self._light.state()
+        if self._steady and max(image.size) < _LONGEST_WARPED:
+            work.view = self._camera.follow(image)
+            work.window = Image.fromarray(work.view.placed(np.asarray(image)))
+            work.state |= self._camera.state()
+        return work
 
-    def _stylized(self, work: _Work) -> _Work:
+    def _stylize(self, work: _Work) -> _Work:
         if self._paints:
-            # Always with the frame's own statistics: those of a black frame would blow the next one out.
             origin = work.view.origin if work.view else (0, 0)
-            work.painted, work.measured = self._stylizer.stylize(work.window, None, origin)
+            work.painted, work.measured = self._stylizer.stylize(work.window, work.light, origin)
         return work
 
-    def _mixed(self, work: _Work) -> _Work:
-        if self._steady:
-            paint = self._held.mixed(work.size, work.view, work.window, work.painted, work.measured)
-            work.painted = Image.fromarray(work.view.in_frame(paint, work.size) if work.view else paint)
-            work.state |= self._held.state()
+    def _hold(self, work: _Work) -> _Work:
+        if work.view:
+            overall = self._statistics.follow(work.measured)
+            paint = self._held.mix(work.image.size, work.view, work.window, work.painted, overall)
+            work.painted = Image.fromarray(work.view.in_frame(paint, work.image.size))
+            work.state |= self._held.state() | self._statistics.state()
         return work
 
-    def _finished(self, work: _Work) -> Image.Image:
-        self.state = work.state
-        return self._stylizer.finish(work.painted, work.frame) if self._paints else self._stylizer.paint(work.frame)[0]
+    def _finish(self, work: _Work) -> Image.Image:
+        from style.pipeline.enlarging import enlarge
+
+        self.state, stylizer = work.state, self._stylizer
+        if not self._paints:
+            return stylizer(work.frame)
+        painted = fade_to_black(work.painted, work.image) if stylizer.keeps_light else work.painted
+        painted = enlarge(painted, stylizer.output_size(work.frame.size))
+        return mixing.mix(painted, work.frame, stylizer.options, stylizer.mask)
 
 
 def _ahead(items: Iterator[_Work], cores: int) -> Generator[_Work, None, None]:

@@ -4,8 +4,12 @@ from helpers import largest_difference, scene
 from PIL import Image, ImageOps
 
 from style.images.metrics import psnr
-from style.pipeline import postprocess
-from style.pipeline.enlarging import enlarge, enlarge_for_print, is_drawing
+from style.pipeline import enlarging
+from style.pipeline.enlarging import FINISHES, enlarge, is_drawing
+
+
+def enlarge_for_print(painted, size, shrunk, medium="brush"):
+    return enlarging.enlarge_for_print(painted, size, shrunk, FINISHES[medium])
 
 
 def coloured(grey):
@@ -48,7 +52,7 @@ def test_a_drawing_has_grain_in_its_half_tones_and_clean_paper(paper):
     grey.paste(150, (0, 0, 20, 40))
     drawing = ImageOps.colorize(grey, (30, 30, 40), paper)
     assert is_drawing(drawing) and not is_drawing(coloured(grey))
-    large = np.asarray(enlarge_for_print(drawing, (160, 160), (160, 160)), float)[..., 1]
+    large = np.asarray(enlarge_for_print(drawing, (160, 160), (160, 160), "line"), float)[..., 1]
     assert large[:, :60].std() > 7 and large[:, 100:].std() < 2
     assert abs(large[:, :60].mean() - drawing.getpixel((0, 0))[1]) < 1
 
@@ -67,9 +71,9 @@ def test_the_look_has_no_jump_at_a_factor_of_one():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_bands_leave_no_seams(seed, monkeypatch):
+def test_tiles_leave_no_seams(seed, monkeypatch):
     random = np.random.default_rng(seed)
     small, size = scene(*random.integers(1, 30, 2).tolist()), tuple(random.integers(31, 150, 2).tolist())
     whole = enlarge_for_print(small, size, size)
-    monkeypatch.setattr(postprocess, "_BAND_PIXELS", 300)
+    monkeypatch.setattr(enlarging, "_TILE", 23)
     assert largest_difference(enlarge_for_print(small, size, size), whole) <= 4

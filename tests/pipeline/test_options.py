@@ -50,14 +50,6 @@ def test_blends_mix_the_pictures(paint):
     assert pickle.loads(pickle.dumps(style.load("a.model", blend="b.model:1")))(photo) == Image.fromarray(b)
 
 
-def test_a_blends_statistics_serve_again():
-    modelfile.write(random_model("brush", 1), Path("a.model"))
-    blend, photo = stylizer(random_model("brush"), blend="a.model:0.5"), scene(48, 40)
-    painted, statistics = blend.paint(photo)
-    assert largest_difference(blend.paint(photo, statistics)[0], painted) <= 1
-    assert psnr(blend.paint(photo, blend.paint(scene(48, 40, 1))[1])[0], painted) < 40
-
-
 def test_photo_colors_run_from_the_style_to_keep_colors(paint):
     photo = scene(40, 30)
     none, full = paint(photo), paint(photo, keep_colors=True)

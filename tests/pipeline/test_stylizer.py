@@ -1,15 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import largest_difference, random_model, sample, scene, stylizer
 from PIL import Image, ImageFilter
+from pipeline.models import stored
 
 import style
 from style import engines
 from style.images.metrics import psnr
-from style.model import file as modelfile
 from style.pipeline import postprocess, tiling
-from style.pipeline.canvas import Canvas
-from style.pipeline.mosaic import Mosaic
+from style.pipeline.palette import Palette
 
 
 @pytest.mark.parametrize("name", ["brush", "upstream"])
@@ -28,92 +29,11 @@ def test_strength_blends_with_the_photo():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_median_is_pillows(seed, monkeypatch):
-    monkeypatch.setattr(postprocess, "_BAND_PIXELS", 50)
+def test_median_is_pillows(seed):
     random = np.random.default_rng(seed)
     image = Image.fromarray(random.integers(0, 256, (*random.integers(1, 2 + 15 * seed, 2), 3), np.uint8))
-    assert largest_difference(postprocess.median(image, 3), image.filter(ImageFilter.MedianFilter(3))) == 0
-
-
-@pytest.mark.parametrize("engine", engines.NAMES)
-@pytest.mark.parametrize("name", ["brush", "brush-swirl", "brush-quilt", "brush-flow", "upstream", "upstream-resize"])
-@pytest.mark.parametrize("seed", range(2))
-def test_tiles_equal_one_pass_given_the_statistics(engine, name, seed):
-    random, model = np.random.default_rng(seed), random_model(name)
-    photo = Image.fromarray(random.integers(0, 256, (*random.integers(170, 260, 2), 3), np.uint8))
-    canvas, run = (
-        Canvas(photo, None, int(random.integers(0, 20)), model),
-        engines.create(model, engine),
-    )
-    whole, statistics = tiling.paint(run, canvas)
-    assert largest_difference(tiling.paint(run, canvas, statistics, limit=15_000)[0], whole) <= 1
-
-
-@pytest.mark.parametrize("flat_sky", [False, True])
-def test_estimated_statistics_are_close(flat_sky):
-    photo, paint = sample(longest=900), stylizer()
-    if flat_sky:
-        photo.paste((120, 170, 230), (0, 0, photo.width, photo.height // 2))
-    canvas = Canvas(photo, None, 16, paint.model)
-    assert 28 < psnr(*(tiling.paint(paint.engine, canvas, limit=limit)[0] for limit in (420_000, 10**8))) < np.inf
-
-
-def test_a_photo_that_is_all_hidden_can_be_tiled():
-    paint, photo = stylizer(), scene(200, 200)
-    canvas = Canvas(photo, Image.new("L", photo.size), 16, paint.model)
-    assert tiling.paint(paint.engine, canvas, limit=30_000)[0].size == photo.size
-
-
-class Limited:
-    """An engine with room for only so many pixels."""
-
-    description = "GPU 0"
-
-    def __init__(self, engine, room):
-        self.engine, self.room = engine, room
-
-    def __call__(self, pixels, *options):
-        if pixels.shape[0] * pixels.shape[1] > self.room:
-            raise MemoryError
-        return self.engine(pixels, *options)
-
-
-@pytest.mark.parametrize(
-    ("name", "engine", "hidden"),
-    [("upstream", "ncnn", False), ("brush", "ncnn", False), ("brush", "chainer", False), ("brush", "ncnn", True)],
-)
-def test_a_poor_estimate_is_corrected_for_our_networks(name, engine, hidden):
-    model, photo = random_model(name), scene(300, 60).convert("L").convert("RGB")
-    photo.paste((255, 0, 0), (240, 0, 300, 60))  # which the mosaic's one patch misses
-    alpha = Image.new("L", photo.size, 255) if hidden else None
-    if hidden:
-        alpha.paste(0, (0, 48, 300, 60))
-    canvas, run = Canvas(photo, alpha, 0, model), engines.create(model, engine)
-    first = tiling.paint(run, canvas, Mosaic(run, canvas, None, 10_000).statistics, 10_000)[0]
-    whole, tiled = tiling.paint(run, canvas)[0], tiling.paint(run, canvas, limit=10_000)[0]
-    assert psnr(first, whole) < 30
-    assert psnr(tiled, whole) > psnr(first, whole) + 3 if name == "brush" else tiled == first
-
-
-def test_a_small_cut_out_is_the_same_on_any_canvas():
-    paint, results = stylizer(), []
-    for size in (3000, 2000), (480, 400):
-        photo = Image.new("RGBA", size)
-        photo.paste(sample("dogs").resize((120, 90)), (160, 160))
-        results.append(paint(photo).crop((160, 160, 280, 250)))
-    assert psnr(*results) > 33
-
-
-def test_scattered_cut_outs_are_not_missed():
-    paint, photo = stylizer(), Image.new("RGBA", (700, 500))
-    for corner in (10, 20), (570, 400):
-        photo.paste(sample("dogs").resize((120, 90)), corner)
-    canvas = Canvas(postprocess.fill_hidden(photo), photo.getchannel("A"), 16, paint.model)
-    estimate = Mosaic(paint.engine, canvas, None, 250_000).statistics
-    # Only the estimate is in question, so one part is painted with each set of statistics.
-    near, box = canvas.cropped((0, 0, 240, 200)), (10, 20, 130, 110)
-    both = tiling.paint(paint.engine, canvas)[1], estimate
-    assert psnr(*(tiling.paint(paint.engine, near, each)[0].crop(box) for each in both)) > 27
+    for size in 3, 5, 9:
+        assert postprocess.median(image, size) == image.filter(ImageFilter.MedianFilter(size))
 
 
 def test_the_default_stroke_goes_by_what_is_visible(tiny_model, monkeypatch):
@@ -126,16 +46,6 @@ def test_the_default_stroke_goes_by_what_is_visible(tiny_model, monkeypatch):
     assert paint(photo.convert("RGB")) == paint(photo.convert("RGB"), stroke="auto")
 
 
-def test_running_out_of_memory_leads_to_smaller_tiles_then_a_message(tiny_model):
-    photo, paint = sample(longest=800), stylizer(modelfile.read(tiny_model))
-    expected, engine = paint(photo), paint.engine
-    paint._runner.engine = Limited(engine, 400_000)
-    assert psnr(paint(photo), expected) > 20
-    paint._runner.engine = Limited(engine, 100)
-    with pytest.raises(style.StyleError, match=r"out of memory on GPU 0.*`size`"):
-        paint(photo)
-
-
 def cut_out(hidden):
     photo = Image.new("RGBA", (320, 200), (*hidden, 0))
     photo.paste(sample(longest=160), (0, 0))
@@ -146,13 +56,6 @@ def test_hidden_pixels_change_nothing():
     black, green = (stylizer()(cut_out(hidden)) for hidden in ((0, 0, 0), (0, 255, 0)))
     assert largest_difference(black, green) == 0
     assert largest_difference(black.getchannel("A"), cut_out((0, 0, 0)).getchannel("A")) == 0
-
-
-def test_a_cut_out_looks_as_it_would_alone():
-    paint, photo = stylizer(padding=0), cut_out((0, 0, 0))
-    alone, box = paint(sample(longest=160)), (0, 0, 160, 120)
-    counting_everything = paint(postprocess.fill_hidden(photo)).crop(box)
-    assert psnr(paint(photo).crop(box).convert("RGB"), alone) > psnr(counting_everything, alone) + 3
 
 
 def test_no_dark_halo_flows_in():
@@ -175,7 +78,69 @@ def test_api_takes_any_mode_and_leaves_it_alone(mode, tiny_model):
     assert (painted.mode, painted.size, photo) == ("RGB", (21, 13), before)
 
 
-def test_api_errors():
-    for call in (lambda: style.load("nothing"), lambda: style.load(device="tpu"), lambda: style.load()("a.jpg")):
-        with pytest.raises(style.StyleError):
-            call()
+@pytest.mark.parametrize("name", ["starry-night", "gauguin", "pencil"])
+def test_tiles_agree_with_one_pass(name, monkeypatch):
+    photo, paint = sample(longest=420), stylizer(stored(name))
+    whole = paint(photo)
+    monkeypatch.setattr(tiling, "MAX_PASS_PIXELS", 40_000)
+    assert psnr(paint(photo), whole) > 50
+
+
+def test_memory_that_runs_short_gives_tiles_for_a_while_and_then_a_message(monkeypatch):
+    engine, passes, room = engines.create(stored()), [], 10**9
+
+    def limited(window, *options):
+        if np.prod(window.shape) > room:
+            raise MemoryError
+        passes.append(window.shape)
+        return engine(window, *options)
+
+    limited.description = "GPU 0"
+    monkeypatch.setattr(engines, "create", lambda *_: limited)
+    monkeypatch.setattr("style.pipeline.runner._SMALLEST_PASS", 10_000)
+    photo, paint, counts = sample(longest=400), stylizer(stored()), []
+    expected = paint(photo)
+    for room in [120_000, *[10**9] * 9]:  # noqa: B007
+        passes.clear()
+        assert psnr(paint(photo), expected) > 50
+        counts.append(len(passes))
+    assert counts[0] == counts[1] > 1 == counts[-1]
+    room = 100
+    with pytest.raises(style.StyleError, match=r"out of memory on GPU 0.*`size`"):
+        paint(photo)
+
+
+@pytest.mark.parametrize("count", [2, 21, 65])
+def test_a_palette_is_read_trilinearly(count):
+    random = np.random.default_rng(count)
+    table = random.integers(0, 256, (count, count, count, 3), np.uint8)
+    pixels = random.integers(0, 256, (30, 40, 3), np.uint8)
+    pixels[0, :2] = [[0], [255]]
+    expected = Image.fromarray(pixels).filter(ImageFilter.Color3DLUT(count, table.transpose(2, 1, 0, 3) / 255))
+    assert psnr(Palette(table)(Image.fromarray(pixels)), expected) > 40
+
+
+def test_the_palette_is_the_models_last_step():
+    inverse = 255 - np.moveaxis(np.indices((2, 2, 2), np.uint8), 0, -1) * 255
+    photo, paint = scene(60, 40), stylizer(replace(stored(), palette=inverse), strength=0.5)
+    expected = (255 - np.asarray(stylizer(stored())(photo))) / 2 + np.asarray(photo) / 2
+    assert largest_difference(paint(photo), expected) <= 5
+
+
+def test_a_photo_decoded_small_gives_the_same_print():
+    photo, paint = sample().resize((1200, 900)), stylizer(stored(), stroke=3)
+    assert paint.least_size(photo.size) == (400, 300)
+    assert paint(photo.reduce(2), photo.size) == paint(photo)
+    assert stylizer(stored(), stroke=3, strength=0.5, fit="600x600").least_size(photo.size) == (600, 450)
+    for whole in {"strength": 0.5}, {"keep_skin": True}, {"detail": scene(4, 4)}, {"stroke": 0.5}:
+        assert stylizer(stored(), **{"stroke": 3, **whole}).least_size(photo.size) == photo.size
+
+
+@pytest.mark.parametrize("stroke", [1, 4])
+def test_a_360_photo_has_no_join(stroke):
+    half = sample().resize((150 * stroke, 150 * stroke))
+    photo, paint = Image.fromarray(np.hstack([half, np.fliplr(half)])), stylizer(stored(), stroke=stroke)
+    for wraps in True, False:
+        painted = np.asarray(paint(photo, wraps=wraps), float)
+        steps = np.abs(painted - np.roll(painted, 1, 1)).mean((0, 2))
+        assert (steps[0] < steps[1:].max()) == wraps

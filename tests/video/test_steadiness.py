@@ -118,10 +118,7 @@ def test_a_cut_starts_afresh():
     assert largest_difference(painted(stylizer(), [sample().resize(SIZE), after])[1], stylizer()(after)) == 0
 
 
-@pytest.mark.parametrize("opencv", [True, False])
-def test_a_moving_thing_leaves_no_ghost(monkeypatch, opencv):
-    if not opencv:
-        monkeypatch.setitem(sys.modules, "cv2", None)
+def test_a_moving_thing_leaves_no_ghost():
     pictures = [sample().resize(SIZE) for _ in range(10)]
     for n, picture in enumerate(pictures):
         picture.paste((250, 240, 30), (20 + 14 * n, 70, 44 + 14 * n, 94))
@@ -136,8 +133,7 @@ def test_frames_and_animations_are_held_without_the_video_extra(cli, monkeypatch
     Path("film").mkdir()
     for number, picture in enumerate(pictures):
         picture.save(f"film/{number}.png")
-    for module in ("cv2", "av"):
-        monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.setitem(sys.modules, "av", None)
     cli("generate", "film", "-o", "steady", "--frames")
     cli("generate", "film", "-o", "plain", "--frames", "--no_steady")
     cli("generate", "a.png")
