@@ -22,8 +22,9 @@ from PIL import Image
 from benchmarks.common import generate, print_table, samples
 from style.images.contact_sheet import contact_sheet
 from style.model import file as modelfile
+from style.options.model import DEFAULT_STYLE
 from style.pipeline.stylizer import Stylizer
-from style.video.flow import pulled
+from style.video.flow import warp_by_flow
 from style.video.temporal import TemporalStylizer
 from style.weights import catalog
 
@@ -183,9 +184,9 @@ def _filmed(stylizer: Stylizer, flags: argparse.Namespace) -> None:
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     for n in range(1, len(frames)):
         motion = search.calc(greys[n], greys[n - 1], None)
-        fits = cv2.blur(cv2.absdiff(greys[n], pulled(greys[n - 1], motion)), (5, 5)) < 2 * NOISE
+        fits = cv2.blur(cv2.absdiff(greys[n], warp_by_flow(greys[n - 1], motion)), (5, 5)) < 2 * NOISE
         changes += [
-            cv2.absdiff(each[n], pulled(each[n - 1], motion, sharp=True))[fits].sum() for each in (plain, steady)
+            cv2.absdiff(each[n], warp_by_flow(each[n - 1], motion, sharp=True))[fits].sum() for each in (plain, steady)
         ]
     print_table(("ratio", "contrast"), [(changes[1] / changes[0], contrast(steady) / contrast(plain))])
 
@@ -220,7 +221,7 @@ def main() -> None:
     parser.add_argument("what", nargs="?", choices=runs, default="scenes")
     parser.add_argument("clip", nargs="?", help="for filmed")
     parser.add_argument("--rounds", type=int, default=2, help="of timing")
-    parser.add_argument("--model", default=catalog.DEFAULT)
+    parser.add_argument("--model", default=DEFAULT_STYLE)
     parser.add_argument("--scene", action="append", choices=SCENES)
     parser.add_argument("--width", type=int, default=640)
     parser.add_argument("--frames", type=int, default=24)

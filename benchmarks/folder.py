@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks.common import SIZE, Run, best_of, generate, make_photos, print_table
 from benchmarks.forward import PEERS
 from style.model import file as modelfile
+from style.options.model import DEFAULT_STYLE
 from style.weights import catalog
 
 
@@ -70,7 +71,7 @@ def main() -> None:
     print_table(("run", "seconds a photo", "times the first row", "peak MB"), table)
     quarters = [round(max(part, default=0)) for part in np.array_split(long.megabytes, 4)]
     print(f"\nThe long folder took {long.seconds:.0f} s. Peak MB in each quarter of it: {quarters}")
-    upstream, ours = _floors(flags.upstream_model, catalog.DEFAULT)
+    upstream, ours = _floors(flags.upstream_model, DEFAULT_STYLE)
     print(f"Direct convolution's floor: {upstream:.2f} s for upstream's network, and {ours:.2f} s for ours.")
 
 

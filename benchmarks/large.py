@@ -12,6 +12,7 @@ from benchmarks.common import generate, make_photos, print_table, samples
 from style import engines
 from style.images.metrics import psnr
 from style.model import file as modelfile
+from style.options.model import DEFAULT_STYLE
 from style.pipeline import tiling
 from style.pipeline.canvas import Canvas
 from style.system.threads import thread_pool, usable_cores
@@ -57,7 +58,7 @@ def _agreement(name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megapixels", type=float, nargs="*", default=[1.2, 12, 24, 48, 200])
-    parser.add_argument("--model", default=catalog.DEFAULT)
+    parser.add_argument("--model", default=DEFAULT_STYLE)
     parser.add_argument("--flags", action="append", help='a row of its own; may be repeated: --flags="--stroke 1"')
     parser.add_argument("--tiles", action="store_true", help="compare tiles with one pass instead")
     flags = parser.parse_args()

@@ -20,6 +20,7 @@ from style.system import threads
 _DIRECTIONS, _PERIOD = 16, 256  # of the marks
 _FULL_FACTOR = 3  # every effect grows from nothing at a factor of 1 to its whole at this one
 _LEAST_FACTOR = 1.5  # below it, steepened edges would show steps
+_FRAME_GAIN = 1.5  # of the unsharp mask in a clip
 _DRAWING_COLOUR = 3  # in levels; a drawing strays less than this from its one tint
 _TILE = 512  # so that the work on one stays in the processor's cache
 _MARGIN = 8  # pixels of the painted picture that the filters reach
@@ -67,8 +68,8 @@ def enlarge(painted: Image.Image, size: Size) -> Image.Image:
     amount = _amount(painted.size, size)
     if amount <= 0:
         return painted if painted.size == size else resized(painted, size)
-    levels = np.asarray(painted)
-    sharp = _clamp(cv2.addWeighted(levels, 1 + amount, _blur(levels, 1), -amount, 0), *neighbourhood_limits(levels))
+    levels, gain = np.asarray(painted), amount * _FRAME_GAIN
+    sharp = _clamp(cv2.addWeighted(levels, 1 + gain, _blur(levels, 1), -gain, 0), *neighbourhood_limits(levels))
     return Image.fromarray(cv2.resize(sharp, size, interpolation=cv2.INTER_CUBIC))
 
 
@@ -134,8 +135,8 @@ class _Print:
         halved = cv2.addWeighted(values, (1 + gain) / 2, _blur(values, 1), -gain / 2, 64, dtype=cv2.CV_8U)
         halved = scale_up(cv2.resize(halved, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC), 2)
         streaks = _streaks(self._finish.mark_length, self._reduction)
-        places = (strokes.turns() * _PERIOD**2).take(np.rint(xs).astype(np.intp), 1) + self._phases[0][columns]
-        places = places.take(np.rint(ys).astype(np.intp), 0)
+        places = (strokes.turns() * _PERIOD**2).take((xs + 0.5).astype(np.intp), 1) + self._phases[0][columns]
+        places = places.take((ys + 0.5).astype(np.intp), 0)
         places += self._phases[1][rows, None] * _PERIOD
         depth = scale_up(cv2.convertScaleAbs(self._depth(strokes), alpha=8 * self._amount))
         marks = cv2.multiply(streaks.take(places, mode="wrap"), depth.view(np.int8), scale=1 / 256)

@@ -28,17 +28,17 @@ class SteadyLight:
         It keeps up with a cut, and with a change of the whole frame's exposure, or a fade would lag and overshoot. It
         is slow to answer what moves into view, which must not change the rest of the picture.
         """
-        light = np.array(measure(frame))
+        measured = light = np.array(measure(frame))
         cells = np.asarray(frame.convert("L").convert("F").resize(_CELLS, Image.Resampling.BOX)) + _NOISE
         if self._state:
-            last = self._state["light_cells"]
-            ratios = cells / last
-            if np.mean(np.abs(ratios / np.median(ratios) - 1) > _CHANGED) < _CUT:
-                # In a pan the cells change by chance, and the mean hardly at all. An exposure changes both.
-                exposure = np.median([1, np.median(ratios), cells.mean() / last.mean()])
-                held = (self._state["light"] + _NOISE) * exposure - _NOISE
-                light = np.maximum(0, held + (light - held) / _FRAMES)
-        self._state = {"light": light, "light_cells": cells}
+            (held, last), last_cells = self._state["light"], self._state["light_cells"]
+            ratios = cells / last_cells
+            typical, overall = np.median(ratios), cells.mean() / last_cells.mean()
+            if np.mean(np.abs(ratios / typical - 1) > _CHANGED) < _CUT:
+                by_exposure = np.clip((typical - 1) / (overall - 1), 0, 1) if overall != 1 else 0
+                held = np.maximum(0, held + by_exposure * (measured - last))
+                light = held + (measured - held) / _FRAMES
+        self._state = {"light": np.array([light, measured]), "light_cells": cells}
         return Light(*light.tolist())
 
 

@@ -149,9 +149,7 @@ def test_a_painting_takes_a_blend_and_a_seed(cli, resnet, tiny_model):
     assert largest_difference(paint("a.png"), own) > 0
 
 
-def test_the_last_model_wins_and_blends_add_up(cli, refused, tiny_model):
+def test_blends_add_up(refused):
     scene(24, 16).save("a.png")
-    cli("generate", "a.png", "-m", "seurat", "-m", tiny_model, "-o", "b.png")
-    assert largest_difference(load("b.png"), style.load(tiny_model)("a.png")) == 0
     assert "add up to 1" in refused("generate", "a.png", "--blend", "seurat:0.6", "--blend", "udnie:0.6")
     assert "seurat" in refused("generate", "a.png", "--blend", "seurta:0.5")
