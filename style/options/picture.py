@@ -5,15 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from style.options import strokes
 from style.options.fields import Options, name_or_path, number, option, picture, switch
 
-CLIP_PIXELS = strokes.CLIP_PIXELS
 _share = number(float, 0, 1)
-
-
-def auto_scale(pixels: float, stroke: str = "auto") -> float:
-    return strokes.stroke_scale(pixels, stroke)
 
 
 def _stroke(value: Any) -> float | str:

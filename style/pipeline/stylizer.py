@@ -96,6 +96,8 @@ class Stylizer:
         `size` is its true size, if it was decoded smaller: see `least_size`. A 360° photo `wraps` round, so that
         its left and right edges must join.
         """
+        if masks.is_folder(self.options.mask):
+            masks.read(self.options.mask)
         size = size or photo.size
         output = self.output_size(size)
         if self.options.strength == 0:

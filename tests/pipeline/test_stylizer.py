@@ -143,4 +143,4 @@ def test_a_360_photo_has_no_join(stroke):
     for wraps in True, False:
         painted = np.asarray(paint(photo, wraps=wraps), float)
         steps = np.abs(painted - np.roll(painted, 1, 1)).mean((0, 2))
-        assert (steps[0] < np.percentile(steps, 95)) == wraps
+        assert (steps[0] < 1.25 * steps[::stroke].mean()) == wraps
