@@ -68,41 +68,12 @@ _STARTS = {
     "PSD": rb"8BPS",
     "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
 }
-_STARTS_NOT_READ = {
-    "a PDF or Illustrator file": rb"%PDF",
-    "a PostScript (EPS) file": rb"%!PS|\xc5\xd0\xd3\xc6",
-    "an SVG drawing": rb"(\xef\xbb\xbf)?\s*(<\?xml.*)?<svg",
-    "a web page": rb"(?i)\s*<(!doctype html|html)",
-    "a JPEG 2000 file": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
-    "a JPEG XR file": rb"II\xbc",
-    "an OpenEXR file": rb"v/1\x01",
-    "a Radiance HDR file": rb"#\?(RADIANCE|RGBE)",
-    "a GIMP file": rb"gimp xcf",
-    "an Affinity file": rb"\0\xffKA",
-    "a Clip Studio file": rb"CSFCHUNK",
-    "a Paint.NET file": rb"PDN3",
-    "a Krita or OpenRaster file": rb"PK\x03\x04.*(application/x-krita|image/openraster)",
-    "a ZIP archive or a document based on one": rb"PK\x03\x04",
-    "a Netpbm file": rb"P[1-7Ff]\s",
-    "a Windows icon": rb"\0\0\x01\0[^\0]\0",
-    "a DirectDraw texture": rb"DDS ",
-    "a QOI file": rb"qoif",
-    "a FITS file": rb"SIMPLE  =",
-    "a DICOM file": rb".{128}DICM",
-}
-_NOT_READ_BY_EXTENSION = {".tga": "a Targa file", ".pcx": "a PCX file"}  # these have no signature
 
 
 def sniff(start: bytes) -> Format | None:
     """The format of a file that begins with these bytes, of which 32 count."""
     name = next((name for name, pattern in _STARTS.items() if re.match(pattern, start[:32], re.DOTALL)), None)
     return next((known for known in (*FORMATS, *READ_ONLY) if known.name == name), None)
-
-
-def kind_not_read(start: bytes, path: Path) -> str | None:
-    """What to call a file that `sniff` does not know, by its first kilobyte."""
-    kinds = (kind for kind, pattern in _STARTS_NOT_READ.items() if re.match(pattern, start, re.DOTALL))
-    return next(kinds, _NOT_READ_BY_EXTENSION.get(path.suffix.lower()))
 
 
 def of_content(path: Path) -> Format | None:

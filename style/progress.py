@@ -81,7 +81,7 @@ class Reporter:
         self.send(Progress("advance", "", done, total, unit, min(1.0, done / total) if total else 0.0, picture))
 
     def frames(self, done: int, total: int | None) -> None:
-        """A `FrameProgress` that also ends a cancelled call."""
+        """Reports how far a clip is, and ends a cancelled call."""
         self.advance(done, total, "frames")
         self.check()
 
@@ -93,14 +93,3 @@ class Reporter:
         """Raises Cancelled if the caller has asked for that."""
         if self.cancelled:
             raise Cancelled
-
-
-@dataclass(frozen=True)
-class FileResult:
-    """What painting one source gave."""
-
-    notes: list[str]  # what the output leaves out
-    damage: str | None = None  # the source ends early: the output holds what was there, and the run fails
-
-
-FrameProgress = Callable[[int, int | None], None]  # frames done, frames in all

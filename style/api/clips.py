@@ -1,24 +1,19 @@
 """Reads single frames of clips."""
 
-import os
-
 from PIL import Image
 
-from style.errors import StyleError, named
+from style.errors import PathLike
 from style.images.scan import check_exists
 from style.options import OutputOptions, StyleOptions, fields
 from style.system.extras import require
 
 
-def read_frame(clip: str | os.PathLike[str], seconds: float | str = 0, size: int | None = None) -> Image.Image:
+def read_frame(clip: PathLike, seconds: float | str = 0, size: int | None = None) -> Image.Image:
     """Returns the frame that shows at `seconds`, as it would be painted: upright, deinterlaced and tone-mapped.
 
     `size` scales its longest side. `info["clip_seconds"]` is the clip's length. A later time gives the last frame.
     """
-    try:
-        path = fields.path(clip)
-    except ValueError:
-        raise StyleError(f"{named('clip')}: expected a path, not {clip!r}.", "clip") from None
+    path = fields.checked_path(clip, "clip")
     start, longest = OutputOptions(start=seconds).start, StyleOptions(size=size).size  # type: ignore[arg-type]
     check_exists(path)
     require("av", "video", "video")

@@ -81,6 +81,8 @@ def _run(arguments: list[str], command: str | None) -> int:
     parser = command_parser(command, program)
     # Flags may stand between the files, but argparse cannot allow that beside subcommands.
     args = parser.parse_args(arguments) if command == "library" else parser.parse_intermixed_args(arguments)
+    for note in () if getattr(args, "quiet", False) else getattr(args, "notes", ()):
+        console.warn(f"note: {note}")
     from style.images.decode import allow_large_files
 
     allow_large_files()

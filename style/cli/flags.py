@@ -3,16 +3,15 @@
 import argparse
 import difflib
 import math
-import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from style.options import Options, fields
+from style.options import ModelOptions, Options, StyleOptions, fields
 from style.options.command import SHORT_FLAGS, long_flag
 
-_FLAG = re.compile(r"(?<![\w-])--?[a-z]\w*")
-# Two of these mean both. For any other flag the last counts, so that a script can override its own settings.
+# The last of a repeated flag counts, so that a script can override its own. Who repeats one of these may mean both.
 _ONCE = ("model", "style_image", "mask", "detail", "dataset")
+_RARE = {StyleOptions: ("padding", "median_filter"), ModelOptions: ("arch", "engine")}
 
 
 class UsageError(Exception):
@@ -27,22 +26,27 @@ class Parser(argparse.ArgumentParser):
         more |= {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
         super().__init__(prog, description=description, epilog=epilog, **more)
 
+    def flags(self) -> set[str]:
+        """Those that --help lists."""
+        return {flag for action in self._actions if action.help != argparse.SUPPRESS for flag in action.option_strings}
+
     def error(self, message: str) -> NoReturn:
         unknown = message.partition("unrecognized arguments: ")[2].split()
-        flag, known = unknown[0].split("=")[0] if unknown else "", _FLAG.findall(self.format_help())
+        flag, known = unknown[0].split("=")[0] if unknown else "", self.flags()
         if flag == "--style" and "-m" in known:
             raise UsageError("there is no flag --style. Name a style with -m, or give a painting with -s.")
-        close = difflib.get_close_matches(flag, set(known) - {flag}, 1) if unknown else []
+        close = difflib.get_close_matches(flag, known - {flag}, 1) if unknown else []
         raise UsageError(f"{message}. " + (f"Did you mean {close[0]}?" if close else f"See {self.prog} --help."))
 
 
 class Once(argparse.Action):
-    """Stores a value, and refuses a second one, which would silently take its place."""
+    """Stores a value. If it takes the place of another, a note on that joins the namespace's `notes`."""
 
     def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
-        if getattr(namespace, self.dest, None) not in (None, value):
-            fix = "To mix styles, use --blend NAME:WEIGHT." if self.dest == "model" else "Leave out one of them."
-            raise UsageError(f"{flag} is given twice. {fix}")
+        if (earlier := getattr(namespace, self.dest, None)) not in (None, value):
+            hint = " To mix styles, use --blend." if self.dest == "model" else ""
+            note = f"{flag} is given twice, so {value} is used and {earlier} is not.{hint}"
+            namespace.notes = [*getattr(namespace, "notes", ()), note]
         setattr(namespace, self.dest, value)
 
 
@@ -77,6 +81,20 @@ def add_options(parser: Any, group: type[Options], *only: str) -> None:
         parser.add_argument(*filter(None, [SHORT_FLAGS.get(name), long]), dest=name, help=declared.help, **how)
         if "_" in long:  # upstream's flags have underscores, and most people type hyphens
             parser.add_argument(long.replace("_", "-"), dest=name, help=argparse.SUPPRESS, **how)
+
+
+def add_other_options(parser: Parser, sections: dict[str, type[Options]]) -> None:
+    """Adds a section under each title, with those options of its group that have no flag yet and are not rare."""
+    for title, group in sections.items():
+        done = {*parser.flags(), *map(long_flag, _RARE.get(group, ()))}
+        names = [name for name in group.declarations() if long_flag(name) not in done]
+        add_options(parser.add_argument_group(title), group, *names)
+
+
+def add_rare_options(parser: Parser) -> None:
+    section = parser.add_argument_group("for upstream's models, and the engine")
+    for group, names in _RARE.items():
+        add_options(section, group, *names)
 
 
 def given(args: argparse.Namespace, *groups: type[Options]) -> dict[str, Any]:

@@ -20,17 +20,25 @@ EXAMPLES = """examples:
   %(prog)s photos/ -m great-wave -o painted/
   %(prog)s tethered/ -o painted/ --watch
   %(prog)s clip.mp4 -o painted.mp4 -g 0"""
-_GROUPS = {"the style": ModelOptions, "the picture": StyleOptions, "the files": OutputOptions}
+_GROUPS = ModelOptions, StyleOptions, OutputOptions
 
 
 def add_flags(parser: flags.Parser) -> None:
+    parser.usage = "%(prog)s input [input ...] [-o OUT] [-m NAME | -s PAINTING] [more flags]"
     add = parser.add_argument
     add("input", nargs="+", type=flags.typed(fields.name_or_path), help="photos, folders, clips, or - for a pipe")
-    add("-o", "--out", help="a file, a folder for several, or - for a pipe (default: out.jpg, out.mp4 or out/)")
+    out_help = "a file, a folder for several, or - for a pipe (default: out.jpg, out.mp4 or out/)"
+    add("-o", "--out", action=flags.Once, help=out_help)
+    flags.add_options(parser, ModelOptions, "model", "style_image")
+    flags.add_options(parser, StyleOptions, "strength", "stroke", "faces", "keep_colors")
+    flags.add_options(parser, ModelOptions, "device")
+    flags.add_other_options(
+        parser, {"with a painting": ModelOptions, "the picture": StyleOptions, "the files": OutputOptions}
+    )
+    add = parser.add_argument_group("for scripts").add_argument
     add("--json", action="store_true", help="print a JSON summary; messages go to standard error")
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")
-    for title, group in _GROUPS.items():
-        flags.add_options(parser.add_argument_group(title), group)
+    flags.add_rare_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -58,7 +66,7 @@ def _paint(args: argparse.Namespace, streams: Streams, display: console.Display)
         inputs = [streams.read_input(args.format in CLIP_FORMATS or is_video(Path(out or "")))]
     if args.out == DASH:
         out = streams.output_path(list(map(fields.path, inputs)), args.format, args.frames)
-    record = style.paint_files(inputs, out, progress=display, **flags.given(args, *_GROUPS.values()))
+    record = style.paint_files(inputs, out, progress=display, **flags.given(args, *_GROUPS))
     if args.out == DASH:
         streams.write_output(out)
     return record | {"output": streams.shown(record["output"])}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import style
 from style.cli import console, flags
-from style.errors import StyleError
+from style.errors import StyleError, shown
 from style.options import ModelOptions, OutputOptions, StyleOptions
 from style.options.model import DEFAULT_STYLE
 from style.options.strokes import stroke_scale, working_size
@@ -21,6 +21,7 @@ EXAMPLES = """examples:
   %(prog)s "shoot/*.jpg"
   %(prog)s clip.mp4 --start 1:30
   %(prog)s photo.jpg -m seurat --grid"""
+_DEFAULT_SHEET = Path("styles.jpg")
 _MOST_PHOTOS, _MOST_VALUES = 6, 8
 _BOX, _SMALL_BOX, _FEW = (900, 900), (640, 640), 12  # of each picture, on a sheet of few and of many
 _STRENGTHS, _STROKES = (0.5, 0.75, 1.0), (0.7, 1, 2)  # the strokes are multiples of auto's
@@ -40,37 +41,46 @@ def _values_of(option: str) -> Callable[[str], list[Any]]:
 
 
 def add_flags(parser: flags.Parser) -> None:
+    parser.usage = "%(prog)s [photo ...] [-o OUT] [--grid] [more flags]"
     add = parser.add_argument
     add("photo", nargs="*", type=flags.path, help="photos, a folder or a clip to try the styles on")
     add("-o", "--out", type=flags.path, help="default: styles.jpg")
+    add("--overwrite", action="store_true", help="also replace a file that was made or edited elsewhere")
     add("--grid", action="store_true", help="try one style at several strengths and stroke sizes")
     add("--strengths", type=_values_of("strength"), metavar="A,B", help="the grid's columns (default: 0.5,0.75,1)")
     add("--strokes", type=_values_of("stroke"), metavar="A,B", help="the grid's rows (default: by the photo)")
     flags.add_options(parser, OutputOptions, "start")
-    flags.add_options(parser.add_argument_group("one style in place of all"), ModelOptions)
-    flags.add_options(parser.add_argument_group("the picture"), StyleOptions)
+    flags.add_other_options(parser, {"one style in place of all": ModelOptions, "the picture": StyleOptions})
+    flags.add_rare_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     options = flags.given(args, ModelOptions, StyleOptions)
     grid = args.grid or args.strengths or args.strokes
     if not args.photo:
-        if options or grid or args.out or args.start is not None:
+        if options or grid or args.out or args.overwrite or args.start is not None:
             raise flags.UsageError("these flags are for a contact sheet. Name a photo to try them on.")
         _list(style.styles())
         return 0
     from style import formats
     from style.images import encode
     from style.images.contact_sheet import contact_sheet
-    from style.images.scan import check_not_original
-    from style.system.files import check_name, check_writable
+    from style.system.replacing import replacing
 
-    out = args.out or Path("styles.jpg")
-    formats.of_output(out)
-    check_name(out)
-    paths = _sample(args.photo, out, 1 if grid else _MOST_PHOTOS)
-    check_not_original(out, [options[name] for name in ("mask", "style_image") if name in options])
-    check_writable(out.parent)
+    out = args.out or _DEFAULT_SHEET
+    format, found = formats.of_output(out), _photos_in(args.photo, out)
+    inputs = [*found, *options.values()]
+    with replacing(out, args.overwrite, inputs, keep_earlier=not args.out, tell=console.say) as temp_path:
+        cells, columns = _cells(args, options, _sample(found, 1 if grid else _MOST_PHOTOS), bool(grid))
+        encode.encode(contact_sheet(cells, columns), temp_path, format)
+    console.say(f"Wrote {out}.")
+    return 0
+
+
+def _cells(
+    args: argparse.Namespace, options: dict[str, Any], paths: list[Path], grid: bool
+) -> tuple[Cells, int | None]:
+    """The sheet's pictures, and its number of columns if that matters."""
     if args.start is not None and not any(map(_is_clip, paths)):
         console.warn("note: --start has no effect here: there is no clip.")
     size = options.pop("size", None)
@@ -81,15 +91,10 @@ def run(args: argparse.Namespace) -> int:
             for path, frame in photos.items()
             if _is_clip(path)
         }
-    columns: int | None
     with console.Display() as display:
         if grid:
-            cells, columns = _grid(photos[paths[0]], options, args.strengths, args.strokes, Reporter(display))
-        else:
-            cells, columns = _each_style(photos, options, Reporter(display)), len(photos) if len(photos) > 1 else None
-    encode.save(contact_sheet(cells, columns), out)
-    console.say(f"Wrote {out}.")
-    return 0
+            return _grid(photos[paths[0]], options, args.strengths, args.strokes, Reporter(display))
+        return _each_style(photos, options, Reporter(display)), len(photos) if len(photos) > 1 else None
 
 
 def _list(styles: list["style.StyleInfo"]) -> None:
@@ -100,16 +105,24 @@ def _list(styles: list["style.StyleInfo"]) -> None:
         console.say(f"{info.name:{width}}{' '.join(filter(None, words))}".rstrip())
 
 
-def _sample(inputs: list[Path], out: Path, most: int) -> list[Path]:
-    """At most `most` of the files that `inputs` stand for, evenly spread."""
-    from style.images.scan import check_not_original, expand, same_file, scan
+def _photos_in(inputs: list[Path], out: Path) -> list[Path]:
+    """The files that `inputs` stand for, less the earlier sheets that a wildcard or a folder takes in."""
+    from style.images.scan import expand, scan
+    from style.system.replacing import is_ours
 
-    found = [path for path, _ in scan(expand(inputs)).pictures]
-    if len(found) > 1 and out == Path("styles.jpg"):  # a wildcard takes in the last sheet
-        found = [path for path in found if not same_file(path, out)]
-    check_not_original(out, found)
-    if not found:
-        raise StyleError(f"there are no pictures in {inputs[0]}. Check the path.")
+    found = scan(expand(inputs))
+    for note in found.notes:
+        console.warn(f"note: {note}")
+    paths = [path for path, _ in found.pictures]
+    if len(paths) > 1:
+        paths = [path for path in paths if not (path.name.partition(".")[0] == out.stem and is_ours(path))]
+    if not paths:
+        raise StyleError(f"there are no pictures in {shown(inputs[0])}.", fix="Check the path.")
+    return paths
+
+
+def _sample(found: list[Path], most: int) -> list[Path]:
+    """At most `most` of the files, evenly spread."""
     if len(found) <= most:
         return found
     console.warn(f"note: the sheet has room for {most} of these {len(found)} photos. Name those that you want.")

@@ -34,7 +34,7 @@ class Scope(enum.Enum):
     VIDEO = "video files"
     LOSSY = "JPEG, WebP, AVIF, HEIC, and video other than ProRes"
     RESOLUTION = "still pictures other than GIF"
-    LOCATION = "videos, and photos other than GIF and BMP"
+    LOCATION = "files other than GIF and BMP"
     CONVERTED = "a kind of file that is not among these"
 
 
@@ -163,6 +163,14 @@ def name_or_path(value: Any) -> str:
 def path(value: Any) -> Path:
     """Parses a path. cmd.exe does not expand ~."""
     return Path(os.path.expanduser(name_or_path(value)))
+
+
+def checked_path(value: Any, option: str) -> Path:
+    """Parses an argument of the API that is a path."""
+    try:
+        return path(value)
+    except ValueError:
+        raise StyleError(f"{named(option)}: expected a path, not {reprlib.repr(value)}.", option) from None
 
 
 def file_bytes(file: Any) -> bytes:

@@ -1,9 +1,10 @@
 """Records, in an output folder, which files this program wrote and from what.
 
 A record is appended just before its file gets its name, and holds the file's size and checksum. So whenever a run is
-killed, each output either matches a record or is not there. docs/models.md describes the format.
+killed, each output either matches a record or is not there. docs/formats.md describes the format.
 """
 
+import contextlib
 import errno
 import json
 import os
@@ -14,12 +15,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from style.errors import StyleError, reason
-from style.system.files import WriteError, folded, long_path, retried
+from style.errors import StyleError, reason, shown
+from style.system import files
+from style.system.files import WriteError, check_writable, file_lock, folded, long_path, retried
 
 PROGRESS_FOLDER = ".chainer-style"
-FORMAT = 2
+FORMAT = 3
 _LONGEST_LINE = 1 << 18  # bytes; Windows' longest path, escaped, fits
+_HEADER_BYTES = 1 << 16  # hold a photo's EXIF
 
 Record = dict[str, Any]
 Stamp = list[int]  # a file's size, and its date in nanoseconds
@@ -39,6 +42,15 @@ def stamp(path: Path) -> Stamp:
     return [status.st_size, status.st_mtime_ns]
 
 
+def change_mark(path: Path) -> int:
+    """A number that an edit changes even if it keeps the file's size and date, as programs that edit tags can."""
+    status = long_path(path).stat()
+    if not files.WINDOWS:
+        return status.st_ctime_ns
+    with retried(lambda: open(long_path(path), "rb", buffering=0)) as file:  # there, Python gives no time of change
+        return status.st_ino ^ zlib.crc32(file.read(_HEADER_BYTES))
+
+
 class Journal:
     """The records of one output folder. Every rank appends to its own file and reads all of them."""
 
@@ -54,7 +66,9 @@ class Journal:
                         if record := _parsed(line, path):
                             self._records[folded(record["output"])].append(record)
             except OSError as error:
-                raise StyleError(f"cannot read {path}: {reason(error)}. Check its permissions.") from error
+                raise StyleError(
+                    f"cannot read {shown(path)}: {reason(error)}.", fix="Check its permissions."
+                ) from error
 
     def __iter__(self) -> Iterator[Record]:
         return (record for records in self._records.values() for record in records)
@@ -99,6 +113,15 @@ class Journal:
             raise WriteError(self._path, error) from error
 
 
+@contextlib.contextmanager
+def locked_journal(folder: Path, rank: int = 0) -> Iterator[Journal]:
+    """Creates an output folder, keeps other runs out of it, and reads its journal."""
+    check_writable(folder)
+    check_writable(folder / PROGRESS_FOLDER)
+    with file_lock(folder / PROGRESS_FOLDER / f"lock-{rank}", folder):
+        yield Journal(folder, rank)
+
+
 def _parsed(line: bytes, path: Path) -> Record | None:
     """The record on a line, or None if a kill, a full disk or other damage has spoilt it."""
     try:
@@ -107,14 +130,20 @@ def _parsed(line: bytes, path: Path) -> Record | None:
         return None
     match record:
         case {"format": int(version)} if version > FORMAT:
-            raise StyleError(
-                f"{path} is in progress format {version}, newer than this program's. Update chainer-style."
-            )
-        case {"output": str(), "source": [int(), int()], "settings": str(), "written": [int(), int()], "crc32": int()}:
+            cause = f"{shown(path)} is in progress format {version}, newer than this program's."
+            raise StyleError(cause, fix="Update chainer-style.")
+        case {"output": str(), "source": [int(), int()], "written": [int(), int()], "crc32": int()}:
             pass
         case _:
             return None
     match record:
-        case {"format": 1} | {"format": 2, "origin": [str(), str(), int()], "models": list(), "styles": list()}:
+        case {"format": 1, "settings": str()}:
+            return dict(record)
+        case {"origin": [str(), str(), int()], "models": list(), "styles": list()}:
+            pass
+        case _:
+            return None
+    match record:
+        case {"format": 2, "settings": str()} | {"format": 3, "options": dict(), "dials": dict()}:
             return dict(record)
     return None

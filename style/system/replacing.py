@@ -16,7 +16,7 @@ from pathlib import Path
 from style.errors import StyleError, named, shown
 from style.system.files import WriteError, atomic_write, check_name, check_writable, long_path, retried, same_file
 from style.system.folders import data_folder
-from style.system.journal import PROGRESS_FOLDER, Journal, checksum
+from style.system.journal import PROGRESS_FOLDER, Journal, Record, checksum
 
 _LIST_NAME = "written-1.txt"
 # Versions before 0.3 kept no list. They are known by an output's record of settings, or by ONNX's producer.
@@ -94,6 +94,23 @@ def replacing(
     check_replaceable(path, overwrite, inputs)
     check_writable(path.parent)
     with atomic_write(path, before_rename=before_rename) as temp_path:
+        yield temp_path
+
+
+@contextlib.contextmanager
+def replacing_in_folder(
+    journal: Journal, path: Path, facts: Record, overwrite: bool, ours: Callable[[Path], bool]
+) -> Iterator[Path]:
+    """As `replacing`, for one of a journal's files, which is recorded with `facts` as they are when the block ends.
+
+    The caller has checked all of its files before the work, and removes their `leftovers` itself.
+    """
+
+    def before_rename(temp_path: Path) -> None:
+        journal.record(path.relative_to(journal.folder), temp_path, facts)
+        check_replaceable(path, overwrite, ours=ours)
+
+    with atomic_write(path, tidy=False, before_rename=before_rename) as temp_path:
         yield temp_path
 
 

@@ -1,4 +1,4 @@
-"""Keeps what a stopped clip needs to carry on, in a hidden folder beside its output. docs/video.md has the format."""
+"""Keeps what a stopped clip needs to carry on, in a hidden folder beside its output. docs/formats.md describes it."""
 
 import hashlib
 import json
@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from style.errors import StyleError
-from style.system.files import atomic_write, long_path, open_output, temp_path_for
+from style.system.archive import DamagedArchive, open_archive, write_archive
+from style.system.files import long_path, temp_path_for
 
 FORMAT = 1
 STATE_FILE = "state.npz"
+_FACTS = "facts"
 
 Arrays = dict[str, np.ndarray]
 
@@ -53,20 +54,13 @@ class Checkpoint:
 def read(path: Path) -> tuple[dict[str, Any], Arrays] | None:
     """The facts and arrays that `write` stored, or None if they are missing or damaged."""
     try:
-        with open(path, "rb") as file, np.load(file) as archive:
-            arrays = dict(archive)
-        facts = json.loads(arrays.pop("facts").item())
-        version, whole = int(facts["format"]), facts.pop("arrays") == sorted(arrays)
-    except MemoryError:
-        raise
-    except Exception:  # zipfile and NumPy fail with many types
+        with open_archive(path) as archive:
+            facts = archive.header(_FACTS, "clip progress", FORMAT)
+            arrays = {key: archive[key] for key in archive if key != _FACTS}
+    except (OSError, DamagedArchive):
         return None
-    if version > FORMAT:
-        raise StyleError(f"{path} is in resume format {version}, newer than this program's. Update chainer-style.")
-    return (facts, arrays) if whole else None
+    return (facts, arrays) if facts.pop("arrays", None) == sorted(arrays) else None
 
 
 def write(path: Path, facts: dict[str, Any], arrays: Arrays) -> None:
-    stored: dict[str, Any] = {"facts": json.dumps({"format": FORMAT, **facts, "arrays": sorted(arrays)}), **arrays}
-    with atomic_write(path) as temp_path, open_output(temp_path) as file:
-        np.savez(file, **stored)
+    write_archive(path, {_FACTS: json.dumps({"format": FORMAT, **facts, "arrays": sorted(arrays)}), **arrays})

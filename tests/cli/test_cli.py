@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 import sys
@@ -7,9 +8,11 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, finish, load, scene, start
 
-from style.cli import COMMANDS, console, main
+from style.cli import COMMANDS, command_parser, console, main
+from style.options import ModelOptions, OutputOptions, StyleOptions
+from style.options.command import long_flag
+from style.options.model import DEFAULT_STYLE
 from style.progress import Reporter
-from style.weights import catalog
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +24,7 @@ def test_the_script_paints_with_no_flags():
     printed = subprocess.run(
         [sys.executable, ROOT / "generate.py", "a.jpg"], capture_output=True, text=True, check=True
     )
-    assert printed.stdout.startswith(f"CPU, ncnn engine, style {catalog.DEFAULT}")
+    assert printed.stdout.startswith(f"CPU, ncnn engine, style {DEFAULT_STYLE}")
     assert load("out.jpg").size == (80, 53)
 
 
@@ -44,6 +47,7 @@ def test_size_format_and_quality(cli):
         ("--size 99999 -o b.png", 1, "megapixels"),
         ("--strenght 1", 2, "Did you mean --strength?"),
         ("--style udnie", 2, "Name a style with -m"),
+        ("--keep_gps --metadata none", 1, "does not go with"),
         ("--watch", 1, "needs folders"),
         ("--watch --json", 2, "never ends"),
         ("-o - --json", 2, "share standard output"),
@@ -66,6 +70,16 @@ def test_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
     assert f"usage: chainer-style {command}" in capsys.readouterr().out
+
+
+def test_help_has_every_option_with_the_common_ones_first_and_the_rare_ones_last():
+    listed = re.findall(r"^  (?:-\w(?: \S+)?, )?(--\w+)", command_parser("generate").format_help(), re.MULTILINE)
+    assert listed[2:6] == ["--out", "--model", "--style_image", "--strength"]
+    assert listed[-4:] == ["--padding", "--median_filter", "--arch", "--engine"]
+    declared = {
+        long_flag(name) for group in (ModelOptions, StyleOptions, OutputOptions) for name in group.declarations()
+    }
+    assert declared <= set(listed)
 
 
 def test_piped_progress_is_plain_lines(capsys, monkeypatch):
@@ -100,15 +114,16 @@ def test_a_missing_extra_gives_the_line_to_run(module, command):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
+        ("-m udnie -m seurat", "seurat is used and udnie is not"),
         ("--fps 30", "--fps has no effect"),
         ("--start 2", "--start has no effect"),
-        ("--quality 50 -o b.png", "PNG has no such setting"),
-        ("--keep_gps -o b.bmp", "no location"),
-        ("--keep_colors --photo_colors 0.5", "keeps all of the colour"),
+        ("--quality 50 -o b.png", "it is for JPEG, WebP"),
+        ("--keep_gps -o b.bmp", "other than GIF and BMP"),
+        ("--keep_colors --photo_colors 0.5 --strength 1", "keeps all of the colour"),
         ("--seed 3", "--strength 0 paints nothing"),
-        ("--no_steady -o b.png", "there is no clip"),
+        ("--no_steady -o b.png", "it is for clips"),
         ("--clips", "it is for folders"),
-        ("--format mp4 -o out/", "mp4 is for clips"),
+        ("--format mp4 -o out/", "--format has no effect"),
     ],
 )
 def test_a_flag_that_cannot_apply_is_noted(cli, flags, words):
@@ -143,11 +158,11 @@ def test_control_characters_in_a_name_do_not_reach_the_terminal(refused):
 
 
 @pytest.mark.parametrize("command", ["generate", "styles"])
-@pytest.mark.parametrize("flag", ["-s", "--mask"])
+@pytest.mark.parametrize("flag", ["-s", "--mask", "--detail"])
 def test_the_painting_and_the_mask_are_never_overwritten(cli, resnet, command, flag):
     scene(200, 200).save("b.jpg")
     before = Path("b.jpg").read_bytes()
-    assert "is the original" in cli(command, "a.jpg", flag, "b.jpg", "-o", "b.jpg", status=1).err
+    assert "is an original" in cli(command, "a.jpg", flag, "b.jpg", "-o", "b.jpg", "--overwrite", status=1).err
     assert Path("b.jpg").read_bytes() == before
 
 

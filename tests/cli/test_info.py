@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 import shutil
@@ -13,16 +14,28 @@ from style.images.metadata import Metadata
 
 
 @pytest.mark.parametrize("extension", ["jpg", "png", "webp", "tif", "gif", "avif", "heic"])
-def test_an_output_records_its_settings_and_no_folder(cli, tiny_model, tmp_path, extension):
-    scene(24, 16).save("a.png")
-    flags = "--strength", 0.5, "--blend", f"{tiny_model}:0.25", "--mask", tmp_path / "a.png", "--fit", "20x20"
-    cli("generate", tmp_path / "a.png", "-m", tiny_model, *flags, "-o", f"b.{extension}")
+def test_an_output_records_its_settings_and_no_name_of_the_users(cli, tiny_model, extension):
+    folder = Path("confidential folder").absolute()
+    folder.mkdir()
+    model, mask = shutil.copy(tiny_model, folder / "confidential.model"), folder / "confidential.png"
+    scene(24, 16).save(mask)
+    flags = "--strength", 0.5, "--blend", f"{model}:0.25", "--blend", "seurat:0.25", "--mask", mask, "--detail", mask
+    cli("generate", mask, "-m", model, *flags, "-o", f"b.{extension}")
     record = json.loads(cli("info", f"b.{extension}", "--json").out)
-    assert record["style"] == "tiny"
-    assert record["options"] == {"strength": 0.5, "blend": [["tiny", 0.25]], "mask": "a.png", "fit": [20, 20]}
+    assert record["style"] == "(own style)"
+    blend, unnamed = [["(own style)", 0.25], ["seurat", 0.25]], "(a picture)"
+    assert record["options"] == {"strength": 0.5, "blend": blend, "mask": unnamed, "detail": unnamed}
     data = Path(f"b.{extension}").read_bytes()
-    assert style.read_settings(data) | {"file": f"b.{extension}"} == record
-    assert tmp_path.parent.name.encode() not in data
+    assert style.read_settings(data) == style.read_settings(io.BytesIO(data)) == style.read_settings(f"b.{extension}")
+    assert b"confidential" not in data
+
+
+def test_a_style_in_the_library_gets_its_name_back_only_at_home(cli, tiny_model):
+    scene(24, 16).save("a.png")
+    style.save_style(tiny_model, "confidential")
+    cli("generate", "a.png", "-m", "confidential")
+    assert "style: confidential (model " in cli("info", "out.jpg").out
+    assert b"confidential" not in Path("out.jpg").read_bytes()
 
 
 def test_the_printed_settings_paint_the_same_picture(cli):
@@ -37,12 +50,13 @@ def test_the_printed_settings_paint_the_same_picture(cli):
     assert largest_difference(load("d.png"), load("b.png")) == 0
 
 
-def test_a_painting_is_recorded_by_name_with_its_dials(cli, resnet, tmp_path):
+def test_a_painting_is_recorded_only_by_its_dials(cli, resnet, tmp_path):
     scene(24, 16).save("a.png")
     scene(220, 200, 1).save("my sunflowers.png")
-    cli("generate", "a.png", "-s", tmp_path / "my sunflowers.png", "--amount", 2, "--style_size", 200)
-    assert "style: my sunflowers (model " in cli("info", "out.jpg").out
-    assert "--style_size 200 --amount 2" in cli("info", "out.jpg").out
+    flags = "-s", tmp_path / "my sunflowers.png", "--amount", 2, "--style_size", 200, "--medium", "brush"
+    assert "style my sunflowers (medium brush)" in cli("generate", "a.png", *flags).out.splitlines()[0]
+    assert b"sunflowers" not in Path("out.jpg").read_bytes()
+    assert "--style_size 200 --amount 2 --medium brush" in cli("info", "out.jpg").out
 
 
 def test_format_1_is_read(cli):

@@ -26,7 +26,7 @@ def test_a_picture_goes_through_pipes():
     assert done.stdout.startswith(b"\x89PNG") and done.stdout.endswith(b"IEND\xaeB`\x82")
     assert largest_difference(load(io.BytesIO(done.stdout)), load("a.png")) == 0
     assert b"Wrote standard output" in done.stderr
-    assert os.listdir() == ["a.png"]
+    assert sorted(os.listdir()) == ["a.png", "home"]
 
 
 @pytest.mark.parametrize(("data", "words"), [(b"", "standard input is empty"), (b"text", "error: standard input is")])

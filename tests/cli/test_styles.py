@@ -78,7 +78,7 @@ def test_a_clips_frame_gets_the_strokes_of_a_clip(sheet, cli, tiny_model):
     ("flags", "status", "words"),
     [
         ("--keep_skin", 2, "Name a photo"),
-        ("a.png -o a.png", 1, "is the original"),
+        ("a.png -o a.png", 1, "is an original"),
         ("a.png --strengths 0.5,2", 2, "from 0 to 1"),
         ("a.png --stroke 1 --strokes 1,2", 2, "does not go with"),
     ],

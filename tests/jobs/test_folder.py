@@ -13,8 +13,8 @@ from helpers import FIXTURES, finish, largest_difference, load, scene, start, wa
 
 import style
 from style.images import encode
-from style.jobs import file as jobfile
-from style.progress import FileResult
+from style.jobs import memory, photo
+from style.jobs.job import FileResult
 from style.system.files import file_lock, long_path, temp_path_for
 
 
@@ -45,6 +45,20 @@ def test_a_messy_tree_is_mirrored(paint, photos):
     assert (load("out/été 日本/a b.PNG").format, load("out/été 日本/a b.PNG").size) == ("PNG", (9, 30))
 
 
+def test_photos_that_the_scan_passes_over_are_noted(cli, photos):
+    (photos / ".away.jpg.icloud").touch()
+    Path("only/Photos Library.photoslibrary").mkdir(parents=True)
+    assert "only in iCloud" in cli("generate", photos, "--strength", 0).err
+    assert "an app's library" in cli("generate", "only", status=1).err
+
+
+def test_progress_counts_what_is_already_finished(photos):
+    events = []
+    style.paint_files([photos / "0.jpg", photos / "1.jpg"], "out", strength=0)
+    style.paint_files(photos, "out", strength=0, progress=events.append)
+    assert [(event.done, event.total) for event in events if event.kind == "advance"] == [(n, 6) for n in range(2, 7)]
+
+
 def test_a_folder_gives_the_same_pictures_as_single_runs(paint, cli, photos, tiny_model):
     paint("--format", "png")
     cli("generate", photos / "3.jpg", "-m", tiny_model, "-o", "one.png")
@@ -69,9 +83,9 @@ def test_files_made_or_edited_elsewhere_are_kept(paint):
     Path("out/0.jpg").write_text("someone's photo")
     assert paint(status=1)["painted"] == 5
     Path("out/1.jpg").write_text("retouched")
-    assert len(paint("--strength", 0.5, status=1)["failed"]) == 2
+    assert len(paint(status=1)["failed"]) == 2
     assert (Path("out/0.jpg").read_text(), Path("out/1.jpg").read_text()) == ("someone's photo", "retouched")
-    assert paint("--strength", 0.5, "--overwrite")["painted"] == 2
+    assert paint("--overwrite")["painted"] == 2
 
 
 def test_outputs_inside_the_input_are_not_read_back(paint, photos):
@@ -91,12 +105,12 @@ def test_bad_places_fail_before_the_work(refused, photos):
 
 def test_only_what_changed_is_redone(paint, photos):
     assert [paint()["painted"], paint()["painted"]] == [6, 0]
-    scene(30, 30).save(photos / "2.jpg")
+    scene(30, 30, 2).save(photos / "2.jpg")
     Path("out/4.jpg").unlink()
     os.utime("out/5.jpg", (1, 1))
     assert paint()["painted"] == 2
     for change in (["--quality", 50], ["--keep_colors"], ["-m", FIXTURES / "model-1.model"], []):
-        assert paint(*change)["painted"] == 6
+        assert paint(*change, "--overwrite")["painted"] == 6
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(paint, refused, photos, tiny_model, monkeypatch):
@@ -146,18 +160,18 @@ def test_progress_format_1_is_understood(cli, refused):
     os.utime(shutil.copy(FIXTURES / "photo.png", "."), (10**9, 10**9))
     command = "generate", "photo.png", "-m", FIXTURES / "model-1.model", "-o", "out", "--strength", 0.5
     assert json.loads(cli(*command, "--json").out)["already_finished"] == 1
-    Path("out/.chainer-style/progress-1.jsonl").write_text('{"format": 3}')
+    Path("out/.chainer-style/progress-1.jsonl").write_text('{"format": 4}')
     assert "newer" in refused(*command)
 
 
 def test_a_huge_photo_is_painted_alone():
-    limiter, entered = jobfile.MemoryLimiter(4, 4), threading.Event()
+    limiter, entered = memory.MemoryLimiter(4, 4), threading.Event()
 
     def small():
         with limiter.taken(1):
             entered.set()
 
-    with limiter.taken(jobfile.HUGE_PIXELS + 1):
+    with limiter.taken(memory.HUGE_PIXELS + 1):
         threading.Thread(target=small).start()
         assert not entered.wait(0.1)
     assert entered.wait(30)
@@ -168,7 +182,7 @@ def test_the_memory_of_a_huge_photo_is_given_back_for_the_next():
     def resident():
         return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
-    with jobfile.MemoryLimiter(2, 2).taken(jobfile.HUGE_PIXELS + 1):
+    with memory.MemoryLimiter(2, 2).taken(memory.HUGE_PIXELS + 1):
         blocks = [os.urandom(8) * 8000 for _ in range(2000)]
         full = resident()
         blocks = blocks[::50]  # with blocks in use among the freed ones, `free` gives nothing back
@@ -177,16 +191,16 @@ def test_the_memory_of_a_huge_photo_is_given_back_for_the_next():
 
 def test_an_animation_counts_all_its_frames(photos, monkeypatch):
     scene(20, 10).save(photos / "a.png", append_images=[scene(20, 10, seed) for seed in range(1, 50)])
-    asked, real = [], jobfile.MemoryLimiter.taken
-    monkeypatch.setattr(jobfile.MemoryLimiter, "taken", lambda self, pixels: asked.append(pixels) or real(self, pixels))
+    asked, real = [], memory.MemoryLimiter.taken
+    monkeypatch.setattr(memory.MemoryLimiter, "taken", lambda self, pixels: asked.append(pixels) or real(self, pixels))
     style.paint_files(photos, strength=0)
     assert max(asked) >= 50 * 20 * 10
 
 
 def test_cancel_begins_no_more_photos_and_loses_none(photos, tiny_model, monkeypatch):
-    monkeypatch.setattr("style.jobs.batch.usable_cores", lambda: 2)
-    cancel, real = threading.Event(), jobfile.paint_picture
-    monkeypatch.setattr(jobfile, "paint_picture", lambda *arguments: cancel.set() or real(*arguments))
+    monkeypatch.setattr("style.jobs.folder.batch.usable_cores", lambda: 2)
+    cancel, real = threading.Event(), photo.paint
+    monkeypatch.setattr(photo, "paint", lambda *arguments: cancel.set() or real(*arguments))
     with pytest.raises(style.Cancelled):
         style.paint_files(photos, "out", tiny_model, cancel=cancel)
     kept = len(files())
@@ -217,20 +231,22 @@ def test_a_folder_may_be_named_like_a_file(paint):
 
 
 def test_a_source_that_ends_early_keeps_its_output_and_fails_until_it_is_replaced(paint, photos, monkeypatch):
-    real, painted = jobfile.paint_picture, []
+    real, painted = photo.paint, []
 
-    def cut_off(stylizer, file, source, *rest):
-        painted.append(source.name)
-        return real(stylizer, file, source, *rest) if source.name != "2.jpg" else damaged(stylizer, file, source, *rest)
-
-    def damaged(*arguments):
-        return FileResult(real(*arguments).notes, "2.jpg ends early.")
+    def cut_off(stylizer, target, *rest):
+        painted.append(target.source.name)
+        result = real(stylizer, target, *rest)
+        return FileResult("2.jpg ends early.") if target.source.name == "2.jpg" else result
 
     with monkeypatch.context() as patch:
-        patch.setattr(jobfile, "paint_picture", cut_off)
+        patch.setattr(photo, "paint", cut_off)
         for _ in range(2):
             (failure,) = paint(status=1)["failed"]
-            assert ("2.jpg ends early" in failure["error"], len(files()), len(painted)) == (True, 6, 6)
+            assert ("2.jpg ends early" in failure["error"] and failure["partial"], len(files()), len(painted)) == (
+                True,
+                6,
+                6,
+            )
     scene(9, 9).save(photos / "2.jpg")
     assert paint()["painted"] == 1
 
@@ -242,7 +258,7 @@ def test_any_fault_names_its_photo_and_spares_the_rest(paint, monkeypatch, fault
             raise fault
         return 0
 
-    monkeypatch.setattr("style.jobs.batch.checksum", checksum)
+    monkeypatch.setattr("style.jobs.folder.plan.checksum", checksum)
     summary = paint("--strength", 0, status=1)
     (failure,) = summary["failed"]
     assert (summary["painted"], "2.jpg" in failure["error"]) == (5, True)

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from style.jobs.names import output_names
+from style.jobs.folder.names import output_names
 from style.options import OutputOptions
 
 
@@ -21,6 +21,7 @@ def test_no_two_sources_share_an_output(seed):
     [
         ("a.jpg a.png", "png", "a.jpg.png a.png"),
         ("a.CR2 a.JPG b.NEF", None, "a.CR2.jpg a.JPG b.jpg"),
+        ("a.KDC b.mos", None, "a.jpg b.jpg"),
         ("a.CR2 a.JPG", "png", "a.CR2.png a.png"),
         ("a.MOV a.avi b.heic", "png", "a.MOV a.mp4 b.png"),
         ("a.MOV a.mkv b.heic", "mkv", "a.MOV.mkv a.mkv b.heic"),

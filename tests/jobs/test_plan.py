@@ -3,19 +3,20 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import FIXTURES, largest_difference, load, scene
-from PIL import Image
+from helpers import FIXTURES, largest_difference, load, sample, scene
+from PIL import ExifTags, Image, ImageEnhance, ImageOps
 
 import style
-from style.jobs import settings
+from style.jobs import look
 from style.model import file as modelfile
 from style.options import OutputOptions, StyleOptions
 from style.options.output import NOT_STORED
-from style.pipeline.stylizer import Stylizer
+from style.system import files, journal
 from style.weights import catalog
 
 OTHER_MODEL = FIXTURES / "model-1.model"
@@ -80,10 +81,10 @@ def test_a_moved_or_copied_source_folder_is_not_repainted(paint):
     paint("a")
     os.rename("a", "b")
     assert paint("b") == (0, 3, 0)
-    scene(9, 9).save("b/0.bmp")
+    scene(19, 19).save("b/0.bmp")
     assert paint("b") == (1, 2, 0)
     shutil.copytree("b", "c", copy_function=shutil.copy)  # with new dates
-    scene(8, 8).save("c/1.bmp")
+    scene(18, 18, 1).save("c/1.bmp")
     assert paint("c") == (1, 2, 0)
     assert os.getcwd().replace("\\", "\\\\") not in Path("out/.chainer-style/progress-0.jsonl").read_text()
 
@@ -113,22 +114,182 @@ def test_only_our_own_files_are_passed_over(paint):
     assert sorted(contents("out/2025")) == ["0.bmp", "1.bmp", "2.bmp"]
 
 
-def test_every_option_is_stored_or_known_not_to_matter():
-    known = [*settings.STORED_NAMES, *settings.STORED_FOR_CLIPS, *NOT_STORED]
-    assert sorted(known) == sorted([*StyleOptions.declarations(), *OutputOptions.declarations()])
+def camera_photo(path, picture, taken=None, **tags):
+    exif = Image.Exif()
+    exif.update({getattr(ExifTags.Base, name): value for name, value in tags.items()})
+    if taken:
+        exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: taken}
+    Path(path).parent.mkdir(exist_ok=True)
+    picture.save(path, exif=exif)
+    os.utime(path, (10**9, 10**9))
 
 
-def test_every_stored_option_changes_the_digest():
-    values = {"blend": {OTHER_MODEL: 0.5}, "dpi": 300, "fit": "9x9", "mask": scene(4, 4), "codec": "h264", "stroke": 1}
-    values |= dict.fromkeys(["frames", "keep_colors", "keep_gps", "keep_skin", "no_steady"], True)
-    values |= dict.fromkeys(["median_filter", "padding", "quality", "seed", "size", "start", "end", "fps"], 3)
-    values |= {"photo_colors": 0.5, "strength": 0.5, "metadata": "none"}
-    assert set(values) == {*settings.STORED_NAMES, *settings.STORED_FOR_CLIPS}
-    plain = Stylizer(modelfile.read(catalog.path_of(catalog.DEFAULT)))
-    cases = [{}, {"mask": scene(4, 4, 1)}, {"blend": {OTHER_MODEL: 0.4}}, {"blend": {"seurat": 0.5}}]
-    cases += [{name: value} for name, value in values.items()]
-    split = (style.options.split(case, StyleOptions, OutputOptions) for case in cases)
-    assert len({settings.settings_digest(plain.with_options(look), output) for look, output in split}) == len(cases)
+MORNING, NOON, RESET = "2024:05:01 09:00:00", "2024:05:01 12:00:00", "2000:01:01 00:00:07"
+
+
+@pytest.mark.parametrize(
+    ("first_time", "change", "second_time", "repainted"),
+    [
+        (MORNING, lambda photo: photo.crop((0, 0, 40, 40)), MORNING, True),
+        (MORNING, ImageOps.grayscale, None, True),
+        (None, lambda photo: photo.rotate(90, expand=True), None, True),
+        (None, lambda photo: ImageEnhance.Brightness(photo).enhance(0.7).reduce(2), None, True),
+        (MORNING, lambda photo: photo, NOON, False),  # the next card of a time-lapse
+        (None, lambda photo: scene(*photo.size), None, False),
+        (RESET, lambda photo: scene(*photo.size), RESET, False),
+        (None, lambda photo: Image.new("RGB", photo.size), None, False),
+    ],
+)
+def test_an_edit_is_painted_again_and_a_second_card_is_not(paint, first_time, change, second_time, repainted):
+    photo = sample(longest=128)
+    camera_photo("photos/a.jpg", photo, first_time)
+    paint(strength=0)
+    before = contents("out")
+    camera_photo("photos/a.jpg", change(photo), second_time)
+    assert paint(strength=0) == ((1, 0, 0) if repainted else (0, 0, 1))
+    assert (contents("out") != before, "painted from another file" in paint.said) == (repainted, not repainted)
+
+
+def test_another_export_of_the_same_shots_does_not_replace_the_first(paint):
+    camera_photo("colour/a.jpg", scene(24, 16), NOON)
+    camera_photo("grey/a.jpg", scene(24, 16).convert("L"), NOON)
+    assert [paint("colour"), paint("grey")] == [(1, 0, 0), (0, 0, 1)]
+
+
+@pytest.mark.parametrize("windows", [False, True])
+def test_an_edit_that_keeps_size_and_date_is_seen(paint, monkeypatch, windows):
+    monkeypatch.setattr(files, "WINDOWS", windows or files.WINDOWS)
+    camera_photo("photos/a.jpg", scene(24, 16), Orientation=1)
+    paint(strength=0)
+    before = journal.stamp(Path("photos/a.jpg"))
+    camera_photo("photos/a.jpg", scene(24, 16), Orientation=6)
+    assert journal.stamp(Path("photos/a.jpg")) == before
+    assert (paint(strength=0), load("out/a.jpg").size) == ((1, 0, 0), (16, 24))
+
+
+def test_a_sidecar_that_comes_changes_or_goes_is_seen(paint):
+    shoot("photos", 0)
+    sidecar = Path("photos/1.xmp")
+    sidecar.write_text("<a/>")
+    paint(strength=0)
+    for change in (lambda: sidecar.write_text("<b/>"), sidecar.unlink, lambda: sidecar.write_text("<c/>")):
+        change()
+        assert [paint(strength=0), paint(strength=0)] == [(1, 2, 0), (0, 3, 0)]
+
+
+def test_an_output_whose_edit_keeps_size_and_date_is_not_replaced(paint):
+    shoot("photos", 0, 1)
+    paint(strength=0)
+    written = Path("out/0.bmp").stat()
+    scene(24, 16, 7).save("out/0.bmp")
+    os.utime("out/0.bmp", ns=(written.st_atime_ns, written.st_mtime_ns))
+    before = contents("out")
+    scene(48, 32).save("photos/0.bmp")
+    assert (paint(strength=0), contents("out")) == ((0, 0, 1), before)
+
+
+def test_a_finished_folder_is_checked_without_reading_its_pictures(paint, monkeypatch):
+    shoot("a", 0)
+    paint("a")
+    shutil.copytree("a", "photos")
+    assert paint() == (0, 3, 0)  # this run reads them, and remembers that they are the same
+    for module in ("style.system.journal", "style.jobs.folder.plan"):
+        monkeypatch.setattr(f"{module}.checksum", None)
+    assert paint() == (0, 3, 0)
+
+
+def test_a_forgotten_flag_stops_the_run_and_is_named(cli, refused):
+    shoot("photos", 0)
+    cli("generate", "photos", "-m", "gauguin", "--strength", 0.5, "--keep_skin")
+    scene(9, 9).save("photos/new.png")
+    before = contents("out")
+    for more in ([], ["--watch"]):
+        assert refused("generate", "photos", "--seed", 2, *more) == (
+            "error: out holds 3 finished pictures painted with another style (gauguin) and --keep_skin and no --seed "
+            "and --strength 0.5. Use the same settings, choose another folder with -o, or pass --overwrite."
+        )
+    assert contents("out") == before
+    assert "Painted 4 " in cli("generate", "photos", "--overwrite").out
+
+
+def test_other_photos_may_join_a_folder_in_another_look_with_a_warning(paint):
+    shoot("photos", 0)
+    paint(strength=0.5)
+    scene(9, 9).save("new.png")
+    assert paint("new.png", "out") == (1, 0, 0)
+    assert "also holds pictures painted with `strength` 0.5" in paint.said
+
+
+def test_every_option_that_changes_a_file_tells_two_looks_apart(paint):
+    values = {"blend": {OTHER_MODEL: 0.5}, "dpi": 300, "fit": "9x9", "stroke": 2, "metadata": "none"}
+    values |= dict.fromkeys(["mask", "detail"], scene(4, 4))
+    values |= dict.fromkeys(["frames", "keep_colors", "keep_gps", "keep_skin", "no_steady", "faces"], True)
+    values |= dict.fromkeys(["median_filter", "padding", "quality", "seed", "size"], 3)
+    values |= dict.fromkeys(["photo_colors", "photo_light", "strength"], 0.123)
+    assert {*values, *look.FOR_CLIPS, *NOT_STORED} == {*StyleOptions.declarations(), *OutputOptions.declarations()}
+    shoot("photos", 0, 1)
+    paint()
+    for name, value in values.items():
+        with pytest.raises(style.StyleError, match=f"painted with no `{name}`"):
+            paint(**{name: value})
+    chosen = {"blend": values["blend"], "mask": values["mask"]}
+    paint(overwrite=True, **chosen)
+    for name, value in (("blend", {OTHER_MODEL: 0.4}), ("blend", {"seurat": 0.5}), ("mask", scene(4, 4, 1))):
+        with pytest.raises(style.StyleError, match=f"painted with another `{name}`"):
+            paint(**chosen | {name: value})
+
+
+def test_a_new_predictor_repaints_nothing_but_another_painting_stops_the_run(paint, tiny_model, monkeypatch):
+    def predicted(identity, **options):
+        model = replace(modelfile.read(tiny_model), about={"identity": identity})
+        monkeypatch.setattr("style.api.files.resolve_model", lambda *_: model)
+        return paint(model=None, style_image="painting.png", **options)
+
+    shoot("photos", 0)
+    scene(9, 9).save("painting.png")
+    predicted("first", amount=2)
+    scene(9, 9).save("photos/new.png")
+    assert predicted("retrained", amount=2) == (1, 3, 0)
+    assert "painted 3 of the files" in paint.said and "the rest will look different" in paint.said
+    with pytest.raises(style.StyleError, match="with `amount` 2 and no `medium`"):
+        predicted("flat", medium="flat")
+    scene(9, 9, 1).save("painting.png")
+    with pytest.raises(style.StyleError, match="another style"):
+        predicted("other", amount=2)
+
+
+def test_what_the_last_release_predicted_is_known_by_its_record(paint, tiny_model, monkeypatch):
+    def predicted(name, **options):
+        model = replace(modelfile.read(tiny_model), name=name)
+        monkeypatch.setattr("style.api.files.resolve_model", lambda *_: model)
+        return paint(model=None, style_image=shutil.copy(FIXTURES / "photo.png", f"{name}.png"), size=32, **options)
+
+    Path("photos").mkdir()
+    shutil.copy(FIXTURES / "photo.png", "photos")
+    shutil.copytree(FIXTURES / "release-0.2.0" / "folder-painting", "out")
+    for name, options in (("other", {}), ("painting", {"amount": 3}), ("painting", {"medium": "flat"})):
+        with pytest.raises(style.StyleError, match="another style"):
+            predicted(name, **options)
+    assert [predicted("painting", amount=1.5), predicted("painting", amount=1.5)] == [(0, 1, 0)] * 2
+    assert "an earlier version of painting painted 1 " in paint.said
+
+
+def test_metadata_all_carries_on_a_folder_of_the_last_release(paint):
+    Path("photos").mkdir()
+    shutil.copy(FIXTURES / "photo.png", "photos")
+    shutil.copytree(FIXTURES / "release-0.2.0" / "folder-default", "out")
+    with pytest.raises(style.StyleError, match="painted with other settings"):
+        paint(model=None, size=32, metadata="none")
+    assert paint(model=None, size=32, metadata="all") == (0, 1, 0)
+
+
+def test_a_folder_of_detail_masks_matches_by_name(paint):
+    shoot("photos", 0)
+    Path("photos/fine").mkdir()
+    assert paint(detail="photos/fine", format="png") == (3, 0, 0)
+    Image.new("L", (6, 4), 255).save("photos/fine/1.png")
+    assert (paint(detail="photos/fine", format="png"), paint.said) == ((1, 2, 0), "")
+    assert ["detail" in style.read_settings(f"out/{n}.png")["options"] for n in range(3)] == [False, True, False]
 
 
 def test_only_the_photo_whose_mask_changed_is_repainted(paint):
@@ -152,21 +313,21 @@ def released_folder():
     shutil.copytree(FIXTURES / "release-0.1.0" / "folder-bundled", "out")
 
 
-def test_a_folder_that_the_release_began_keeps_its_stroke(paint, released_folder, monkeypatch):
-    monkeypatch.setattr("style.options.strokes.UNSCALED_PIXELS", 200)
-    monkeypatch.setattr("style.options.strokes.AUTO_PIXELS", 100)
+@pytest.mark.parametrize("began", [1, 2])
+def test_what_had_the_first_releases_default_stroke_stays_finished(paint, released_folder, began):
+    path = Path("out/.chainer-style/progress-0.jsonl")
+    if began == 2:  # 0.2.0 carried such a folder on with that stroke
+        record = json.loads(path.read_text()) | {
+            "format": 2,
+            "fixed_strokes": True,
+            "settings": look._digest({"size": 32}),
+        }
+        origin = ["", "photo.png", journal.checksum(Path("photos/photo.png"))]
+        path.write_text(json.dumps(record | {"origin": origin, "models": ["old"], "styles": ["great-wave"]}))
     scene(32, 32).save("photos/new.png")
     assert paint(model="great-wave", size=32) == (1, 1, 0)
-    assert "carries on with `stroke` 1" in paint.said
-    fixed, scaled = (style.load("great-wave", stroke=stroke)("photos/new.png") for stroke in (1, None))
-    assert largest_difference(load("out/new.png"), fixed) == 0 < largest_difference(fixed, scaled)
-    Path("out/photo.png").unlink()
-    assert paint(model="great-wave", size=32) == (1, 1, 0)
-    assert paint(model="great-wave", size=32, stroke=1) == (0, 2, 0)
-    for path in Path("out").glob("*.png"):
-        path.unlink()
-    paint(model="great-wave", size=32)
-    assert largest_difference(load("out/new.png"), scaled) == 0
+    assert "the rest will look different" in paint.said
+    assert paint(model="great-wave", size=32) == (0, 2, 0)
 
 
 def as_format_1(model, **stored):
@@ -174,23 +335,23 @@ def as_format_1(model, **stored):
     path, digest = Path("out/.chainer-style/progress-0.jsonl"), modelfile.read(model).digest
     keys, old = (
         ("output", "source", "written", "crc32"),
-        {"format": 1, "settings": settings._digest({"model": digest, **stored})},
+        {"format": 1, "settings": look._digest({"model": digest, **stored})},
     )
     records = [{key: json.loads(line)[key] for key in keys} | old for line in path.read_text().split("\n")[1:]]
     path.write_text("\n".join(map(json.dumps, records)))
 
 
 def test_a_folder_that_the_release_painted_is_safe_from_another_shoot(paint, photos, tiny_model):
-    paint()
-    as_format_1(tiny_model)
+    paint(strength=0.1)
+    as_format_1(tiny_model, strength=0.1)
     os.rename("photos", "moved")
-    scene(9, 9).save("moved/0.jpg")
-    assert paint("moved") == (1, 5, 0)
+    scene(60, 45).save("moved/0.jpg")
+    assert paint("moved", strength=0.1) == (1, 5, 0)
     before = contents("out")
     Path("other").mkdir()
     for number in (1, 2):
         scene(9, 9).save(f"other/{number}.jpg")
-    assert (paint("other"), contents("out")) == ((0, 0, 2), before)
+    assert (paint("other", strength=0.1), contents("out")) == ((0, 0, 2), before)
 
 
 def test_enlarged_strokes_of_the_release_are_not_mixed_with_ours_silently(paint, photos, tiny_model):
@@ -210,9 +371,10 @@ def test_a_retrained_style_repaints_nothing_and_says_so(paint, released_folder, 
         assert paint(model=bundled, size=32) == (0, finished, 0)
         scene(9, 9).save(f"photos/{finished}.png")
         assert paint(model=bundled, size=32) == (1, finished, 0)
-        assert f"an earlier version of great-wave painted {finished} " in paint.said
+        assert "version 0.1.0 painted 1 " in paint.said
+        assert ("an earlier version of great-wave painted 1 " in paint.said) == (finished == 2)
         assert "the rest will look different" in paint.said
-    assert paint(model=shutil.copy(tiny_model, "great-wave.model"), size=32) == (2, 1, 0)  # not the bundled one
+    assert paint(model=shutil.copy(tiny_model, "great-wave.model"), size=32, overwrite=True)[0] == 2  # no bundled one
 
 
 def test_two_looks_are_not_mixed_silently_even_when_nobody_listens(cli, released_folder, tiny_model, monkeypatch):
@@ -222,19 +384,19 @@ def test_two_looks_are_not_mixed_silently_even_when_nobody_listens(cli, released
     command = "generate", "photos", "-m", bundled, "--size", 32, "--quiet"
     assert cli(*command).err == ""
     scene(9, 9).save("photos/a.png")
-    assert cli(*command).err.startswith("warning: an earlier version of great-wave painted 1 ")
+    assert cli(*command).err.startswith("warning: version 0.1.0 painted 1 ")
     scene(9, 9).save("photos/b.png")
     with pytest.warns(UserWarning, match="the rest will look different"):
         style.paint_files("photos", "out", bundled, size=32)
 
 
-@pytest.mark.parametrize(("option", "role"), [("mask", "mask"), ("style_image", "painting")])
-def test_an_output_that_serves_as_mask_or_painting_is_not_replaced(paint, resnet, option, role):
+@pytest.mark.parametrize("option", ["mask", "detail", "style_image"])
+def test_an_output_that_serves_as_mask_or_painting_is_not_replaced(paint, resnet, option):
     Path("photos").mkdir()
     scene(200, 200).save("photos/a.png")
     paint(strength=0)
     before = contents("out")
-    with pytest.raises(style.StyleError, match=f"is the {role}, and would be replaced"):
+    with pytest.raises(style.StyleError, match="is an original"):
         paint(model=None, overwrite=True, **{option: "out/a.png"})
     assert contents("out") == before
 
@@ -267,7 +429,7 @@ def test_damaged_progress_never_crashes_or_costs_a_picture(paint, seed):
         try:
             assert sum(paint(strength=0)) == 2
         except style.StyleError as error:
-            assert "newer" in str(error)
+            assert "newer" in str(error) or error.kind == "other_look"
         assert contents("out") == before
 
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import load, scene
 
 import style
-from style.jobs import watch
+from style.jobs.folder import watch
 
 
 @pytest.fixture

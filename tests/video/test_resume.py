@@ -70,7 +70,7 @@ def test_a_killed_run_carries_on_and_leaves_no_litter(cli):
     assert "Carrying on after frame 50 of 120" in cli("generate", "a.mp4", *UNPAINTED).out
     assert numbers("out.mp4") == list(range(120))
     assert sound("out.mp4")[0] == pytest.approx(4.4, abs=0.01)
-    assert sorted(path.name for path in Path().iterdir()) == ["a.mp4", "out.mp4"]
+    assert sorted(path.name for path in Path().iterdir()) == ["a.mp4", "home", "out.mp4"]
 
 
 def test_a_clip_in_a_folder_carries_on():
@@ -87,7 +87,7 @@ def test_numbered_frames_carry_on_without_a_seam():
     for source, options, stop in (("a.mp4", {"format": "png"}, 12), ("in", {"frames": True, "unit": "photos"}, 3)):
         paint(source, "whole/", **options)
         paint(source, "o/", stop_at=stop, **options)
-        assert paint(source, "o/", **options)[0] == (12 if source == "a.mp4" else 0)
+        assert paint(source, "o/", **options)[0] == stop
     for path in Path("whole").glob("*.png"):
         assert largest_difference(load(path), load(f"o/{path.name}")) == 0
     assert len(list(Path("o").glob("*.png"))) == 19 and not litter()

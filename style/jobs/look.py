@@ -1,0 +1,184 @@
+"""Everything that decides how an output looks, so that a later run can tell whether it is still right."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from style.errors import StyleError, named, shown
+from style.images.scan import scan
+from style.options import ModelOptions, OutputOptions, StyleOptions
+from style.options.command import value_texts
+from style.options.output import NOT_STORED
+from style.pipeline import masks, record
+from style.pipeline.stylizer import Stylizer
+from style.progress import Reporter
+from style.system.journal import FORMAT, Record, checksum
+
+FOR_CLIPS = {"codec", "end", "fps", "start"}
+_DIALS = ("medium", "style_size", "amount")
+_PAINTING = "painting:"  # begins the name of a style that is predicted from one
+_UNKNOWN = "settings"  # differs, where an old record's digest does not tell which option
+# Format 1 did not name its style. These are the `Model.digest` values of the styles that came with it.
+_RELEASED_DIGESTS = {
+    "starry-night": "68fddd57c0f9beba26c1c965dd95d4b9360ca091296558d78fd4a19f45754084",
+    "great-wave": "d9e1747036f15a6f1728fed8562d2a8af5fd64e28ce8d8691ef27e16e6c6c42f",
+    "seurat": "b1906a842c5c22c05e726feab8e3a287cc944ac7f6d11d1173c9f0f40d692e16",
+    "mondrian": "dcae3b29f89afefdda2a5db5d2cd17933032a7a2e08cb381fbb62344f5ffe1ac",
+    "scream": "3976947bfc2b8d5bc103ff644c3b6382d0b1259cf79ba90c56faaf2b68e9602a",
+    "udnie": "7fbba403a943422e50cf0ee70cc952f0b93b3600e0912980829cf1c2fc9eb292",
+}
+
+
+class Look:
+    """The models and options of a run. Defaults are left out, so that a new option changes no old record's meaning.
+
+    `models` are the very networks. `styles` are what the user asked for, and stay when an update retrains them.
+    """
+
+    def __init__(self, stylizer: Stylizer, style: ModelOptions, picture: StyleOptions, output: OutputOptions) -> None:
+        self._model, models = stylizer.model, [stylizer.model, *(model for model, _ in stylizer.blend)]
+        self.models = [model.identity for model in models]
+        self.styles = [record.bundled_name(model) for model in models]
+        if style.style_image is not None:
+            self.styles[0] = _PAINTING + _painting_digest(style.style_image)
+        self._dials = {name: value for name, value in style.changed().items() if name in _DIALS}
+        options = {
+            name: each for name, each in (picture.changed() | output.changed()).items() if name not in NOT_STORED
+        }
+        if stylizer.blend:
+            options["blend"] = [weight for _, weight in stylizer.blend]
+        for name in options.keys() & masks.OPTIONS:
+            mask = getattr(stylizer, name)
+            options[name] = [*mask.size, hashlib.sha256(mask.tobytes()).hexdigest()] if mask else "folder"
+        self._clip_options = json.loads(json.dumps(options))
+        self._picture_options = {name: each for name, each in self._clip_options.items() if name not in FOR_CLIPS}
+        self._from_painting: dict[str, bool] = {}  # by the identity of an earlier version's model
+
+    def facts(self, is_clip: bool) -> Record:
+        """Its part of a progress record."""
+        options = self._clip_options if is_clip else self._picture_options
+        return {"options": options, "dials": self._dials, "models": self.models, "styles": self.styles}
+
+    def differences(self, earlier: Record, is_clip: bool) -> dict[str, str]:
+        """What a record was asked for with and this look is not: by option, words that follow "painted with"."""
+        found, then, now = {}, earlier["options"], self.facts(is_clip)["options"]
+        if earlier["models"] != self.models:
+            pairs = zip(self.models, self.styles, earlier["models"], earlier["styles"], strict=False)
+            alike = [model == old_model or (name and name == old_name) for model, name, old_model, old_name in pairs]
+            if not any(alike[:1]):
+                bundled = [name for name in earlier["styles"][:1] if name and _PAINTING not in str(name)]
+                found["model"] = f"another style ({bundled[0]})" if bundled else "another style"
+            elif earlier["models"][0] != self.models[0]:
+                then, now = then | earlier["dials"], now | self._dials
+            if not all(alike[1:]):
+                found["blend"] = f"another {named('blend')}"
+        for name in sorted(then.keys() | now.keys()) if _UNKNOWN not in then else [_UNKNOWN]:
+            if then.get(name) != now.get(name):
+                found[name] = _option_words(name, then.get(name))
+        return found
+
+    def earlier_version(self, finished: Record) -> str | None:
+        """Names what gave a finished record another look than it would get now, if anything did."""
+        if "version" in finished:
+            return f"version {finished['version']}"
+        if finished["models"] == self.models:
+            return None
+        return f"an earlier version of {'the blend' if finished['models'][0] == self.models[0] else self._model.name}"
+
+    def digest(self, is_clip: bool, **more: object) -> str:
+        """A digest of the options as progress formats 1 and 2 spelt them. `more` add to them, or with None remove."""
+        values = dict(self.facts(is_clip)["options"])
+        if values.pop("no_steady", None):
+            values["steady"] = False
+        if "stroke" not in values and self._model.architecture.scale_strokes:
+            values["stroke"] = "scaled"
+        implied = {"stroke": 1, "mask": "folder", "metadata": "all"}  # what those versions did with no such option
+        values = {name: each for name, each in values.items() if each != implied.get(name)} | more
+        return _digest({name: each for name, each in values.items() if each is not None})
+
+    def upgraded(self, old: Record, output: Path, is_clip: bool, mask: int | None = None) -> Record:
+        """A record in the present format. `output` is its file, and `mask` the checksum of that file's own mask.
+
+        Formats 1 and 2 hold only a digest of their options, so these are either this look's or unknown.
+        """
+        if old["format"] == FORMAT:
+            return old
+        now = self.facts(is_clip)
+        spelling: dict[str, Any] = {} if mask is None else {"mask": mask}
+        if "stroke" not in now["options"] and (old["format"] == 1 or old.get("fixed_strokes")):
+            spelling["stroke"] = None  # 0.1.0's default was 1, which has no entry
+        if old["format"] == 1:  # its digest covers the model too
+            models = self._model.digest, _RELEASED_DIGESTS.get(self.styles[0] or "")
+            digests = [self.digest(is_clip, **spelling, model=model) for model in models]
+            now |= {"origin": ["", "", None], "version": "0.1.0"}
+            now["models"] = self.models if old["settings"] != digests[1] else [str(models[1])[:16]]
+        else:
+            digests = [self.digest(is_clip, **spelling)]
+            now |= {key: old[key] for key in ("origin", "models", "styles")}
+            if old["styles"][:1] == [None] and self._is_from_painting(str(old["models"][:1]), output):
+                now["styles"] = [self.styles[0], *old["styles"][1:]]
+        if old["settings"] not in digests:
+            now["options"] = {_UNKNOWN: True}
+        kept: Record = {key: old[key] for key in ("output", "source", "written", "crc32", "damaged") if key in old}
+        return {"format": FORMAT, **kept, **now}
+
+    def _is_from_painting(self, identity: str, output: Path) -> bool:
+        """Whether an earlier version predicted this output's style from a painting of this name, with these dials."""
+        if not str(self.styles[0]).startswith(_PAINTING):
+            return False
+        if identity not in self._from_painting:
+            try:
+                found = record.read(output)
+            except StyleError:
+                found = None
+            if found is None:  # BMP holds no record, and in doubt a picture stays finished
+                return output.suffix.lower() == ".bmp"
+            dials = found.get("prediction") if found["style"] == self._model.name else None
+            self._from_painting[identity] = bool(dials and self._dials.items() <= dials.items())
+        return self._from_painting[identity]
+
+
+def checkpoint_key(stylizer: Stylizer, output: OutputOptions) -> str:
+    """One digest of the models and of every option that changes a clip. Stopped clips of every version go by it."""
+    look = Look(stylizer, ModelOptions(), stylizer.options, output)
+    return _digest([look.digest(is_clip=True), look.models])
+
+
+def other_look(folder: Path, count: int, differences: dict[str, str]) -> StyleError:
+    """The refusal to paint over finished pictures."""
+    pictures = "a finished picture" if count == 1 else f"{count} finished pictures"
+    cause = f"{shown(folder)} holds {pictures} painted with {' and '.join(differences.values())}."
+    fix = f"Use the same settings, choose another folder with {named('output')}, or pass {named('overwrite')}."
+    return StyleError(cause, "output", fix=fix, kind="other_look")
+
+
+def report_earlier_version(reporter: Reporter, version: str, count: int, folder: Path, will_paint: bool) -> None:
+    """Says that a folder's finished files stay as they are, with a warning if others are about to join them."""
+    rest = ", and the rest will look different" if will_paint else ""
+    (reporter.warning if will_paint else reporter.note)(
+        f"{version} painted {count} of the files in {shown(folder)}. "
+        f"They are kept{rest}. To have the present look throughout, paint into a new folder."
+    )
+
+
+def _option_words(option: str, value: object) -> str:
+    if option == _UNKNOWN:
+        return "other settings"
+    if value is None or value is True:
+        return named(option) if value else f"no {named(option)}"
+    if option in ("blend", *masks.OPTIONS):
+        return f"another {named(option)}"
+    return f"{named(option)} {value_texts(option, value)[0]}"
+
+
+def _painting_digest(painting: Any) -> str:
+    if isinstance(painting, Path):
+        return _digest([checksum(path) for path, _ in scan([painting]).pictures])
+    return hashlib.sha256(painting if isinstance(painting, bytes) else np.asarray(painting).tobytes()).hexdigest()[:16]
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,122 @@
+"""Paints a clip into a folder of numbered frames, so that a stop leaves no seam."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image
+
+from style import formats
+from style.errors import StyleError, named, shown
+from style.images import encode
+from style.jobs import clip
+from style.jobs.job import Failure, Forecast, Job, Summary
+from style.jobs.look import Look, checkpoint_key, other_look, report_earlier_version
+from style.jobs.unused import unused_options
+from style.pipeline.stylizer import Stylizer
+from style.system.files import leftovers, remove
+from style.system.journal import PROGRESS_FOLDER, Journal, Record, locked_journal, stamp
+from style.system.replacing import check_replaceable, is_vacant, replacing_in_folder
+from style.video import resume
+from style.video.sequence import Sink, paint_sequence
+from style.video.source import Source
+
+_PART = {"start", "end"}  # parts of one clip may share a folder
+
+
+class _FrameFiles(Sink):
+    """Names frames after their number in the source, so that parts fit together, and records them in the journal."""
+
+    def __init__(self, job: Job, stylizer: Stylizer, source: Source, journal: Journal) -> None:
+        self._job, self._stylizer, self.source, self._journal = job, stylizer, source, journal
+        self._look = Look(stylizer, job.style, stylizer.options, job.output)
+        self._first = round(source.first_time * source.rate) + 1
+        self._format = formats.of_output(self.path(0))
+        self._facts = {"source": stamp(source.path), "origin": ["", source.path.name, 0], **self._look.facts(True)}
+        encode.check_fits(stylizer.output_size(source.first.size), self._format, source.path)
+
+    def path(self, index: int) -> Path:
+        return self._journal.folder / f"{self.source.path.stem}_{self._first + index:06}.{self._job.output.format}"
+
+    def _records(self, path: Path, verify: bool = False) -> list[Record]:
+        """The records by which a frame's file is one that we painted from this source."""
+        records = self._journal.records_of(Path(path.name), verify)
+        return [self._look.upgraded(each, path, True) for each in records if each["source"] == self._facts["source"]]
+
+    def _differences(self, record: Record) -> dict[str, str]:
+        return {name: words for name, words in self._look.differences(record, True).items() if name not in _PART}
+
+    def _is_replaceable(self, path: Path) -> bool:
+        return any(not self._differences(each) for each in self._records(path, verify=True))
+
+    def finished(self, count: int) -> list[Record]:
+        """A record for each of the first `count` frames that is there in this look."""
+        found = (
+            [each for each in self._records(self.path(n)) if not self._look.differences(each, True)]
+            for n in range(count)
+        )
+        return [records[-1] for records in found if records]
+
+    def earlier_version(self, finished: list[Record]) -> str | None:
+        return next(filter(None, map(self._look.earlier_version, finished)), None)
+
+    def in_the_way(self) -> list[Path]:
+        """The files that only `overwrite` replaces."""
+        paths = [path for path in map(self.path, range(self.source.count)) if not is_vacant(path)]
+        for path in paths:
+            check_replaceable(path, True, self._job.references)
+        return [path for path in paths if not self._is_replaceable(path)]
+
+    def refusal(self, paths: list[Path]) -> StyleError:
+        if records := self._records(paths[0], verify=True):
+            return other_look(self._journal.folder, len(paths), self._differences(records[-1]))
+        fix = f"Choose another folder with {named('output')}, or pass {named('overwrite')}."
+        cause = f"{shown(paths[0])} was edited or made from another file, so it is kept."
+        return StyleError(cause, "output", fix=fix, kind="taken")
+
+    def holds(self, count: int) -> bool:
+        return len(self.finished(count)) == count
+
+    def write(self, index: int, image: Image.Image) -> None:
+        path, output = self.path(index), self._job.output
+        if (records := self._records(path)) and self.earlier_version(records) and not output.overwrite:
+            return  # what an earlier version finished is kept
+        with replacing_in_folder(self._journal, path, self._facts, output.overwrite, self._is_replaceable) as temp_path:
+            clip.write_frame(image, temp_path, self._format, self.source, self._stylizer, output)
+
+
+@contextlib.contextmanager
+def _frame_files(job: Job, stylizer: Stylizer, journal: Journal) -> Iterator[_FrameFiles]:
+    with clip.opened(job.target, job.picture.size, job.output) as source:
+        yield _FrameFiles(job, stylizer, source, journal)
+
+
+def paint(job: Job) -> Summary:
+    folder, output, reporter, stylizer = job.target.path, job.output, job.reporter, job.lone_stylizer()
+    for note in unused_options(job.target, output):
+        reporter.note(note)
+    with locked_journal(folder) as journal, _frame_files(job, stylizer, journal) as files:
+        source, work = files.source, folder / PROGRESS_FOLDER / files.source.path.name
+        for path in leftovers(map(files.path, range(source.count))):
+            remove(path)
+        finished = files.finished(source.count)
+        unfinished = len(finished) < source.count
+        if unfinished and (paths := files.in_the_way()) and not output.overwrite:
+            raise files.refusal(paths)
+        if (version := files.earlier_version(finished)) and not (unfinished and output.overwrite):
+            report_earlier_version(reporter, version, len(finished), folder, unfinished)
+        if unfinished:
+            key: list[object] = [checkpoint_key(stylizer, output), source.fingerprint(1), output.format]
+            paint_sequence(stylizer, source, files, output, reporter, resume.Checkpoint(work, key))
+            source.note_silence("numbered frames")
+        resume.discard(work)
+    if damage := clip.report_on(source, reporter):
+        reporter.error(damage)
+    failed = [Failure(source.path, damage, partial=True)] if damage else []
+    return Summary(painted=int(unfinished), already_finished=int(not unfinished), failed=failed)
+
+
+def forecast(job: Job) -> Forecast:
+    with _frame_files(job, job.lone_stylizer(), Journal(job.target.path)) as files:
+        finished, replaced = len(files.finished(files.source.count)), len(files.in_the_way())
+        return Forecast(files.source.count - finished - replaced, finished, replaced, replaced > 0)
