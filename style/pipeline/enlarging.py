@@ -81,6 +81,8 @@ def enlarge_for_print(
     Smoothing along the strokes removes the pixels' steps. An unsharp mask steepens the edges, and clamping to the
     nearby colours of the small picture removes its halos. If it `wraps`, its left edge carries on from its right one.
     """
+    if _amount(painted.size, size) <= 0:
+        return resized(painted, shrunk)
     # A small copy is drawn no larger than its edges need, which gives the same picture much sooner.
     least = round(_LEAST_FACTOR * painted.width), round(_LEAST_FACTOR * painted.height)
     drawn = min(size, max(shrunk, least, key=max), key=max)

@@ -3,6 +3,7 @@
 from PIL import Image
 
 from style.options import StyleOptions
+from style.pipeline.faces import Face
 from style.pipeline.postprocess import Box, fill_hidden, in_bands, scaled_band
 from style.pipeline.skin import SkinColour
 
@@ -14,10 +15,16 @@ def reads_photo(options: StyleOptions) -> bool:
     return not options.changed().keys().isdisjoint(OPTIONS)
 
 
-def mix(painted: Image.Image, photo: Image.Image, options: StyleOptions, mask: Image.Image | None) -> Image.Image:
+def mix(
+    painted: Image.Image,
+    photo: Image.Image,
+    options: StyleOptions,
+    mask: Image.Image | None,
+    faces: list[Face] | None = None,
+) -> Image.Image:
     """Changes `painted`, which is RGB, in place, and gives it the photo's transparency.
 
-    `photo` (RGB or RGBA) and `mask` (L) may have any size.
+    `photo` (RGB or RGBA) and `mask` (L) may have any size. Given its `faces`, only those people have skin.
     """
     colours = 1.0 if options.keep_colors else options.photo_colors
     alpha = photo.getchannel("A").resize(painted.size, Image.Resampling.LANCZOS) if photo.mode == "RGBA" else None
@@ -27,7 +34,7 @@ def mix(painted: Image.Image, photo: Image.Image, options: StyleOptions, mask: I
         if colours:
             result = Image.blend(result, _in_colours_of(result, original), colours)
         if skin:
-            result = skin.restored(result, original, box)
+            result = skin.restore(result, original, box)
         if options.strength < 1:
             result = Image.blend(original, result, options.strength)
         if mask is not None:
@@ -36,7 +43,7 @@ def mix(painted: Image.Image, photo: Image.Image, options: StyleOptions, mask: I
 
     if reads_photo(options):
         photo = photo if alpha is None else fill_hidden(photo)
-        skin = SkinColour(photo, painted) if options.keep_skin else None
+        skin = SkinColour(photo, painted, faces) if options.keep_skin else None
         in_bands(painted, band)
     if alpha is not None:
         painted.putalpha(alpha)

@@ -5,10 +5,13 @@ import math
 import numpy as np
 from PIL import Image, ImageFilter
 
+from style.pipeline.faces import Face
 from style.pipeline.postprocess import Box, neighbourhood_limits, scaled_band
 
 _MAP_PIXELS = 250_000  # skin is found at this size, so that a preview and a print agree
 _REACH = 0.04  # of a highlight from the skin around it, as a share of the picture's side
+# How far from a face's colour a pixel is surely no part of that body, and how near it surely is.
+_OTHER_HUE, _OTHER_SATURATION, _OTHER_VALUE = (13, 7), (0.24, 0.14), (1.3, 0.8)  # degrees, shares and stops
 _TONE = 0.6  # the share of the photo's own light or dark that skin gets back
 
 
@@ -55,21 +58,43 @@ def _with_sheen(found: np.ndarray, greyish: np.ndarray, value: np.ndarray) -> np
     return np.maximum(np.maximum(found, grown), _ramp(share, 0.5, 0.68))
 
 
+def of_people(photo: Image.Image, faces: list[Face]) -> np.ndarray:
+    """Like `likeness`, but only for each face, and for what has that face's colour where its body could be."""
+    (hue, saturation, value), alike = _hsv(photo), likeness(photo)
+    hue = (hue + 0.5) % 1  # so that red lies in the middle
+    xs, ys = ((np.arange(side, dtype=np.float32) + 0.5) / side for side in photo.size)
+    found = np.zeros_like(alike)
+    for face in faces:
+        across, down = (xs - face.x) / face.width, (ys[:, None] - face.y) / face.height
+        radius = 2 * np.hypot(across, down)
+        middle = radius <= max(0.7, radius.min())
+        own_hue, own_saturation, own_value = (np.median(plane[middle]) for plane in (hue, saturation, value))
+        same = _ramp(abs(hue - own_hue) * 360, *_OTHER_HUE) * _ramp(
+            abs(saturation - own_saturation), *_OTHER_SATURATION
+        )
+        same *= _ramp(abs(np.log2((value + 0.05) / (own_value + 0.05))), *_OTHER_VALUE)
+        body = _ramp(abs(across), 4, 3) * _ramp(down, -1.5, -0.5) * _ramp(down, 9, 7)
+        head = np.maximum(_ramp(radius, 1, 0.85), alike * _ramp(radius, 1.3, 1.1))
+        found = np.maximum(found, np.maximum(head, alike * same * body))
+    return found
+
+
 class SkinColour:
     """Where one photo has skin, and how the style changed its light."""
 
-    def __init__(self, photo: Image.Image, painted: Image.Image) -> None:
+    def __init__(self, photo: Image.Image, painted: Image.Image, faces: list[Face] | None) -> None:
         scale = min(1, math.sqrt(_MAP_PIXELS / (painted.width * painted.height)))
         size = math.ceil(painted.width * scale), math.ceil(painted.height * scale)
         before, after = (image.resize(size, Image.Resampling.BOX) for image in (photo, painted))
-        found = Image.fromarray((likeness(before.filter(ImageFilter.BoxBlur(1))) * 255).astype(np.uint8))
+        soft = before.filter(ImageFilter.BoxBlur(1))
+        found = Image.fromarray(((likeness(soft) if faces is None else of_people(soft, faces)) * 255).astype(np.uint8))
         # Spreading before softening covers the highlights and the rim of a face.
         self._weight = found.filter(ImageFilter.GaussianBlur(2)).point(lambda level: min(255, level * 3 // 2))
         light = [np.asarray(image.convert("L").filter(ImageFilter.GaussianBlur(5)), "f") for image in (before, after)]
         self._lost_light = Image.fromarray(_TONE * (light[0] - light[1]))
         self._size = painted.size
 
-    def restored(self, painted: Image.Image, photo: Image.Image, box: Box) -> Image.Image:
+    def restore(self, painted: Image.Image, photo: Image.Image, box: Box) -> Image.Image:
         """Returns `painted` with the colour of its skin back. It and `photo` are the part `box` of the picture."""
         weight = scaled_band(self._weight, self._size, box, Image.Resampling.BILINEAR)
         if not weight.getbbox():

@@ -16,7 +16,8 @@ from style.model.file import Model
 from style.model.statistics import Statistics
 from style.options import CPU, Device, StyleOptions
 from style.options.strokes import Size, stroke_scale, working_size
-from style.pipeline import masks, mixing, panorama, postprocess, strokes
+from style.pipeline import faces, masks, mixing, panorama, postprocess, strokes
+from style.pipeline.faces import Face
 from style.pipeline.light import Light, measure
 from style.pipeline.runner import ModelRunner
 from style.system.threads import all_cores
@@ -82,6 +83,8 @@ class Stylizer:
                 setattr(self, name, None)
             elif not (isinstance(given, Path | bytes) and _same(given, getattr(self.options, name))):
                 setattr(self, name, masks.read(given, name))
+        if options.faces and not self.options.faces:
+            faces.weights()  # a failed download must stop a folder before its first photo
         if options.seed and all(model.pattern is None for model, _ in [(self.model, 1), *self.blend]):
             raise StyleError(
                 f"{named('seed')} cannot move the strokes of upstream's networks, which have no pattern.",
@@ -105,9 +108,17 @@ class Stylizer:
         with all_cores():
             small = self.reduce(photo, self.working_size(size, self._stroke_of_visible(photo)))
             light = measure(small)
-            painted, _ = self.stylize(panorama.extend(small) if wraps else small, light)
-            painted = self._enlarge(panorama.join(painted) if wraps else painted, size, output, wraps)
-            return mixing.mix(painted, photo, self.options, self.mask)
+            painted, measured = self.stylize(panorama.extend(small) if wraps else small, light)
+            painted = result = panorama.join(painted) if wraps else painted
+            if not painted.size == size == output:
+                from style.pipeline import enlarging
+
+                finish = enlarging.finish_of(self._main_model(), painted)
+                result = enlarging.enlarge_for_print(painted, size, output, finish, wraps)
+            found = faces.find(photo) if self.options.faces else None
+            if found or self.detail:
+                self._paint_finer(result, photo, found or [], painted, light, measured)
+            return mixing.mix(result, photo, self.options, self.mask, found)
 
     def least_size(self, size: Size) -> Size:
         """The smallest at which a photo of this size may be decoded."""
@@ -170,6 +181,9 @@ class Stylizer:
         """The style's own and then those of the blend, each with its weight."""
         return [(self._runner, round(1 - sum(weight for _, weight in self._blend), 6)), *self._blend]
 
+    def _main_model(self) -> Model:
+        return max(self._runners(), key=lambda pair: pair[1])[0].model
+
     def _stroke_of_visible(self, photo: Image.Image) -> float | None:
         """A cut-out's default stroke, which goes by what is visible and not by an empty canvas around it."""
         if photo.mode != "RGBA" or self.options.stroke is not None:
@@ -177,14 +191,28 @@ class Stylizer:
         pixels = strokes.visible_pixels(photo.getchannel("A"))
         return stroke_scale(pixels, None, scaled=self.model.architecture.scale_strokes)
 
-    def _enlarge(self, painted: Image.Image, size: Size, output: Size, wraps: bool = False) -> Image.Image:
-        """Scales what the networks painted to the photo's `size` in their medium, and from there to `output`."""
-        if max(painted.size) >= max(size):
-            return painted if painted.size == output else postprocess.resized(painted, output)
-        from style.pipeline import enlarging
+    def _paint_finer(
+        self,
+        result: Image.Image,
+        photo: Image.Image,
+        found: list[Face],
+        first: Image.Image,
+        light: Light,
+        statistics: Statistics,
+    ) -> None:
+        """Paints the faces and the `detail` of `photo` again, onto `result`, to suit the networks' `first` picture."""
+        from style.pipeline import enlarging, finer
 
-        model = max(self._runners(), key=lambda pair: pair[1])[0].model
-        return enlarging.enlarge_for_print(painted, size, output, enlarging.finish_of(model, painted), wraps)
+        scale, finish = max(first.size) / max(photo.size), enlarging.finish_of(self._main_model(), first)
+        marked = finer.patches_of_mask(self.detail, photo.size, scale) if self.detail else []
+        for patch in marked + finer.patches_of_faces(found, photo.size, scale):
+            check_size(patch.working_size, f"with {named('detail')} or {named('faces')}, the picture")
+            part = self.reduce(photo.crop(patch.box), patch.working_size)
+            part = finer.bring_out_features(part) if patch.is_face else part
+            painted = finer.calm_strokes(self.stylize(part, light, patch.origin, statistics)[0], part, patch.calm)
+            corner, size = patch.place(photo.size, result.size)
+            painted = enlarging.enlarge_for_print(painted, patch.size, size, finish)
+            result.paste(painted, corner, patch.weight.resize(size, Image.Resampling.BILINEAR))
 
 
 def _same(a: object, b: object) -> bool:
