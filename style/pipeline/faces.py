@@ -27,8 +27,8 @@ def find(photo: Image.Image) -> list[Face]:
     """The faces of an upright RGB or RGBA photo, the widest first."""
     import cv2
 
-    log = cv2.utils.logging
-    log.setLogLevel(min(log.getLogLevel(), log.LOG_LEVEL_ERROR))  # OpenCV 5 warns of a setting that it made itself
+    if log := getattr(cv2.utils, "logging", None):  # OpenCV 5, which warns of a setting that it made itself
+        log.setLogLevel(min(log.getLogLevel(), log.LOG_LEVEL_ERROR))
     # A new one each time, as threads cannot share it.
     detector = cv2.FaceDetectorYN.create("onnx", weights(), np.empty(0, np.uint8), (320, 320), _LEAST_SCORE)
     found = []

@@ -99,8 +99,9 @@ class Stylizer:
         `size` is its true size, if it was decoded smaller: see `least_size`. A 360° photo `wraps` round, so that
         its left and right edges must join.
         """
-        if masks.is_folder(self.options.mask):
-            masks.read(self.options.mask)
+        for name in masks.OPTIONS:
+            if masks.is_folder(getattr(self.options, name)):
+                masks.read(getattr(self.options, name), name)
         size = size or photo.size
         output = self.output_size(size)
         if self.options.strength == 0:
