@@ -43,7 +43,7 @@ class Run:
     """A Python process, run to its end. Its resident memory is sampled from /proc, so only Linux reports it."""
 
     def __init__(self, *arguments: object, folder: Path | None = None) -> None:
-        start = time.perf_counter()
+        start, before = time.perf_counter(), os.times()
         self.megabytes: list[float] = []
         self.peak = 0.0
         command = [sys.executable, *map(str, arguments)]
@@ -53,6 +53,7 @@ class Run:
                 time.sleep(0.01)
             self.seconds = time.perf_counter() - start
             self.output = process.communicate()[0]
+        self.processor_seconds = sum(os.times()[2:4]) - sum(before[2:4])
         if process.returncode:
             raise SystemExit(f"{arguments} failed:\n{self.output}")
 

@@ -13,7 +13,7 @@ from style import engines
 from style.images.metrics import psnr
 from style.model import file as modelfile
 from style.options.model import DEFAULT_STYLE
-from style.pipeline import tiling
+from style.pipeline import own_statistics, tiling
 from style.pipeline.canvas import Canvas
 from style.system.threads import thread_pool, usable_cores
 from style.weights import catalog
@@ -41,8 +41,13 @@ def _agreement(name: str) -> None:
     rows, passes = [], []
 
     def counting(pixels: np.ndarray, *options: object) -> tuple:
-        passes.append(pixels[..., 0].size)
+        passes.append(math.prod(pixels.shape[:2]))
         return engine(pixels, *options)
+
+    def paint(run: engines.Engine, canvas: Canvas, limit: int) -> Image.Image:
+        if model.statistics:
+            return tiling.paint(run, canvas, model.statistics, limit)
+        return own_statistics.paint(run, canvas, limit)[0]
 
     for title, photo in photos.items():
         scale = math.sqrt(_AGREEMENT_PIXELS / (photo.width * photo.height))
@@ -50,7 +55,7 @@ def _agreement(name: str) -> None:
         canvas = Canvas(large, None, model.architecture.padding, model)
         passes.clear()
         with thread_pool(usable_cores()):
-            agreement = psnr(tiling.paint(counting, canvas)[0], tiling.paint(engine, canvas, limit=10**9)[0])
+            agreement = psnr(paint(counting, canvas, tiling.MAX_PASS_PIXELS), paint(engine, canvas, 10**9))
         rows.append((title, agreement, sum(passes) / math.prod(canvas.shape)))
     print_table(("sample photo at 6 megapixels", "tiled against one pass, dB", "times the pixels painted"), rows)
 

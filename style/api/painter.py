@@ -29,7 +29,6 @@ class Painter:
     ) -> None:
         self.model, self._options, self._device, self._engine = model, options, device, engine
         self._painting = painting  # for `save_style`
-        self._model = model
         self._stylizer = Stylizer(model, masks.for_photo(options, None), device, engine)
 
     @overload

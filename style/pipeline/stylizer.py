@@ -3,7 +3,6 @@
 import copy
 import functools
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
@@ -67,19 +66,13 @@ class Stylizer:
         other._set_options(options)
         return other
 
-    def for_photo(self, name: Path) -> "Stylizer":
-        """With a folder of masks, a stylizer with this photo's mask, or with none if it has none. Otherwise itself."""
-        if not masks.is_folder(self.options.mask):
-            return self
-        return self.with_options(replace(self.options, mask=masks.find(self.options.mask, name)))
-
     def _set_options(self, options: StyleOptions) -> None:
         if options.blend != self.options.blend:
             paths = [(catalog.find(name).resolve(), weight) for name, weight in options.blend]
             self._blend = [(self._blended(path, os.stat(path).st_mtime_ns), weight) for path, weight in paths]
         for name in masks.OPTIONS:
             given = getattr(options, name)
-            if given is None or masks.is_folder(given):
+            if given is None:
                 setattr(self, name, None)
             elif not (isinstance(given, Path | bytes) and _same(given, getattr(self.options, name))):
                 setattr(self, name, masks.read(given, name))
@@ -99,9 +92,6 @@ class Stylizer:
         `size` is its true size, if it was decoded smaller: see `least_size`. A 360° photo `wraps` round, so that
         its left and right edges must join.
         """
-        for name in masks.OPTIONS:
-            if masks.is_folder(getattr(self.options, name)):
-                masks.read(getattr(self.options, name), name)
         size = size or photo.size
         output = self.output_size(size)
         if self.options.strength == 0:

@@ -53,10 +53,6 @@ class TemporalStylizer:
         self._steady = steady and self._paints
         self.restore({})
 
-    def __getattr__(self, name: str) -> Any:
-        """All but painting is the stylizer's."""
-        return getattr(self._stylizer, name)
-
     def restore(self, state: Arrays) -> None:
         """Carries on exactly from a `state`, which is that after the last frame that came out."""
         from style.video.camera import Camera  # these import OpenCV, which a photo may not need
