@@ -7,6 +7,9 @@ so all that changes between runs must be among the inputs, or be kept in device 
 import contextlib
 import logging
 import math
+import os
+import threading
+import traceback
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +20,7 @@ from style.errors import reason
 from style.nn import blas
 from style.nn.arrays import Array
 from style.system import threads
+from style.system.memory import is_out_of_memory
 
 MOST_KEYS = 12  # that a stream remembers
 _ALIGNMENT = 256
@@ -24,14 +28,38 @@ _ALIGNMENT = 256
 Work = Callable[..., Sequence[Array]]  # from device arrays to device arrays
 
 _failures: list[str] = []
+_retired: list[tuple[int, Any]] = []  # pools that are no longer used but may hold memory, each with its device
+_retiring = threading.Lock()
 
 
-def capture_failure() -> str | None:
+def failure() -> str | None:
     """Why this process has given up CUDA graphs, if it has."""
     return _failures[0] if _failures else None
 
 
+def enabled() -> bool:
+    return not _failures and os.environ.get("CHAINER_STYLE_CUDA_GRAPHS") != "0"
+
+
+def free_idle_memory(device: int) -> None:
+    """Gives back what CuPy's own pool, and those that streams have retired, keep of a device's memory.
+
+    A pool never frees its blocks by being dropped, nor those that a traceback still holds, so this is called again.
+    """
+    import cupy
+
+    with _retiring, cupy.cuda.Device(device):
+        for entry in [entry for entry in _retired if entry[0] == device]:
+            entry[1].free_all_blocks()
+            if not entry[1].total_bytes():
+                _retired.remove(entry)
+        cupy.get_default_memory_pool().free_all_blocks()
+
+
 def _give_up(error: Exception) -> None:
+    """Turns graphs off for good, unless the error is only a lack of memory, which it raises again."""
+    if is_out_of_memory(error):
+        raise error
     cause = reason(error)[:160]
     _failures.append(cause)
     if _failures[0] is cause:  # of threads that fail together, one says so
@@ -44,13 +72,16 @@ class _Transfer:
     """Arrays laid end to end in pinned host memory, which the GPU copies without the host's help."""
 
     def __init__(self, arrays: Sequence[Array]) -> None:
-        import cupyx
+        import cupy
 
         self._layout, size = [], 0
         for array in arrays:
             self._layout.append((slice(size, size + array.nbytes), array.dtype, array.shape))
             size += array.nbytes + -array.nbytes % _ALIGNMENT
-        self._bytes = cupyx.empty_pinned(max(size, 1), np.uint8)
+        size = max(size, 1)
+        # Not from CuPy's pool, which rounds up to a power of two and keeps every block.
+        memory = cupy.cuda.PinnedMemoryPointer(cupy.cuda.PinnedMemory(size, cupy.cuda.runtime.hostAllocPortable), 0)
+        self._bytes = np.frombuffer(memory, np.uint8, size)
         self.arrays = self._split(self._bytes)
 
     def _split(self, memory: Array) -> list[Array]:
@@ -97,17 +128,26 @@ class Stream:
         self.replays = 0
         with cupy.cuda.Device(device):
             self._stream = cupy.cuda.Stream(non_blocking=True)  # so that other threads may work during a capture
-            if not _failures:
+            # Waiting on the stream itself would spin, and take a core from the photos that are being decoded.
+            self._done = cupy.cuda.Event(block=True, disable_timing=True)
+            if enabled():
                 try:
                     self._cublas = blas.Cublas(self._stream.ptr)
-                except MemoryError:
-                    raise
                 except Exception as error:  # a missing package or library, of many types
                     _give_up(error)
-            self.clear()
+        self._renew()
 
     def clear(self) -> None:
         """Drops the graphs, and frees their memory."""
+        import cupy
+
+        with _retiring, cupy.cuda.Device(self._device):
+            _retired.append((self._device, self._pool))
+            self._blocks.clear()
+            self._renew()
+        free_idle_memory(self._device)
+
+    def _renew(self) -> None:
         import cupy
 
         blocks: list[Any] = []
@@ -131,38 +171,53 @@ class Stream:
         its kernels; it is captured the second time, and replayed from then on.
         """
         key = key, *((array.shape, array.dtype) for array in inputs)
-        if blocks := len(self._blocks):
+        if self._blocks:
             with contextlib.suppress(MemoryError):  # what other shapes held is now free for a second try
-                results = self._run(key, work, inputs)
-                if len(self._blocks) > blocks and self.held_bytes > self._limit:
-                    self.clear()
-                return results
+                return self._run(key, work, inputs)
         return self._run(key, work, inputs)
 
     def _run(self, key: Hashable, work: Work, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-        with self._current():
-            task = self._tasks.pop(key, None) or _Task(work, _Transfer(inputs))
-            for target, source in zip(task.inputs.arrays, inputs, strict=True):
-                target[...] = source
-            try:
-                if task.outputs and not task.graph and not _failures:
-                    task.graph = self._capture(task)
-                if task.graph:
-                    task.graph.launch(self._stream)
-                    self.replays += 1
-                else:
-                    self._enqueue(task)
-            except MemoryError:
-                self._stream.synchronize()
-                self.clear()
+        blocks = len(self._blocks)
+        if _retired:
+            free_idle_memory(self._device)
+        try:
+            with self._current():
+                task = self._tasks.pop(key, None) or _Task(work, _Transfer(inputs))
+                for target, source in zip(task.inputs.arrays, inputs, strict=True):
+                    target[...] = source
+                try:
+                    if not self._replay(task):
+                        self._enqueue(task)
+                finally:
+                    self._done.record(self._stream)
+                    self._done.synchronize()
+        except Exception as error:
+            if not is_out_of_memory(error):
                 raise
-            finally:
-                self._stream.synchronize()
+            traceback.clear_frames(error.__traceback__)  # they hold the work's arrays
+            self.clear()
+            raise MemoryError(reason(error)) from None
         self._tasks[key] = task
         if len(self._tasks) > MOST_KEYS:
             del self._tasks[next(iter(self._tasks))]
         assert task.outputs
-        return [array.copy() for array in task.outputs.arrays]
+        results = [array.copy() for array in task.outputs.arrays]
+        if len(self._blocks) > blocks and self.held_bytes > self._limit:
+            self.clear()
+        return results
+
+    def _replay(self, task: _Task) -> bool:
+        """Launches the graph of a task that has run before, and says whether it did."""
+        if not task.outputs or not enabled():
+            return False
+        try:
+            task.graph = task.graph or self._capture(task)
+            task.graph.launch(self._stream)
+        except Exception as error:  # CuPy, the driver and cuBLAS each refuse with their own types
+            _give_up(error)
+            return False
+        self.replays += 1
+        return True
 
     @contextlib.contextmanager
     def _current(self) -> Iterator[None]:
@@ -184,21 +239,15 @@ class Stream:
             task.outputs.download(results, self._stream)
 
     def _capture(self, task: _Task) -> Any:
-        """Returns the task's graph, or None if it cannot be captured. Nothing runs meanwhile."""
+        """Returns the task's graph. Nothing runs meanwhile."""
+        self._stream.begin_capture()
         try:
-            self._stream.begin_capture()
-            try:
-                self._enqueue(task)
-            except BaseException:
-                with contextlib.suppress(Exception):  # the first error is the cause
-                    self._stream.end_capture()
-                raise
-            return self._stream.end_capture()
-        except MemoryError:
+            self._enqueue(task)
+        except BaseException:
+            with contextlib.suppress(Exception):  # the first error is the cause
+                self._stream.end_capture()
             raise
-        except Exception as error:  # CuPy, the driver and cuBLAS each refuse with their own types
-            _give_up(error)
-            return None
+        return self._stream.end_capture()
 
 
 def wait_for_default_stream() -> None:

@@ -153,6 +153,17 @@ SOURCES = {
         counted = count;
         """,
     ),
+    # Adds up runs of `count` chunks. CuPy's sum has too few blocks for so many chunks and so few channels.
+    "sum_chunks": (
+        "raw T sums, int32 count, int32 channels",
+        "T out",
+        """
+        const T* p = &sums[0] + i / channels * count * channels + i % channels;
+        T total = 0;
+        for (int j = 0; j < count; j++) total += p[j * channels];
+        out = total;
+        """,
+    ),
     # `sums` is (3, photos or 2, channels). See Region for `floor` and `shift`.
     "norm_moments": (
         "raw float64 sums, int32 size, bool masked, float32 floor, raw float32 shift, bool shifted,"
@@ -229,7 +240,11 @@ SOURCES = {
         """,
     ),
     "from_pixels": ("uint8 x, float32 offset, float32 scale", "T out", "out = ((float)x - offset) * scale;"),
-    "to_pixels": ("T x", "uint8 out", "out = (tanhf((float)x) + 1) * 127.5f;"),
+    "to_pixels": (
+        "T x, raw bool overflowed",
+        "uint8 out",
+        "out = (tanhf((float)x) + 1) * 127.5f; if (!(fabsf((float)x) < 1e30f)) ((bool*)&overflowed[0])[0] = true;",
+    ),
 }
 
 

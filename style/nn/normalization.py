@@ -11,6 +11,7 @@ from style.nn.node import Node
 from style.system import threads
 
 Moments = Array  # (2, photos, channels): the mean and the variance
+_CHUNKS_IN_A_RUN = 64
 
 
 def normalize(
@@ -140,6 +141,15 @@ def _sums(x: np.ndarray) -> np.ndarray:
     return np.ones(x.shape[1], x.dtype) @ x
 
 
+def _total(sums: Array) -> Array:
+    """Over the chunks of (kinds, photos, chunks, channels) on a GPU, in two stages if they are many."""
+    kinds, photos, chunks, channels = sums.shape
+    if chunks > _CHUNKS_IN_A_RUN:
+        runs = type(sums)((kinds, photos, chunks // _CHUNKS_IN_A_RUN, channels), sums.dtype)
+        sums = kernel("sum_chunks")(sums, _CHUNKS_IN_A_RUN, channels, runs)
+    return sums.sum(2)
+
+
 class _OnGpu(Node):
     """Normalises in two passes over the input. It sums without atomics, so that a seed repeats a run."""
 
@@ -167,6 +177,8 @@ class _OnGpu(Node):
 
         reading = *optional(self.bias), height * width, channels, ACTIVATIONS[self.before]
         self.chunks = max(1, min(height * width // 16, (1 << 17) // (photos * channels)))
+        if self.chunks > _CHUNKS_IN_A_RUN:
+            self.chunks -= self.chunks % _CHUNKS_IN_A_RUN
         found = xp.empty((4, photos, channels), np.float32)  # the measured moments, then the mean and scale to apply
         if self.measure:
             cells = xp.asarray(self.region.cells) if self.region else xp.empty((1, 1), bool)
@@ -174,7 +186,7 @@ class _OnGpu(Node):
             sums = xp.empty((3, 2 if cell else photos, self.chunks, channels), np.float64)
             kernel("norm_sums")(self.x, *reading, self.chunks, cells, cell, width, *sums)
             options = bool(cell), floor, *optional(self.shift), *optional(self.given), EPSILON
-            kernel("norm_moments")(sums.sum(2), photos * channels, *options, *found)
+            kernel("norm_moments")(_total(sums), photos * channels, *options, *found)
             self.moments = found[:2]
         else:
             self.moments = self.given
@@ -185,7 +197,7 @@ class _OnGpu(Node):
     def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array, ...]:
         sums = self.xp.empty((2, len(gy), self.chunks, gy.shape[3]), np.float32)
         kernel("norm_gradient_sums")(self.x, gy, *self.arguments, self.chunks, sums[0], sums[1])
-        sums = sums.sum(2)
+        sums = _total(sums)
         through_moments = sums if self.given is None else self.xp.zeros_like(sums)
         gx = kernel("norm_gradient")(self.x, gy, through_moments[0], through_moments[1], *self.arguments)
         sums = sums.sum(1)

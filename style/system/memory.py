@@ -3,12 +3,15 @@
 import ctypes
 import sys
 
+# Python's words for a thread's stack, and those of CUDA's runtime and driver.
+_SIGNS = "can't start new thread", "cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY"
+
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Whether `error` means that there was no memory for an object, a thread's stack or a library."""
+    """Whether `error` means that there was no memory for an object, a thread's stack, a library or a GPU's work."""
     return (
         isinstance(error, MemoryError)
-        or (isinstance(error, RuntimeError) and "can't start new thread" in str(error))
+        or (isinstance(error, RuntimeError) and any(sign in str(error) for sign in _SIGNS))
         or (isinstance(error, ImportError) and "failed to map segment" in str(error))
     )
 

@@ -4,7 +4,6 @@ Between the two the host learns whether float16 overflowed, and averages the gra
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 import chainer
 import chainer.functions as F
@@ -13,17 +12,15 @@ import numpy as np
 from style.nn.arrays import Array, joined
 from style.nn.blas import dot
 from style.nn.graph import Stream, wait_for_default_stream
+from style.training.chain import TrainChain
 from style.training.distributed import Cluster
 from style.training.flat_optimizer import FlatOptimizer, gather_parameters
-
-if TYPE_CHECKING:
-    from style.training.updater import TrainChain
 
 
 class _Replica:
     """Computes the gradient of one chain, on its device."""
 
-    def __init__(self, chain: "TrainChain", names: list[str], weights: Array | None, download: bool) -> None:
+    def __init__(self, chain: TrainChain, names: list[str], weights: Array | None, download: bool) -> None:
         """Gathers the parameters, unless they are `weights` already. With `download`, gradients go to the host."""
         by_name = dict(chain.namedparams())
         self._chain, self._download, self._parameters = chain, download, [by_name[name] for name in names]
@@ -68,7 +65,7 @@ class GpuStep:
     """Make it once any saved state is loaded. When a step returns, the devices are idle."""
 
     def __init__(
-        self, chains: list["TrainChain"], optimizer: chainer.Optimizer, average: dict[str, Array], cluster: Cluster
+        self, chains: list[TrainChain], optimizer: chainer.Optimizer, average: dict[str, Array], cluster: Cluster
     ) -> None:
         self._cluster, self._weights = cluster, None  # the weights that the other devices have yet to get
         with chainer.using_device(chains[0].device):

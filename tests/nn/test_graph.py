@@ -1,9 +1,11 @@
 """Streams, graphs and their matrix products, on a real or simulated GPU."""
 
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from simulator.probes import card
 
 from style.nn import graph
 from style.nn.blas import matmul
@@ -55,12 +57,23 @@ def test_a_shape_is_captured_when_it_comes_again_and_replays_see_new_input():
     assert (calls, stream.replays) == ([2, 3, 2, 4, 3], 5)
 
 
+def test_clearing_gives_the_memory_back_to_the_device():
+    stream = Stream(0)
+    with card() as device:
+        for _ in range(3):
+            stream.run("", squared, [numbers(100, 2)])
+            assert device.held() > 80_000
+            stream.clear()
+            assert (device.held(), device.pinned()) == (0, 0)
+
+
 def test_memory_and_graphs_are_bounded(monkeypatch):
     stream = Stream(0, memory_limit=20_000)
-    for rows in range(8, 48, 4):
-        for _ in range(2):
-            stream.run("", squared, [numbers(rows, 2)])
-            assert stream.held_bytes <= 20_000
+    with card() as device:
+        for rows in (60, *range(8, 64, 4)):
+            for _ in range(2):
+                stream.run("", squared, [numbers(rows, 2)])
+                assert device.held() <= 20_000
     monkeypatch.setattr(graph, "MOST_KEYS", 2)
     stream = Stream(0)
     for key in "abcabc":
@@ -68,28 +81,41 @@ def test_memory_and_graphs_are_bounded(monkeypatch):
     assert stream.replays == 0
 
 
-def test_running_out_of_memory_frees_other_shapes_and_leaves_no_graph_dangling(monkeypatch):
+def test_running_out_of_memory_frees_other_shapes_and_leaves_no_graph_dangling():
+    stream = Stream(0)
+    with card() as device:
+        device.leave_free(16_000)
+        for rows in (30, 30, 40, 30, 30) * 3:
+            x = numbers(rows, 2)
+            np.testing.assert_array_equal(stream.run("", squared, [x])[0], x @ x.T + 1)
+        with pytest.raises(MemoryError):
+            stream.run("", squared, [numbers(50, 2)])
+        assert device.held() == 0
+        np.testing.assert_array_equal(stream.run("", squared, [x])[0], x @ x.T + 1)
+    assert graph.failure() is None
+
+
+def test_cudas_own_lack_of_memory_is_a_memory_error():
     import cupy
 
-    stream, memory = Stream(0), cupy.cuda.Memory
+    def work(_):
+        raise cupy.cuda.runtime.CUDARuntimeError(2)  # cudaErrorMemoryAllocation, as from a launch
 
-    def scarce(size):
-        if stream.held_bytes + size > 16_000:
-            raise cupy.cuda.runtime.CUDARuntimeError(2)  # cudaErrorMemoryAllocation
-        return memory(size)
-
-    monkeypatch.setattr(cupy.cuda, "Memory", scarce)
-    for rows in (30, 30, 40, 30, 30):
-        x = numbers(rows, 2)
-        np.testing.assert_array_equal(stream.run("", squared, [x])[0], x @ x.T + 1)
     with pytest.raises(MemoryError):
-        stream.run("", squared, [numbers(100, 2)])
-    np.testing.assert_array_equal(stream.run("", squared, [x])[0], x @ x.T + 1)
-    assert graph.capture_failure() is None
+        Stream(0).run("", work, [numbers(2, 2)])
+    assert graph.failure() is None
 
 
-@pytest.mark.parametrize("cause", ["no nvmath", "CuPy refuses", "CUDA refuses"])
-def test_without_capture_work_goes_on_after_one_note(cause, monkeypatch, caplog):
+def test_a_variable_turns_graphs_off(monkeypatch, caplog):
+    monkeypatch.setenv("CHAINER_STYLE_CUDA_GRAPHS", "0")
+    stream, x = Stream(0), numbers(2, 3)
+    for _ in range(3):
+        np.testing.assert_array_equal(stream.run("", squared, [x])[0], x @ x.T + 1)
+    assert (stream.replays, caplog.messages) == (0, [])
+
+
+@pytest.mark.parametrize("cause", ["no nvmath", "CuPy refuses", "CUDA refuses", "a launch fails"])
+def test_without_graphs_work_goes_on_after_one_note(cause, monkeypatch, caplog):
     import cupy
 
     def work(x):
@@ -99,8 +125,13 @@ def test_without_capture_work_goes_on_after_one_note(cause, monkeypatch, caplog)
             cupy.cuda.get_current_stream().synchronize()
         return squared(x)
 
+    def failing_launch(_):
+        raise cupy.cuda.runtime.CUDARuntimeError(910)  # cudaErrorGraphExecUpdateFailure
+
     if cause == "no nvmath":
         monkeypatch.setitem(sys.modules, "nvmath.bindings", None)
+    elif cause == "a launch fails":
+        monkeypatch.setattr(Stream, "_capture", lambda *_: SimpleNamespace(launch=failing_launch))
     for stream in (Stream(0), Stream(0)):
         for seed in range(3):
             x = numbers(2, 3, seed=seed)

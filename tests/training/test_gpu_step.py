@@ -5,19 +5,20 @@ import gc
 import chainer
 import numpy as np
 import pytest
-from cuda_calls import cuda_calls
 from helpers import narrow_weights, scene
+from simulator.probes import cuda_calls
 
 from style.model import architecture
 from style.nn import graph
 from style.nn.network import Network, random_weights
 from style.nn.pooling import MaxPool
 from style.system import devices
+from style.training.chain import TrainChain
 from style.training.data import JITTER
 from style.training.distributed import Cluster
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import tuning
-from style.training.updater import StyleUpdater, TrainChain
+from style.training.updater import StyleUpdater
 from style.weights import pretrained
 
 pytestmark = pytest.mark.gpu
@@ -153,7 +154,7 @@ def test_two_devices_equal_one_with_the_doubled_batch_and_resume(cli, training, 
     for found in (two, resumed):
         for key in ("optimizer/network/c2/W/m", "student/objective/palette"):
             assert distance(found, one, f"updater/{key}") < 0.05
-    assert graph.capture_failure() is None
+    assert graph.failure() is None
 
 
 def test_training_and_its_preview_on_the_second_device(cli, training, monkeypatch):
