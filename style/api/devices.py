@@ -3,26 +3,30 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from style.errors import StyleError, named
-from style.options.device import devices
+from style.options import ModelOptions
 from style.progress import Progress, Reporter
 
 
 def check_devices(
     device: int | str | Sequence[int] | None = None,
     *,
+    engine: str | None = None,
     measure: bool = True,
     progress: Callable[[Progress], object] | None = None,
 ) -> dict[str, Any]:
-    """Checks the CPU and then the GPUs that `device` names, by default all of them, up to the first failure.
+    """Checks the CPU and then the GPUs that `device` and `engine` name, by default all. A failed check raises nothing.
 
-    Returns the record that `doctor --json` prints: "ok", "checks", "devices" (the "index" and "name" of each that
-    works; the CPU is -1) and "photos_per_minute", which is empty without `measure`. A failed check raises nothing.
+    Returns the record that `doctor --json` prints:
+
+    - "ok": whether every check passed.
+    - "checks": each with "check", "ok" and "detail". Its "fix" is a sentence and its "command" a line to run; either
+      may be empty. "kind" is as in StyleError.
+    - "devices": each that works, with the "index" and "engine" that choose it (the CPU is -1), its "name", its
+      "photos_per_minute" (None without `measure`) and whether it is the "fastest".
+    - "photos_per_minute": the same speeds, by device.
     """
-    try:
-        chosen = None if device is None else devices(device)
-    except ValueError as error:
-        raise StyleError(f"{named('device')} must be {error}, not {device!r}.", "device") from None
-    from style.doctor import Doctor  # slow to import, and painting does not need it
+    given: dict[str, Any] = {"device": -1 if device is None else device, "engine": engine}
+    options = ModelOptions(**given)
+    from style.doctor import examine  # slow to import, and painting does not need it
 
-    return Doctor(Reporter(progress)).examine(chosen, measure)
+    return examine(None if device is None else options.device, engine, measure, Reporter(progress))

@@ -1,81 +1,161 @@
-"""The ncnn engine's feature maps: bands of rows as ncnn wrote them, whose normalisation waits until they are read."""
+"""The CPU engine's feature maps, in ncnn's packed layout and in memory that is reused.
 
-import bisect
+That layout is float32 (channels / pack, height, width, pack), where a pack fills one SIMD register.
+"""
+
+import contextlib
 import functools
-import itertools
+import weakref
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
+import ncnn
 import numpy as np
 
-from style.system import threads
+from style.engines.ncnn_graph import Graph, Net, allocated
+
+# What a band needs is reused at once, so it stays in the cache. Destroying a pool before one of its arrays would
+# crash, so these last as long as the process.
+_POOLS = BANDS, _SCRATCH = ncnn.PoolAllocator(), ncnn.PoolAllocator()
+_ALIGNMENT = 16  # floats
 
 
-@dataclass(frozen=True)
-class Features:
-    """Stands for its bands times `scale` plus `shift`, with one of each for a channel, then a ReLU if `rectify`."""
+class Layout(NamedTuple):
+    """A feature map's size, and its place in a pass."""
 
-    bands: list[np.ndarray]  # (groups, rows, width, pack), from the top down
-    scale: np.ndarray | None = None
-    shift: np.ndarray | None = None
-    rectify: bool = False
-
-    @functools.cached_property
-    def tops(self) -> list[int]:
-        """Where each band begins, and last the height."""
-        return [0, *itertools.accumulate(band.shape[1] for band in self.bands)]
+    channels: int
+    height: int
+    width: int
+    border: int
+    repeat_edge: bool  # or the border is zero
+    last_reader: int  # the last stage that reads it; map n is written by stage n - 1
 
     @property
-    def shape(self) -> tuple[int, int, int, int]:
-        groups, _, width, pack = self.bands[0].shape
-        return groups, self.tops[-1], width, pack
-
-    def pieces(self, top: int, out: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The stored rows from `top` in each band that holds some, with the rows of `out` that they belong to."""
-        row, bottom = top, top + out.shape[1]
-        while row < bottom:
-            index = bisect.bisect(self.tops, row) - 1
-            start, stop = self.tops[index], min(bottom, self.tops[index + 1])
-            yield self.bands[index][:, row - start : stop - start], out[:, row - top : stop - top]
-            row = stop
-
-    def read_padded(self, top: int, pad: int, out: np.ndarray) -> None:
-        """Copies the stored rows from `top`, with `pad` columns at each side. Outside the map, its edge repeats."""
-        first, last = max(-top, 0), min(out.shape[1], self.tops[-1] - top)
-        inside = out[:, first:last]
-        for rows, target in self.pieces(top + first, inside):
-            target[:, :, pad:-pad], target[:, :, :pad], target[:, :, -pad:] = rows, rows[:, :, :1], rows[:, :, -1:]
-        if first:
-            out[:, :first] = inside[:, :1]
-        if last < out.shape[1]:
-            out[:, last:] = inside[:, -1:]
+    def floats(self) -> int:
+        count = self.channels * (self.height + 2 * self.border) * (self.width + 2 * self.border)
+        return count + -count % _ALIGNMENT
 
 
-def add(skip: Features, body: Features) -> Features:
-    """Their sum, in the body's memory."""
-    groups, _, width, pack = body.shape
+class Workspace:
+    """The memory that all engines reuse, since the system must clear fresh memory. It is freed with the last engine."""
 
-    def steps(x: Features, shift: np.ndarray | None) -> list[tuple[np.ufunc, np.ndarray]]:
-        """Each operand is repeated along a row, which lets NumPy vectorise."""
-        floor = np.zeros(groups * pack, np.float32) if x.rectify else None
-        return [
-            (operation, operand.reshape(groups, 1, 1, pack).repeat(width, 2))
-            for operation, operand in ((np.multiply, x.scale), (np.add, shift), (np.maximum, floor))
-            if operand is not None
-        ]
+    _shared: ClassVar["weakref.WeakValueDictionary[None, Workspace]"] = weakref.WeakValueDictionary()
 
-    # A shift with no ReLU after it can wait until the sum is read, which saves a pass.
-    body_steps, skip_steps = (steps(x, x.shift if x.rectify else None) for x in (body, skip))
-    waiting = [x.shift for x in (body, skip) if x.shift is not None and not x.rectify]
+    def __init__(self) -> None:
+        self._pools = _POOLS
+        self._idle: list[ncnn.Mat] = []
 
-    def add_band(index: int) -> None:
-        band = body.bands[index]
-        for operation, operand in body_steps:
-            operation(band, operand, out=band)
-        for rows, total in skip.pieces(body.tops[index], band):
-            for operation, operand in skip_steps:
-                rows = operation(rows, operand)
-            total += rows
+    @classmethod
+    def shared(cls) -> "Workspace":
+        return cls._shared.get(None) or cls._shared.setdefault(None, cls())
 
-    threads.parallel_map(add_band, range(len(body.bands)))
-    return Features(body.bands, shift=np.sum(waiting, 0) if waiting else None)
+    @contextlib.contextmanager
+    def maps(self, layouts: list[Layout]) -> Iterator[list["FeatureMap"]]:
+        """Lends the maps of one pass. Those that are not needed at the same time share memory."""
+        offsets = _offsets(layouts)
+        size = max(offset + layout.floats for offset, layout in zip(offsets, layouts, strict=True))
+        block = ncnn.Mat()
+        with contextlib.suppress(IndexError):
+            block = self._idle.pop()
+        try:
+            if block.w < size:
+                block.create(size)
+            allocated(block)
+            yield [FeatureMap(block, offset, layout) for offset, layout in zip(offsets, layouts, strict=True)]
+        except MemoryError:
+            self.clear()
+            raise
+        self._idle.append(block)
+
+    def clear(self) -> None:
+        """Frees what is not in use."""
+        self._idle.clear()
+        for pool in self._pools:
+            pool.clear()
+
+    __del__ = clear
+
+
+def _offsets(layouts: list[Layout]) -> list[int]:
+    """Places each map, the largest first, in the first gap among those that are needed together with it."""
+    placed: dict[int, int] = {}
+    for index in sorted(range(len(layouts)), key=lambda index: -layouts[index].floats):
+        offset, layout = 0, layouts[index]
+        for other, start in sorted(placed.items(), key=lambda item: item[1]):
+            together = other - 1 <= layout.last_reader and index - 1 <= layouts[other].last_reader
+            if together and start < offset + layout.floats:
+                offset = max(offset, start + layouts[other].floats)
+        placed[index] = offset
+    return [placed[index] for index in range(len(layouts))]
+
+
+def load_for_bands(graph: Graph, bfloat16: bool = False) -> Net:
+    """Loads a graph to run on one thread, since it is the bands that go to threads."""
+    return graph.load(
+        num_threads=1,
+        blob_allocator=BANDS,
+        workspace_allocator=_SCRATCH,
+        use_bf16_storage=bfloat16,
+        use_winograd63_convolution=False,
+    )
+
+
+@functools.cache
+def _widest_pack() -> int:
+    graph = Graph()
+    result = graph.activate(graph.input("x"), "relu")
+    return int(load_for_bands(graph).start({"x": ncnn.Mat(1, 1, 16)}).packed(result).elempack)
+
+
+def _view(mat: ncnn.Mat) -> np.ndarray:
+    """A packed Mat's memory. ncnn exports only unpacked Mats, so a second handle is relabelled as one."""
+    pack, flat = mat.elempack, ncnn.Mat(mat)
+    flat.w, flat.cstep, flat.elemsize, flat.elempack = mat.w * pack, mat.cstep * pack, 4, 1
+    return np.asarray(flat).reshape(mat.c, mat.h, mat.w, pack)
+
+
+class FeatureMap:
+    """One layer's input, inside the border that the layer reads. Threads may write different rows at once."""
+
+    def __init__(self, block: ncnn.Mat, offset: int, layout: Layout) -> None:
+        channels, self.height, self.width, border, self._repeat_edge, _ = layout
+        self._block, self._offset, self._border = block, offset, border
+        self._pack = next(pack for pack in (16, 8, 4, 1) if pack <= _widest_pack() and channels % pack == 0)
+        self._shape = channels // self._pack, self.height + 2 * border, self.width + 2 * border
+        self._padded = _view(self.band(slice(0, self.height)))
+        self.values = self._padded[:, border:-border, border:-border]
+
+    def band(self, rows: slice) -> ncnn.Mat:
+        """These rows with the border's width all round, in the map's own memory. No layer may work on it in place."""
+        (groups, height, width), pack = self._shape, self._pack
+        band = self._block.range(self._offset + rows.start * width * pack, 1)
+        band.dims, band.c, band.h, band.w = 3, groups, rows.stop - rows.start + 2 * self._border, width
+        band.cstep, band.elemsize, band.elempack = height * width, 4 * pack, pack
+        return band
+
+    def unpadded(self, rows: slice) -> ncnn.Mat:
+        """A copy of these rows."""
+        groups, height, width, pack = self.values[:, rows].shape
+        band = allocated(ncnn.Mat(width, height, groups, elemsize=4 * pack, elempack=pack, allocator=BANDS))
+        _view(band)[...] = self.values[:, rows]
+        return band
+
+    def write(self, rows: slice, band: ncnn.Mat, net: Net, skips: list["FeatureMap"]) -> ncnn.Mat:
+        """Stores a result of `net`, plus the same rows of `skips`. Returns that result in float32."""
+        if band.elembits() == 16:
+            band = allocated(ncnn.cast_bfloat16_to_float32(band, net.options))
+        if band.elempack != self._pack:
+            band = allocated(ncnn.convert_packing(band, self._pack, net.options))
+        values, target = _view(band), self.values[:, rows]
+        for skip in skips:
+            values = np.add(values, skip.values[:, rows], out=target)
+        if not skips:
+            target[...] = values
+        return band
+
+    def fill_border(self) -> None:
+        """Call it once all rows are written."""
+        padded, border = self._padded, self._border
+        for lines in (padded.swapaxes(1, 2), padded):
+            lines[:, :border] = lines[:, border, None] if self._repeat_edge else 0
+            lines[:, -border:] = lines[:, -border - 1, None] if self._repeat_edge else 0

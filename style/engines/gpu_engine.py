@@ -48,6 +48,18 @@ def borrowed_stream(device: int) -> Iterator[Stream]:
         streams.put(stream)
 
 
+def _clear_idle_streams(device: int) -> None:
+    idle, taken = _idle_streams(device), []
+    try:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                taken.append(idle.get_nowait())
+                taken[-1].clear()
+    finally:
+        for stream in reversed(taken):
+            idle.put(stream)
+
+
 @dataclass(frozen=True)
 class _Pass:
     """One kind of pass through a network: all that its graph fixes, apart from the shapes of its inputs."""
@@ -59,7 +71,7 @@ class _Pass:
     biased: tuple[str, ...]  # the norms that have a bias in the region
 
     def __call__(self, *arrays: Array) -> list[Array]:
-        """From the inputs, in the order of the fields, to the pixels and then each norm's mean and variance."""
+        """From the inputs, in the order of the fields, to the pixels, whether any overflowed, and what was measured."""
         inputs, network, dtype = iter(arrays), self.network.chain, self.network.dtype
         if self.keep:
             x = network.from_window(*(next(inputs) for _ in range(4)), self.network.pattern, dtype)
@@ -72,14 +84,20 @@ class _Pass:
         with chainer.no_backprop_mode():
             y, measured = network(x, given, region)
         kept = y.array[0][tuple(slice(span.start, span.stop) for span in self.keep or ())]
-        return [kernel("to_pixels")(kept), *(moments[:, 0] for moments in measured.values())]
+        overflowed = network.xp.zeros(1, bool)
+        painted = kernel("to_pixels")(kept, overflowed)
+        return [painted, overflowed, *(measured[name][:, 0] for name in self.network.measured_norms)]
 
 
 class _DeviceNetwork:
     """A model's weights and pattern on one GPU, ready to paint in `dtype`."""
 
     def __init__(self, model: Model, device: Device, dtype: type) -> None:
-        self.dtype, self.chain = dtype, Network(model.architecture, model.weights).to_device(device.chainer_name)
+        self.dtype, self.measured_norms = (
+            dtype,
+            [] if model.statistics else [norm.name for norm in model.architecture.norms],
+        )
+        self.chain = Network(model.architecture, model.weights, model.statistics).to_device(device.chainer_name)
         with chainer.using_device(self.chain.device):
             self.chain.freeze(dtype)
             pattern = np.zeros((1, 1, 1, 1), np.uint8) if model.pattern is None else model.pattern
@@ -91,20 +109,21 @@ class GpuEngine:
     def __init__(self, model: Model, device: Device) -> None:
         self.description = f"{device} ({device_name(device.index)}), Chainer engine"
         self._model, self._device = model, device
-        self._norms = [norm.name for norm in model.architecture.norms]
         self._network = _DeviceNetwork(model, device, np.float16)
 
     def __call__(
         self, pixels: np.ndarray | Window, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
         network = self._network
-        painted, *measured = self._run(network, pixels, statistics or {}, region)
-        if network.dtype is np.float16 and not np.isfinite(np.concatenate(measured, 1)).all():
+        if not network.measured_norms:
+            statistics = region = None
+        painted, overflowed, *measured = self._run(network, pixels, statistics or {}, region)
+        if network.dtype is np.float16 and (overflowed or not all(np.isfinite(each).all() for each in measured)):
             with _lock:  # this model's features pass float16's 65504
                 if self._network is network:
                     self._network = _DeviceNetwork(self._model, self._device, np.float32)
             return self(pixels, statistics, region)
-        return painted, dict(zip(self._norms, measured, strict=True))
+        return painted, dict(zip(network.measured_norms, measured, strict=True))
 
     def _run(
         self, network: _DeviceNetwork, pixels: np.ndarray | Window, statistics: Statistics, region: Region | None
@@ -122,4 +141,7 @@ class GpuEngine:
         floor, biased = (region.floor, tuple(region.bias)) if region else (None, ())
         work = _Pass(network, keep, tuple(statistics), floor, biased)
         with borrowed_stream(self._device.index) as stream:
+            with contextlib.suppress(MemoryError):
+                return stream.run(work, work, inputs)
+            _clear_idle_streams(self._device.index)
             return stream.run(work, work, inputs)

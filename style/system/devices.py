@@ -1,9 +1,8 @@
-"""Checks, step by step, that a GPU can work. Each failure names its fix."""
+"""Checks, step by step, that a CUDA device can work. Each failure names its fix."""
 
 import contextlib
 import ctypes
 import functools
-import importlib.metadata
 import importlib.util
 import os
 import sys
@@ -12,57 +11,103 @@ from collections.abc import Callable, Iterator
 
 from style.errors import StyleError, named, reason
 from style.system.extras import install_line
+from style.system.memory import is_out_of_memory
 
-_DRIVER_PAGE = "https://www.nvidia.com/drivers"
+DRIVER_FIX = "Install the newest driver from https://www.nvidia.com/drivers."
+_CUPYS = "cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x"
+# CUDA 12's wheels have other names, so these stay beside them, and CuPy loads these first.
+_CUDA_13_WHEELS = "nvidia-cuda-nvrtc", "nvidia-cublas", "nvidia-cuda-runtime"
+_OLDEST_FOR_CUDA_13 = 7, 5  # compute capability: the GTX 16 series
+_CAPABILITY_ATTRIBUTES = 75, 76  # major and minor
+
+
+class NeedsInstall(StyleError):
+    """A fault that is mended by following `advice`, if there is any, and then running `command`."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        self.advice, self.command = advice, cuda_install_line()
+        super().__init__(cause, fix=f"{advice} Run: {self.command}".strip(), kind="gpu_install")
+
+
+def _driver() -> ctypes.CDLL | None:
+    with contextlib.suppress(OSError):
+        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    return None
 
 
 def driver_version() -> int:
     """The newest CUDA that the driver supports, as 1000 · major + 10 · minor; 0 without a driver."""
     version = ctypes.c_int(0)
-    with contextlib.suppress(OSError):
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuDriverGetVersion(
-            ctypes.byref(version)
-        )
+    if driver := _driver():
+        driver.cuDriverGetVersion(ctypes.byref(version))
     return version.value
 
 
-def installed_cupys() -> dict[str, str]:
-    """Distribution name: version."""
+def capabilities() -> list[tuple[int, int]]:
+    """Each card's compute capability, which the driver tells without CuPy."""
+    driver, count, found = _driver(), ctypes.c_int(0), []
+    if not driver or driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
+        return []
+    for index in range(count.value):
+        card, major, minor = ctypes.c_int(0), ctypes.c_int(0), ctypes.c_int(0)
+        driver.cuDeviceGet(ctypes.byref(card), index)
+        for value, attribute in zip((major, minor), _CAPABILITY_ATTRIBUTES, strict=True):
+            driver.cuDeviceGetAttribute(ctypes.byref(value), attribute, card)
+        found.append((major.value, minor.value))
+    return found
+
+
+def has_cupy() -> bool:
+    return importlib.util.find_spec("cupy") is not None
+
+
+def installed(names: tuple[str, ...]) -> dict[str, str]:
+    """The version of each of these distributions that is installed."""
+    import importlib.metadata  # slow to import
+
     found = {}
-    for name in ("cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x"):
+    for name in names:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[name] = importlib.metadata.version(name)
     return found
 
 
+def _needs_cuda_12() -> bool:
+    """Drivers that report CUDA 13 still serve cards that its compiler has dropped."""
+    return 0 < driver_version() < 13000 or any(each < _OLDEST_FOR_CUDA_13 for each in capabilities())
+
+
 def cuda_install_line() -> str:
-    return install_line("cuda12" if 0 < driver_version() < 13000 else "cuda13")
+    return install_line("cuda12" if _needs_cuda_12() else "cuda13")
 
 
-def _reinstall() -> str:
-    return f"Uninstall {' and '.join(installed_cupys())}, then run: {cuda_install_line()}"
+def _reinstall(cause: str) -> NeedsInstall:
+    unfit = installed(_CUPYS + (_CUDA_13_WHEELS if _needs_cuda_12() else ()))
+    return NeedsInstall(cause, f"First uninstall {' '.join(unfit)}." if unfit else "")
 
 
-def _use_cpu() -> str:
-    return f"{named('device')} to use the CPU."
+def _no_gpu(cause: str, advice: str) -> StyleError:
+    return StyleError(cause, fix=f"{advice} To use the CPU, leave out {named('device')}.", kind="no_gpu")
 
 
 def check_packages() -> str:
     if sys.platform == "darwin":
-        raise StyleError(f"macOS has no CUDA. Leave out {_use_cpu()}")
+        raise _no_gpu("macOS has no CUDA.", "Its GPU can paint, through Vulkan, but not train.")
     missing = [name for name in ("chainer", "cupy") if importlib.util.find_spec(name) is None]
+    if missing and not driver_version():
+        raise _no_gpu("CUDA needs an NVIDIA card, and no NVIDIA driver was found.", f"With such a card: {DRIVER_FIX}")
     if missing:
-        raise StyleError(f"the GPU needs {' and '.join(missing)}, not installed here. Run: {cuda_install_line()}")
+        raise NeedsInstall(f"CUDA needs {' and '.join(missing)}, not installed here.")
     return "Chainer and CuPy are installed"
 
 
 def check_cupy() -> str:
-    found = installed_cupys()
+    found = installed(_CUPYS)
     if len(found) > 1:
-        raise StyleError(f"several CuPy packages are installed, and they overwrite each other. {_reinstall()}")
+        raise _reinstall("several CuPy packages are installed, and they overwrite each other.")
     for name, version in found.items():
         if int(version.split(".")[0]) < 14:
-            raise StyleError(f"{name} {version} is too old: CuPy 14 is needed. {_reinstall()}")
+            raise _reinstall(f"{name} {version} is too old: CuPy 14 is needed.")
     os.environ.setdefault("CUPY_TF32", "1")  # tensor cores for float32 products; CuPy reads it once
     with _failing_as("CuPy does not import", _reinstall), warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -78,23 +123,39 @@ def check_driver() -> str:
         device_count()
     except StyleError as error:
         if not version:
-            cause = f"no NVIDIA driver was found. Install one from {_DRIVER_PAGE}, or leave out {_use_cpu()}"
-        elif version < 12000:
-            cause = f"the NVIDIA driver supports only {name}, and CUDA 12 is needed. Update it at {_DRIVER_PAGE}."
-        elif version < 13000 and "cupy-cuda13x" in installed_cupys():
-            cause = f"cupy-cuda13x needs a CUDA 13 driver, and this one is older. {_reinstall()}"
-        else:
-            raise
-        raise StyleError(cause) from error
+            advice = f"{DRIVER_FIX} Any other card paints with {named('engine')} vulkan."
+            raise _no_gpu("no NVIDIA driver was found.", advice) from error
+        if version < 12000:
+            cause = f"the NVIDIA driver supports only {name}, and CUDA 12 is needed."
+            raise StyleError(cause, fix=DRIVER_FIX, kind="gpu_driver") from error
+        if version < 13000 and "cupy-cuda13x" in installed(_CUPYS):
+            raise _reinstall("cupy-cuda13x needs a CUDA 13 driver, and this one is older.") from error
+        raise
     return f"supports {name}" if version else "works"
+
+
+def check_compiler() -> str:
+    """CuPy takes whichever NVRTC it finds first, which may be left from another version of CUDA."""
+    import cupy
+
+    with _failing_as("CUDA's compiler does not load", _reinstall):
+        (major, minor), wanted = cupy.cuda.nvrtc.getVersion(), cupy.cuda.driver.get_build_version() // 1000
+    if major != wanted:
+        unfit = " ".join(installed(_CUPYS + _CUDA_13_WHEELS))
+        raise NeedsInstall(
+            f"CuPy is for CUDA {wanted}, but loads CUDA {major}'s compiler.", f"First uninstall {unfit}."
+        )
+    return f"NVRTC {major}.{minor}"
 
 
 def device_count() -> int:
     import cupy
 
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    fix = "Check that `nvidia-smi` lists the card" if visible is None else f"Check CUDA_VISIBLE_DEVICES={visible!r}"
-    with _failing_as("CUDA finds no GPU", lambda: f"{fix}, or leave out {_use_cpu()}"):
+    advice = (
+        "Check that `nvidia-smi` lists the card." if visible is None else f"Check CUDA_VISIBLE_DEVICES={visible!r}."
+    )
+    with _failing_as("CUDA finds no GPU", lambda cause: _no_gpu(cause, advice)):
         if not (count := cupy.cuda.runtime.getDeviceCount()):
             raise RuntimeError("0 devices")
     return int(count)
@@ -114,20 +175,15 @@ def check_index(index: int) -> str:
     if index >= count:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         among = "" if visible is None else f" among CUDA_VISIBLE_DEVICES={visible}"
-        choices = f"{named('device')} 0" + f" to {count - 1}" * (count > 1)
-        raise StyleError(f"there is no GPU {index}: CUDA sees {count}{among}. Use {choices}.", "device")
+        fix = f"Use {named('device')} 0{f' to {count - 1}' if count > 1 else ''}."
+        raise StyleError(f"there is no GPU {index}: CUDA sees {count}{among}.", "device", fix=fix, kind="gpu_index")
     return device_name(index)
 
 
 def check_kernel(index: int) -> str:
     import cupy
 
-    def fix() -> str:
-        if int(cupy.cuda.Device(index).compute_capability) < 75 and "cupy-cuda13x" in installed_cupys():
-            return f"CUDA 13 dropped this card. Uninstall cupy-cuda13x, then run: {install_line('cuda12')}"
-        return f"CuPy's compiler wheels are missing or do not fit. Run: {cuda_install_line()}"
-
-    with _failing_as(f"GPU {index} cannot compile and run a kernel", fix), cupy.cuda.Device(index):
+    with _failing_as(f"GPU {index} cannot compile and run a kernel", _reinstall), cupy.cuda.Device(index):
         if (cupy.arange(4, dtype="f") * 2).get().tolist() != [0, 2, 4, 6]:
             raise RuntimeError("wrong result")
     return "compiles and runs"
@@ -136,7 +192,7 @@ def check_kernel(index: int) -> str:
 def check_product(index: int) -> str:
     import cupy
 
-    with _failing_as(f"cuBLAS fails on GPU {index}", lambda: f"Run: {cuda_install_line()}"), cupy.cuda.Device(index):
+    with _failing_as(f"cuBLAS fails on GPU {index}", _reinstall), cupy.cuda.Device(index):
         ones = cupy.ones((8, 8), "f")
         if (ones.dot(ones).get() != 8).any():
             raise RuntimeError("wrong result")
@@ -149,7 +205,7 @@ DEVICE_CHECKS = {"device": check_index, "kernel": check_kernel, "matrix product"
 
 @functools.cache
 def check_device(index: int) -> None:
-    """Runs the quick checks that come before any work on a GPU."""
+    """Runs the quick checks that come before any work on a CUDA device."""
     for check in MACHINE_CHECKS.values():
         check()
     for device_check in DEVICE_CHECKS.values():
@@ -157,11 +213,13 @@ def check_device(index: int) -> None:
 
 
 @contextlib.contextmanager
-def _failing_as(cause: str, fix: Callable[[], str]) -> Iterator[None]:
+def _failing_as(failure: str, refusal: Callable[[str], StyleError]) -> Iterator[None]:
+    """Turns any error into the one that `refusal` makes from its cause."""
     try:
         yield
     except Exception as error:  # CuPy fails with many types, ImportError among them
-        detail = reason(error)[:160]
-        full = isinstance(error, MemoryError) or "MemoryAllocation" in detail or "OUT_OF_MEMORY" in detail
-        advice = "Its memory is full: close the programs that `nvidia-smi` lists." if full else fix()
-        raise StyleError(f"{cause} ({detail}). {advice}") from error
+        cause = f"{failure} ({reason(error)[:160]})."
+        if is_out_of_memory(error):
+            fix = "Its memory is full: close the programs that `nvidia-smi` lists."
+            raise StyleError(cause, fix=fix, kind="gpu_memory") from error
+        raise refusal(cause) from error

@@ -1,16 +1,20 @@
+from dataclasses import replace
+
+import ncnn
 import numpy as np
 import pytest
 from helpers import largest_difference, load, random_model, sample
 from stock_network import StockNetwork
 
 from style import engines
-from style.engines import ncnn_band, ncnn_engine
+from style.engines import feature_maps, ncnn_engine
 from style.engines.window import Window
 from style.images.metrics import psnr
 from style.model import architecture
 from style.model import file as modelfile
 from style.model.patterns import with_noise
 from style.model.statistics import Region
+from style.nn.network import random_weights
 from style.system.threads import thread_pool
 from style.weights import catalog
 
@@ -26,7 +30,6 @@ def pixels_for(model, rows, columns, seed=0):
     return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
 
 
-@pytest.mark.parametrize("engine", engines.NAMES)
 @pytest.mark.parametrize("generation", [name for name in architecture.NAMES if name not in architecture.BRUSHES])
 def test_upstream_networks_match_stock_links(engine, generation):
     model = random_model(generation)
@@ -39,22 +42,60 @@ def test_upstream_networks_match_stock_links(engine, generation):
 
 
 @pytest.mark.parametrize("name", architecture.NAMES)
-@pytest.mark.parametrize("seed", range(3))
-def test_ncnn_engine_matches_chainer(name, seed, monkeypatch):
+@pytest.mark.parametrize(
+    ("engine", "seed"), [("ncnn", 0), ("ncnn", 1), ("ncnn", 2), ("vulkan", 0)], indirect=["engine"]
+)
+def test_each_photos_own_statistics_match_chainer(engine, name, seed, monkeypatch):
     random, model = np.random.default_rng(seed), random_model(name, seed)
     monkeypatch.setattr(ncnn_engine, "BAND_ELEMENTS", int(10 ** random.uniform(3, 6)))
     rows, columns = random.integers(4, 30), random.integers(4, 9)
     pixels, counted = pixels_for(model, rows, columns, seed), random.random((rows, columns)) < 0.7
-    reference, ncnn = engines.create(model, "chainer"), engines.create(model, "ncnn")
+    reference, other_engine = engines.create(model, "chainer"), engines.create(model, engine)
     other = reference(pixels_for(model, 8, 8, 99))[1]
     bias = {key: random.uniform(-0.02, 0.1, each.shape).astype("f") for key, each in other.items()}
     for options in ((None, None), (other, None), (None, Region(counted)), (None, Region(counted, 0.9, bias))):
         with thread_pool(1 + seed):
-            (expected, expected_statistics), (found, statistics) = reference(pixels, *options), ncnn(pixels, *options)
+            (expected, expected_statistics), (found, statistics) = (
+                reference(pixels, *options),
+                other_engine(pixels, *options),
+            )
         assert largest_difference(found, expected) <= 1
         assert statistics.keys() == expected_statistics.keys()
         for key, moments in statistics.items():
             np.testing.assert_allclose(moments, expected_statistics[key], rtol=2e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", architecture.NAMES)
+def test_stored_statistics_paint_as_given_ones_and_nothing_is_measured(engine, name):
+    plain = random_model(name)
+    reference, pixels = engines.create(plain, "chainer"), pixels_for(plain, 5, 7)
+    stored = reference(pixels_for(plain, 8, 8, 99))[1]
+    with thread_pool(2):
+        painted, measured = engines.create(replace(plain, statistics=stored), engine)(pixels)
+    assert measured == {}
+    in_float16 = engine == "vulkan" and plain.architecture.low_precision
+    assert largest_difference(painted, reference(pixels, stored)[0]) <= (3 if in_float16 else 1)
+
+
+@pytest.mark.parametrize("width", [1, 2, 5, 12, 20])
+@pytest.mark.parametrize("stored", [False, True])
+def test_networks_of_any_width_paint(width, stored):
+    described = architecture.build("brush", {"width": width, "coarse_blocks": 1 + width % 2, "fine_blocks": 1})
+    model = modelfile.Model(described, random_weights(described, 0))
+    pixels = pixels_for(model, 4, 5)
+    expected, statistics = engines.create(model, "chainer")(pixels)
+    painted = engines.create(replace(model, statistics=statistics if stored else None))(pixels)[0]
+    assert largest_difference(painted, expected) <= 1
+
+
+def test_a_picture_that_does_not_fit_is_a_memory_error_and_the_next_one_paints(monkeypatch):
+    model = random_model("brush")
+    run, pixels = engines.create(model), pixels_for(model, 2, 2)
+    expected = run(pixels)[0]
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(ncnn.Extractor, "extract", lambda *_: -100)
+        run(pixels)
+    assert largest_difference(run(pixels)[0], expected) == 0
 
 
 @pytest.mark.parametrize("name", catalog.NAMES)
@@ -80,11 +121,10 @@ def test_narrower_simd_layouts_give_the_same_picture(pack, monkeypatch):
     model = random_model("brush")
     pixels = pixels_for(model, 5, 6)
     expected = engines.create(model)(pixels)[0]
-    monkeypatch.setattr(ncnn_band, "_widest_pack", lambda: pack)
+    monkeypatch.setattr(feature_maps, "_widest_pack", lambda: pack)
     assert largest_difference(engines.create(model)(pixels)[0], expected) <= 1
 
 
-@pytest.mark.parametrize("engine", engines.NAMES)
 def test_a_window_stands_for_its_pixels(engine):
     model, random = random_model("brush-quilt"), np.random.default_rng(0)
     photo, rows, columns = random.integers(0, 256, (9, 14, 3), np.uint8), random.integers(0, 9, 16), np.arange(24) % 14
@@ -100,7 +140,6 @@ def test_flat_input_gives_no_checkerboard_or_border():
     assert np.ptp(painted.reshape(-1, 3), axis=0).max() <= 1
 
 
-@pytest.mark.parametrize("engine", engines.NAMES)
 @pytest.mark.parametrize(
     ("picture", "flags"),
     [
@@ -117,7 +156,6 @@ def test_upstreams_own_pictures(cli, reference, engine, picture, flags):
     assert psnr(load("o.png"), load(folder / f"expected-{picture}.png")) >= 45
 
 
-@pytest.mark.parametrize("engine", engines.NAMES)
 def test_channels_silent_in_the_counted_part_do_not_blow_up(engine):
     model = random_model("upstream-early")
     pixels, counted = pixels_for(model, 24, 24), np.zeros((24, 24), bool)

@@ -1,5 +1,6 @@
 """Runs on a real GPU, or on a simulated one, so tensors stay tiny. Tests that need more skip with a reason."""
 
+import contextlib
 import gc
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -10,11 +11,12 @@ from types import SimpleNamespace
 import chainer
 import numpy as np
 import pytest
-from cuda_calls import cuda_calls
 from helpers import largest_difference, load, random_model, sample, scene
+from simulator.probes import card, cuda_calls
 
 from style import doctor, engines
 from style.api.devices import check_devices
+from style.engines import gpu_engine
 from style.engines.gpu_engine import borrowed_stream
 from style.engines.window import Window
 from style.images.metrics import psnr
@@ -24,6 +26,7 @@ from style.model.statistics import Region
 from style.model.steering import TURNS
 from style.nn import filters, graph, kernels, windows
 from style.nn.network import random_weights
+from style.nn.normalization import normalize
 from style.options import Device, StyleOptions
 from style.pipeline.stylizer import Stylizer
 from style.system import devices
@@ -48,6 +51,11 @@ def real_gpu(cupy):
 def two_gpus():
     if devices.device_count() < 2:
         pytest.skip("needs two GPUs")
+
+
+def with_statistics(model):
+    pixels = np.random.default_rng(1).integers(0, 256, (32, 32, model.architecture.channels), np.uint8)
+    return replace(model, statistics=engines.create(replace(model, statistics=None))(pixels)[1])
 
 
 def narrow_model(name):
@@ -104,6 +112,24 @@ def test_replays_equal_the_plain_run(name, index, request):
     assert stream.replays == before + 3
 
 
+def test_stored_statistics_match_the_cpu_in_replays_too():
+    model = with_statistics(narrow_model("brush-quilt"))
+    reference, engine = engines.create(model, "chainer"), engines.create(model, device=Device(0))
+    with borrowed_stream(0) as stream:
+        before = stream.replays
+    for pixels in np.random.default_rng(0).integers(0, 256, (3, 16, 24, 7), np.uint8):
+        painted, measured = engine(pixels)
+        assert psnr(painted, reference(pixels)[0]) > 45
+        assert measured == {}
+    assert stream.replays == before + 2
+
+
+def test_many_chunks_are_summed_in_two_stages(cupy):
+    x = np.random.default_rng(0).normal(3, 2, (2, 48, 48, 3)).astype("f")
+    moments = normalize(chainer.Variable(cupy.asarray(x)), cupy.ones(3, "f"), cupy.zeros(3, "f"))[1].get()
+    np.testing.assert_allclose(moments, [x.mean((1, 2)), x.var((1, 2))], 1e-4)
+
+
 def test_a_photo_takes_few_calls_from_python():
     paint, photo = Stylizer(narrow_model("brush-flow"), StyleOptions(padding=4), Device(0)), scene(16, 8)
     first, _, replayed = (cuda_calls(lambda: paint(photo)) for _ in range(3))
@@ -135,9 +161,11 @@ def test_commands_paint_on_the_second_device(two_gpus, cli, photos, tiny_model):
     assert stream.replays > before
 
 
-def test_features_too_large_for_float16_still_paint(tiny_model):
-    model = modelfile.read(tiny_model)
+@pytest.mark.parametrize("stored", [False, True])
+def test_features_too_large_for_float16_still_paint(stored):
+    model = narrow_model("brush")
     model.weights["c2/W"] *= 1e5
+    model = with_statistics(model) if stored else model
     pixels = np.random.default_rng(0).integers(0, 256, (24, 32, 4), np.uint8)
     assert psnr(engines.create(model, device=Device(0))(pixels)[0], engines.create(model, "chainer")(pixels)[0]) > 40
 
@@ -159,9 +187,10 @@ def test_a_missing_device_is_no_fallback(refused, photos):
 
 @pytest.fixture
 def quick_doctor(monkeypatch, tiny_model):
-    pytest.importorskip("ncnn")
+    """It works in this process, where the simulator is."""
     for name, value in {"SMALL_PHOTO": 8, "TIMED_PHOTO": 8, "TIMED_SECONDS": 0}.items():
         monkeypatch.setattr(doctor, name, value)
+    monkeypatch.setattr(doctor, "_isolated", lambda _, examination, *arguments: examination(*arguments))
     monkeypatch.setattr("style.weights.catalog.find", lambda _: tiny_model)
     monkeypatch.setattr(graph, "_failures", [])
 
@@ -169,20 +198,53 @@ def quick_doctor(monkeypatch, tiny_model):
 def test_doctor(quick_doctor, cli):
     index = devices.device_count() - 1
     report = json.loads(cli("doctor", "--json", "-g", index).out)
-    assert [check["check"] for check in report["checks"]][-2:] == [f"GPU {index} photo", f"GPU {index} graph"]
+    steps = "photo", "steered photo", "replay", "training", "graphs"
+    assert [check["check"] for check in report["checks"]][-5:] == [f"GPU {index} {step}" for step in steps]
     assert list(report["photos_per_minute"]) == ["CPU", f"GPU {index}"]
 
 
 @pytest.mark.parametrize(
-    ("captured", "finding", "working"), [(True, "another picture", [-1]), (False, "slowly", [-1, 0])]
+    ("graph_of_task", "finding", "working"),
+    [(SimpleNamespace(launch=lambda stream: None), "CHAINER_STYLE_CUDA_GRAPHS=0", [-1]), (None, "slower", [-1, 0])],
 )
-def test_doctor_notices_a_graph_that_fails(quick_doctor, monkeypatch, captured, finding, working):
-    idle = SimpleNamespace(launch=lambda stream: None)
-    monkeypatch.setattr(graph.Stream, "_capture", lambda *_: idle if captured else graph._give_up(OSError("no")))
+def test_doctor_notices_a_graph_that_fails(quick_doctor, monkeypatch, graph_of_task, finding, working):
+    monkeypatch.setattr(graph.Stream, "_capture", lambda *_: graph_of_task)
     report = check_devices(0, measure=False)
     assert not report["ok"]
-    assert finding in report["checks"][-1]["detail"]
+    assert finding in report["checks"][-1]["detail"] + report["checks"][-1]["fix"]
     assert [device["index"] for device in report["devices"]] == working
+
+
+@pytest.fixture
+def new_streams():
+    """Streams measure the free memory when they are made."""
+    gpu_engine._idle_streams.cache_clear()
+    yield
+    gpu_engine._clear_idle_streams(0)
+    gpu_engine._idle_streams.cache_clear()
+
+
+@pytest.mark.parametrize(("name", "mebibytes"), [("upstream", 3500), ("brush", 1700)])
+def test_a_small_card_paints_a_folder_of_mixed_sizes(new_streams, name, mebibytes):
+    model = random_model(name)
+    with card(arithmetic=False) as device:
+        device.leave_free(mebibytes << 20)
+        engine = engines.create(model, device=Device(0))
+        for turn, size in enumerate([(768, 1024), (1080, 1920), (960, 1280), (1200, 1600)] * 3):
+            with contextlib.ExitStack() as busy:  # so that the streams take turns
+                for _ in range(turn % gpu_engine.STREAMS):
+                    busy.enter_context(borrowed_stream(0))
+                engine(np.zeros((*size, model.architecture.channels), np.uint8))
+            assert device.held() < 0.6 * (mebibytes << 20)
+
+
+def test_a_stream_that_runs_out_of_memory_takes_what_the_idle_ones_keep(new_streams):
+    engine, pixels = engines.create(narrow_model("brush"), device=Device(0)), np.zeros((256, 256, 4), np.uint8)
+    with card(arithmetic=False) as device:
+        with borrowed_stream(0):
+            engine(pixels)
+        device.leave_free(1 << 20)
+        assert engine(pixels)[0].shape == (256, 256, 3)
 
 
 def test_patches_are_read_past_two_to_the_31(cupy):
@@ -197,8 +259,6 @@ def test_patches_are_read_past_two_to_the_31(cupy):
 
 
 def test_a_whole_layer_past_two_to_the_31(real_gpu, cupy):
-    from style.nn.normalization import normalize
-
     rows = cupy.asarray(np.random.default_rng(0).standard_normal((2, 1024, 32)), np.float16)
     x = cupy.tile(rows, (2**15 + 8, 1, 1))[None]
     weights = cupy.asarray(np.random.default_rng(1).standard_normal((3, 3, 32, 32)) / 17, np.float16)

@@ -1,0 +1,136 @@
+"""Builds ncnn networks in memory and runs them, on the CPU or on a Vulkan device."""
+
+from collections import Counter
+from typing import Any
+
+import ncnn
+import numpy as np
+
+Blob = str
+Parameters = dict[int, Any]  # by the numbers in ncnn's docs/developer-guide/operators.md
+
+_MAGIC = "7767517"
+_OUT_OF_MEMORY = -100
+
+
+class Graph:
+    """The layers and weights of a network. A blob may be read any number of times."""
+
+    def __init__(self) -> None:
+        self._layers: list[tuple[str, tuple[Blob, ...], list[Blob], Parameters]] = []
+        self._weights: list[bytes] = []
+
+    def input(self, name: Blob) -> Blob:
+        self._layers.append(("Input", (), [name], {}))
+        return name
+
+    def add(self, kind: str, *inputs: Blob, parameters: Parameters | None = None, weights: bytes = b"") -> Blob:
+        """Appends a layer, and returns its output."""
+        output = f"b{len(self._layers)}"
+        self._layers.append((kind, inputs, [output], parameters or {}))
+        self._weights.append(weights)
+        return output
+
+    def sum(self, a: Blob, b: Blob) -> Blob:
+        return self.add("BinaryOp", a, b, parameters={0: 0})
+
+    def product(self, a: Blob, b: Blob) -> Blob:
+        """An axis of length 1 is repeated, as in NumPy."""
+        return self.add("BinaryOp", a, b, parameters={0: 2})
+
+    def scale(self, x: Blob, scales: np.ndarray, shifts: np.ndarray) -> Blob:
+        """Applies a scale and a shift to each channel."""
+        weights = np.array([scales, shifts], np.float32).tobytes()
+        return self.add("Scale", x, parameters={0: len(scales), 1: 1}, weights=weights)
+
+    def activate(self, x: Blob, kind: str | None) -> Blob:
+        if kind == "elu":
+            return self.add("ELU", x, parameters={0: 1.0})
+        return self.add("ReLU", x) if kind == "relu" else x
+
+    def channels(self, x: Blob, *counts: int) -> list[Blob]:
+        """Cuts x into runs of so many channels."""
+        outputs = [f"b{len(self._layers)}_{part}" for part in range(len(counts))]
+        self._layers.append(("Slice", (x,), outputs, {-23300: ",".join(map(str, [len(counts), *counts]))}))
+        return outputs
+
+    def load(self, vulkan_device: int | None = None, **options: Any) -> "Net":
+        """Returns the network, with `options` of ncnn's Option. It computes in float32 unless they say otherwise."""
+        return Net(self._text(), b"".join(self._weights), vulkan_device, options)
+
+    def _text(self) -> str:
+        """The layers as a .param file. In ncnn a blob has one reader, so each that has more goes through a Split."""
+        readers = Counter(blob for _, inputs, _, _ in self._layers for blob in inputs)
+        copies = {blob: [f"{blob}.{i}" for i in range(count)] for blob, count in readers.items() if count > 1}
+        layers = []
+        for kind, inputs, outputs, parameters in self._layers:
+            read = [copies[blob].pop() if blob in copies else blob for blob in inputs]
+            layers.append((kind, read, outputs, parameters))
+            layers += [("Split", [blob], [*copies[blob]], {}) for blob in outputs if blob in copies]
+        lines = [_MAGIC, f"{len(layers)} {sum(len(outputs) for _, _, outputs, _ in layers)}"]
+        for index, (kind, read, outputs, parameters) in enumerate(layers):
+            settings = (f"{key}={value}" for key, value in parameters.items())
+            lines.append(" ".join([f"{kind} l{index} {len(read)} {len(outputs)}", *read, *outputs, *settings]))
+        return "\n".join([*lines, ""])
+
+
+class Net:
+    """A loaded graph. Threads may share one."""
+
+    def __init__(self, text: str, weights: bytes, vulkan_device: int | None, options: dict[str, Any]) -> None:
+        self._net, self._weights = ncnn.Net(), weights  # ncnn keeps pointers into the weights
+        self.options = self._net.opt
+        low_precision = "fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"
+        for name, value in ({f"use_{kind}": False for kind in low_precision} | options).items():
+            setattr(self.options, name, value)
+        if vulkan_device is not None:
+            self.options.use_vulkan_compute = True
+            self._net.set_vulkan_device(vulkan_device)
+        if self._net.load_param_mem(text):
+            raise RuntimeError(f"ncnn rejected the graph {text!r}")
+        self._net.load_model_mem(weights)
+
+    def start(self, inputs: dict[Blob, ncnn.Mat]) -> "Run":
+        run = Run(self._net.create_extractor())
+        run.feed(inputs)
+        return run
+
+
+class Run:
+    """One pass through a net, which computes only as far as each result needs. Inputs may come in between."""
+
+    def __init__(self, extractor: ncnn.Extractor) -> None:
+        self._extractor = extractor
+
+    def feed(self, inputs: dict[Blob, ncnn.Mat]) -> None:
+        for blob, mat in inputs.items():
+            self._extractor.input(blob, mat)
+
+    def packed(self, blob: Blob) -> ncnn.Mat:
+        """A result in the layout and precision that its layer gave it."""
+        return self._extract(blob, 1)
+
+    def array(self, blob: Blob) -> np.ndarray:
+        """A result as float32, channels first."""
+        return np.asarray(self._extract(blob, 0))
+
+    def _extract(self, blob: Blob, kind: int) -> ncnn.Mat:
+        result = ncnn.Mat()
+        status = self._extractor.extract(blob, result, kind)
+        if status not in (0, _OUT_OF_MEMORY):
+            raise RuntimeError(f"ncnn failed with status {status}")
+        return allocated(result)
+
+
+def allocated(mat: ncnn.Mat) -> ncnn.Mat:
+    """Returns `mat`. ncnn reports a lack of memory with an empty one."""
+    if mat.empty():
+        raise MemoryError
+    return mat
+
+
+def mat_of(planes: np.ndarray, allocator: ncnn.Allocator | None = None) -> ncnn.Mat:
+    """A float32 copy of (channels, height, width)."""
+    mat = allocated(ncnn.Mat(*planes.shape[::-1], allocator=allocator))
+    np.asarray(mat)[...] = planes
+    return mat

@@ -1,0 +1,113 @@
+"""The whole network as one ncnn graph on a Vulkan device."""
+
+import collections
+import threading
+
+import ncnn
+import numpy as np
+
+from style.engines import LEAST_DECIBELS
+from style.engines.measuring import Measurement, Meter, add_norm
+from style.engines.ncnn_engine import NcnnEngine
+from style.engines.ncnn_graph import Graph, allocated
+from style.engines.stages import add_picture, add_stage, normalized, stages_of, write_pixels
+from style.engines.window import Window, assembled
+from style.errors import StyleError, named
+from style.images.metrics import psnr
+from style.model.file import Model
+from style.model.patterns import with_noise
+from style.model.statistics import Region, Statistics
+from style.system import vulkan
+
+_WINOGRAD_GROWTH = 2.25  # of a feature map, as ncnn transforms it
+# A pass holds several buffers of about the largest one's size, and ncnn keeps those that it is done with.
+_BUFFERS = 8
+
+_turns: dict[int, threading.Lock] = collections.defaultdict(threading.Lock)  # one pass at a time on a device
+
+
+class _Network:
+    """A model's graph on one device, which stores its features in float16 if `half`."""
+
+    def __init__(self, model: Model, handle: int, half: bool) -> None:
+        self._model, self._handle, self.half = model, handle, half
+        self._meters: dict[str, tuple[Meter, int]] = {}  # with the photo's pixels between two of the map's
+        self._bytes_a_pixel = 0.0
+        graph, stages = Graph(), stages_of(model.architecture.layers)
+        x, inputs = graph.input("photo"), []
+        for stage, (layer, spacing) in zip(stages, model.architecture.convolutions(), strict=True):
+            inputs.append(x)
+            border = dict.fromkeys(range(4), stage.gather) | {4: int(layer.border == "edge")}
+            x = add_stage(graph, graph.add("Padding", x, parameters=border), model, stage)
+            if stage.norm and not model.statistics:
+                self._meters[stage.norm] = Meter(graph, x, stage.norm), spacing * layer.stride // layer.upsample
+                x = add_norm(graph, x, stage)
+            for skip in stage.skips:
+                x = graph.sum(x, inputs[skip])
+            largest = stage.depth / spacing**2 * _WINOGRAD_GROWTH * (2 if half else 4)
+            self._bytes_a_pixel = max(self._bytes_a_pixel, _BUFFERS * largest)
+        self._picture = add_picture(graph, x, model, stages[-1])
+        with _turns[handle]:
+            self._net = graph.load(handle, num_threads=1, use_fp16_packed=half, use_fp16_storage=half)
+
+    def __call__(self, pixels: np.ndarray, measurement: Measurement) -> np.ndarray:
+        """Returns the result of `add_picture`."""
+        architecture, (height, width, _) = self._model.architecture, pixels.shape
+        # Not every driver survives a failed allocation, so none is tried that is likely to fail.
+        if height * width * self._bytes_a_pixel > ncnn.get_gpu_device(self._handle).get_heap_budget() << 20:
+            raise MemoryError
+        inputs = {"photo": self._mat(pixels[..., : architecture.inputs])}
+        if architecture.gated:
+            inputs["quilt"] = self._mat(pixels[..., 3:])
+        with _turns[self._handle]:
+            run = self._net.start(inputs)
+            for norm, (meter, spacing) in self._meters.items():
+                # Always with a mask: the device keeps a map until all its readers have run.
+                mask = measurement.mask(height // spacing)
+                mask = np.ones((height // spacing, width // spacing), bool) if mask is None else mask
+                run.feed(measurement.terms(norm, meter.read(run, mask)))
+            return run.array(self._picture)
+
+    def _mat(self, pixels: np.ndarray) -> ncnn.Mat:
+        planes = pixels.transpose(2, 0, 1)
+        mat = allocated(ncnn.Mat(*planes.shape[::-1]))
+        normalized(planes, self._model, np.asarray(mat))
+        return mat
+
+
+class VulkanEngine:
+    def __init__(self, model: Model, index: int, software: bool) -> None:
+        """Paints a small picture first, since drivers vary, and refuses a device that differs from the CPU."""
+        self._model, self._gpu = model, vulkan.find(index, software)
+        self.description = f"GPU {index} ({self._gpu.name}), Vulkan engine"
+        # Wide enough that ncnn takes the same kernels as for a photo.
+        blocks = np.random.default_rng(0).integers(0, 256, (4, 16, 3), np.uint8).repeat(8, 0).repeat(10, 1)
+        pixels = with_noise(blocks, model.pattern)
+        expected = NcnnEngine(model)(pixels)[0]
+        for half in (True, False) if model.statistics and model.architecture.low_precision else (False,):
+            self._network = _Network(model, self._gpu.handle, half)
+            if (agreement := psnr(self(pixels)[0], expected)) >= LEAST_DECIBELS:
+                return
+        raise self._fault(f"paints another picture than the CPU ({agreement:.0f} dB)")
+
+    def __call__(
+        self, pixels: np.ndarray | Window, statistics: Statistics | None = None, region: Region | None = None
+    ) -> tuple[np.ndarray, Statistics]:
+        network, measurement = self._network, Measurement(self._model, statistics, region)
+        whole, (rows, columns) = assembled(pixels, self._model.pattern)
+        try:
+            planes = network(whole, measurement)[:, rows, columns]
+        except RuntimeError as error:
+            raise self._fault("has stopped working") from error
+        if not np.isfinite(planes.sum()):
+            if not network.half:
+                raise self._fault("gives no valid picture")
+            self._network = _Network(self._model, self._gpu.handle, half=False)  # the features pass float16's 65504
+            return self(pixels, statistics, region)
+        painted = np.empty((*planes.shape[1:], 3), np.uint8)
+        write_pixels(planes, painted)
+        return painted, measurement.statistics
+
+    def _fault(self, what: str) -> StyleError:
+        fix = f"{vulkan.DRIVER_FIX} Until then, leave out {named('device')} and {named('engine')} to use the CPU."
+        return StyleError(f"{self._gpu.name} {what}.", fix=fix, kind="gpu_driver")
