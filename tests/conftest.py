@@ -1,4 +1,3 @@
-import gc
 import os
 import shutil
 from pathlib import Path
@@ -33,16 +32,7 @@ def pytest_runtest_setup(item):
         except StyleError as error:
             if os.environ.get("CHAINER_STYLE_REQUIRE_GPU"):
                 raise
-            pytest.skip(str(error).split(". ")[0])
-
-
-@pytest.fixture(autouse=True)
-def collected_between_gpu_tests(request):
-    """The simulator fails if the garbage collector frees device memory in the middle of a launch."""
-    if request.node.get_closest_marker("gpu"):
-        gc.collect()
-        gc.disable()
-        request.addfinalizer(gc.enable)
+            pytest.skip(error.cause)
 
 
 @pytest.fixture(autouse=True)

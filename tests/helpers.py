@@ -11,6 +11,7 @@ from PIL import Image
 from style.model import architecture
 from style.model import file as modelfile
 from style.options import StyleOptions
+from style.options.model import DEFAULT_STYLE
 from style.pipeline.stylizer import Stylizer
 from style.weights import catalog
 from style.weights.pretrained import RESNET_BLOCKS, VGG_LAYERS
@@ -55,7 +56,7 @@ def random_model(name, seed=0):
 
 
 def stylizer(model=None, **look):
-    model = model or modelfile.read(catalog.path_of(catalog.DEFAULT))
+    model = model or modelfile.read(catalog.path_of(DEFAULT_STYLE))
     return Stylizer(model, StyleOptions(**look))
 
 
