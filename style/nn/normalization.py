@@ -97,8 +97,9 @@ class _OnCpu(Node):
             mean = mean.astype(float)
             return np.array([mean * part.shape[1], _sums(centred * centred) + mean**2 * part.shape[1]])
 
-        self.moments: Moments = self.given
-        if self.measure:
+        if self.given is not None and not self.measure:
+            self.moments = self.given
+        else:
             mean, square = np.sum(threads.parallel_map(measure, self.bands), 0) / flat.shape[1]
             self.moments = np.array([mean, np.maximum(square - mean**2, 0)], x.dtype)
         mean, variance = self.moments if self.given is None else self.given

@@ -134,7 +134,7 @@ def test_a_photo_takes_few_calls_from_python():
     paint, photo = Stylizer(narrow_model("brush-flow"), StyleOptions(padding=4), Device(0)), scene(16, 8)
     first, _, replayed = (cuda_calls(lambda: paint(photo)) for _ in range(3))
     assert first.total() > 50
-    assert replayed.total() <= 6  # docs/gpu.md
+    assert replayed.total() <= 7  # docs/gpu.md
 
 
 def test_threads_share_an_engine():

@@ -74,6 +74,7 @@ def gemm_strided_batched(handle, a_turned, b_turned, m, n, k, alpha, *arguments)
     if not handle.device == streams.stream(handle.stream).device == streams.device():
         log.fault(name, "handle or stream of another device")
 
+    @np.errstate(all="ignore")  # a GPU overflows in silence
     def work():
         for index in range(count if log.launched(name) else 0):
             product = alpha * (a[index].astype(wide) @ b[index].astype(wide))

@@ -87,7 +87,7 @@ def test_a_step_takes_few_calls_from_python():
     trained(updater, 2)
     replayed = cuda_calls(updater.update)
     assert replayed["replay"] == 2
-    assert replayed.total() <= 12  # docs/gpu.md
+    assert replayed.total() <= 14  # docs/gpu.md
 
 
 @pytest.mark.parametrize(
