@@ -71,7 +71,6 @@ def opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
             known = _format_of(file, path)
         with reading(path, known.name):
             image = open_image(file, known, path)
-        vars(image)["bridge"] = path
         yield image
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from style import formats
-from style.errors import StyleError, named, reason, shown
+from style.errors import StyleError, reason, shown
 from style.images import clutter
 from style.system.files import long_path, real_path
 from style.system.journal import PROGRESS_FOLDER, Journal
@@ -43,16 +43,10 @@ def same_file(a: Path, b: Path) -> bool:
         return False
 
 
-def check_not_original(out: Path, sources: list[Path]) -> None:
-    if any(same_file(source, out) for source in sources):
-        raise StyleError(
-            f"{out} is the original, which is never overwritten. Choose another name with {named('output')}."
-        )
-
-
 def check_exists(path: Path) -> None:
     if not os.path.exists(long_path(path)):
-        raise StyleError(f"there is no file or folder {path}. Check the name, and put quotes round one with spaces.")
+        fix = "Check the name, and put quotes round one with spaces."
+        raise StyleError(f"there is no file or folder {shown(path)}.", fix=fix, kind="no_such_file")
 
 
 def expand(paths: list[Path]) -> list[Path]:
@@ -81,10 +75,10 @@ def _matches(folder: Path, pattern: str) -> list[Path]:
     return [folder / name for name in sorted(names) if not clutter.is_passed_over(folder / name)]
 
 
-def scan(inputs: list[Path], clips: bool = False, masks: Path | None = None) -> Found:
+def scan(inputs: list[Path], clips: bool = False) -> Found:
     """Lists files in a fixed order. With `clips`, the videos in folders count as pictures.
 
-    In subfolders it leaves out the files that this program wrote, and the folder `masks`.
+    In subfolders it leaves out the files that this program wrote.
     """
     found = Found()
     for path in inputs:
@@ -95,7 +89,7 @@ def scan(inputs: list[Path], clips: bool = False, masks: Path | None = None) -> 
             found.pictures.append((path, Path(path.name)))
         else:
             place = Path(Path(real_path(path)).name if len(inputs) > 1 else "")
-            for source, inner in _walk(path, Path(), found, masks, ()):
+            for source, inner in _walk(path, Path(), found, ()):
                 if _is_picture(source, clips):
                     found.pictures.append((source, place / inner))
                 else:
@@ -106,20 +100,20 @@ def scan(inputs: list[Path], clips: bool = False, masks: Path | None = None) -> 
     return found
 
 
-def _walk(
-    folder: Path, place: Path, found: Found, masks: Path | None, above: tuple[str, ...]
-) -> list[tuple[Path, Path]]:
+def _walk(folder: Path, place: Path, found: Found, above: tuple[str, ...]) -> list[tuple[Path, Path]]:
     """The files under `folder`, each with its place. A folder that cannot be read is added to `found`."""
     real = real_path(folder)
-    if real in above or (above and masks and same_file(folder, masks)):  # the first is a link that leads back up
+    if real in above:  # a link that leads back up
         return []
     if len(above) > DEEPEST:
-        found.unreadable.append((folder, f"{folder} lies more than {DEEPEST} folders deep. Move it further up."))
+        message = f"{shown(folder)} lies more than {DEEPEST} folders deep. Move it further up."
+        found.unreadable.append((folder, message))
         return []
     try:
         names = sorted(os.listdir(long_path(folder)))
     except OSError as error:
-        found.unreadable.append((folder, f"cannot read the folder {folder}: {reason(error)}. Check its permissions."))
+        message = f"cannot read the folder {shown(folder)}: {reason(error)}. Check its permissions."
+        found.unreadable.append((folder, message))
         return []
     files = []
     for name in names:
@@ -128,7 +122,7 @@ def _walk(
             _pass_over(path, found)
         elif os.path.isdir(path):
             found.subfolders.append(path)
-            files += _walk(path, place / name, found, masks, (*above, real))
+            files += _walk(path, place / name, found, (*above, real))
         else:
             files.append((path, place / name))
     if not above or not os.path.isdir(long_path(folder / PROGRESS_FOLDER)):
@@ -141,12 +135,8 @@ def _pass_over(path: Path, found: Found) -> None:
     """Adds `path` to `found` if it stands for photos that the user will miss."""
     if clutter.is_library(path):
         found.libraries.append(path)
-    elif path.suffix == ".icloud" and _has_picture_ending(Path(path.stem)):
+    elif path.suffix == ".icloud" and Path(path.stem).suffix.lower() in formats.PICTURE_EXTENSIONS:
         found.not_downloaded.append(path.with_name(path.stem.removeprefix(".")))
-
-
-def _has_picture_ending(path: Path) -> bool:
-    return path.suffix.lower() in formats.BY_EXTENSION or path.suffix.lower() in formats.READ_ONLY_EXTENSIONS
 
 
 def _is_ours(journal: Journal, name: Path) -> bool:
@@ -160,6 +150,6 @@ def _is_picture(path: Path, clips: bool) -> bool:
     """Goes by the ending, or else the content. Broken links count, so that they are reported."""
     if os.path.exists(path) and not os.path.isfile(path):  # reading a pipe would hang
         return False
-    if _has_picture_ending(path) or (clips and formats.is_video(path)):
+    if path.suffix.lower() in formats.PICTURE_EXTENSIONS or (clips and formats.is_video(path)):
         return True
     return not clutter.is_in_cloud(path) and formats.of_content(path) is not None  # a look would download it

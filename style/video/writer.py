@@ -15,7 +15,6 @@ from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
 from style.errors import StyleError, named
-from style.formats import CODEC_ENDINGS, CONTAINERS
 from style.images.decode import flattened
 from style.images.encode import DEFAULT_QUALITY
 from style.options import OutputOptions
@@ -25,19 +24,6 @@ from style.video.source import Source
 
 _LONGEST_SIDE = 16_384
 _BT709 = 1  # the code of its primaries, transfer and matrix alike
-
-
-def check_name(name: Path, codec: str | None) -> None:
-    """Refuses a video output whose ending is unknown, or cannot hold the `codec` option."""
-    ending = name.suffix.lower()
-    if ending not in CONTAINERS:
-        raise StyleError(
-            f"cannot write a video as {name.name}. End the name in one of {', '.join(CONTAINERS)}, .gif or .webp."
-        )
-    if codec and ending not in CODEC_ENDINGS[codec]:
-        raise StyleError(
-            f"{ending} cannot hold {named('codec')} {codec}. End the name in {CODEC_ENDINGS[codec][0]}.", "codec"
-        )
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from style import formats
 from style.images import colour, decode
 from style.images.metrics import psnr
-from style.jobs.names import output_names
+from style.jobs.folder.names import output_names
 from style.options import OutputOptions
 
 formats.load_codec(formats.BY_EXTENSION[".heic"])

@@ -122,7 +122,7 @@ def test_long_animations_of_small_frames_take_turns_in_a_folder(cli, monkeypatch
         painted.append(paint(*arguments))
 
     monkeypatch.setattr("style.jobs.clip.paint_animation", watched)
-    monkeypatch.setattr("style.jobs.file.HUGE_PIXELS", 64 * 48 * 4)
+    monkeypatch.setattr("style.jobs.memory.HUGE_PIXELS", 64 * 48 * 4)
     Path("in").mkdir()
     save("in/a.png", numbered(5))
     save("in/b.png", numbered(5))

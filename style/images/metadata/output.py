@@ -27,9 +27,7 @@ class Metadata:
         own = {xmp.SETTINGS: xmp.new_property(xmp.SETTINGS, [self.settings])} if self.settings else {}
         return xmp.to_bytes(self.properties | own) if self.properties or own else b""
 
-    losses = property(lambda self: self.notes)
-
-    def trim_for(self, target: Format, name: str = "") -> None:
+    def trim_for(self, target: Format, name: str) -> None:
         """Drops what `target` cannot hold, with a note that calls the source `name`."""
         if not target.tags and (
             self.properties.keys() & {"dc:creator", "dc:rights"}

@@ -58,6 +58,16 @@ def exif_tags(image: Image.Image) -> Tags:
     return tags
 
 
+def tiff_pages(tiff: Any) -> list[Any]:
+    """Those of an opened TIFF. Its chain may lead back into itself, which tifffile would follow for ever."""
+    pages: dict[int, Any] = {}
+    for page in tiff.pages:
+        if page.offset in pages:
+            break
+        pages[page.offset] = page
+    return list(pages.values())
+
+
 def boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     """The kind and content of each box in a file of the MP4 family. Raises EOFError at one that is cut off."""
     while len(data) >= 8:

@@ -15,7 +15,7 @@ from PIL.ExifTags import IFD, Base
 from style.errors import shown
 from style.images import colour, hdr
 from style.images.readers import raw_tags
-from style.images.readers.base import LibraryImage, NotRead, check_size, exif_tags
+from style.images.readers.base import LibraryImage, NotRead, check_size, tiff_pages
 from style.system.extras import require
 
 _ORIENTATIONS = 1, 2, 4, 3, 5, 8, 6, 7  # by LibRaw's flip
@@ -116,7 +116,7 @@ class RawImage(LibraryImage):
         with contextlib.suppress(Exception):  # damaged
             found.append(raw_tags.own_tags(self._data))
         with contextlib.suppress(Exception):  # no preview
-            found.append(exif_tags(self._preview()))
+            found.append(raw_tags.preview_tags(self._preview()))
         if not any(Base.ISOSpeedRatings in tags[IFD.Exif] for tags in found):
             with contextlib.suppress(Exception), _opened(self._data) as raw:  # Intel Macs have a rawpy without this
                 found.append(raw_tags.libraw_tags(raw))
@@ -141,9 +141,11 @@ def _holds_all_strips(data: bytes) -> bool:
     """Whether this is a TIFF with every byte that it lists. Raises EOFError for a DNG, whose list is exact, without."""
     import tifffile
 
+    if data[:4] not in (b"II*\0", b"MM\0*"):
+        return False
     try:
         tiff = tifffile.TiffFile(io.BytesIO(data))
-        pages = [each for page in tiff.pages for each in (page, *(page.pages or ()))]
+        pages = [each for page in tiff_pages(tiff) for each in (page, *(page.pages or ()))]
         ends = [
             start + length
             for page in pages
@@ -154,7 +156,7 @@ def _holds_all_strips(data: bytes) -> bool:
         return False
     if is_dng and max(ends, default=0) > len(data):
         raise EOFError
-    return 0 < max(ends, default=0) <= len(data) and data[2:4] != b"U\0"  # Panasonic does not list its sensor data
+    return 0 < max(ends, default=0) <= len(data)
 
 
 def _reads_past_end(data: bytes) -> bool:

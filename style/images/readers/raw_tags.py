@@ -33,6 +33,14 @@ def _tiff_tags(data: bytes) -> Tags:
     return exif_tags(holder)
 
 
+def preview_tags(preview: Image.Image) -> Tags:
+    """Those of the JPEG within. LibRaw gives one that has none a block of its own, whose gaps it fills with zeros."""
+    tags = exif_tags(preview)
+    if str(tags.get(Base.Software)).startswith("dcraw"):
+        return {Base.Make: tags[Base.Make], Base.Model: tags[Base.Model], IFD.Exif: {}}
+    return tags
+
+
 def libraw_tags(raw: Any) -> Tags:
     """What LibRaw reads from any maker's file."""
     shot = raw.other

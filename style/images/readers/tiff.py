@@ -9,7 +9,7 @@ from PIL import Image, TiffImagePlugin
 
 from style.errors import shown
 from style.images import colour
-from style.images.readers.base import MAX_PIXELS, LibraryImage, NotRead, check_size
+from style.images.readers.base import MAX_PIXELS, LibraryImage, NotRead, check_size, tiff_pages
 from style.images.readers.raw import RawImage
 
 _WHITE_IS_ZERO, _PALETTE, _YCBCR, _SIGNED_LAB = 0, 3, 6, 8
@@ -50,7 +50,7 @@ class TiffImage(LibraryImage):
     def __init__(self, file: BinaryIO, page: Any) -> None:
         super().__init__("TIFF", (page.imagewidth, page.imagelength), _MODES.get(page.photometric, "RGB"))
         self._file, self._page = file, page
-        self.n_frames = sum(not each.is_reduced for each in page.parent.pages) or 1
+        self.n_frames = sum(not each.is_reduced for each in tiff_pages(page.parent)) or 1
         self.info = {key: page.tags[code].value for key, code in _BLOCKS.items() if code in page.tags}
         # Pillow is right on these, and also undoes their chroma subsampling. It turns them as it loads them.
         self._by_pillow = page.photometric in (_PALETTE, _YCBCR) or page.bitspersample == 1

@@ -1,0 +1,111 @@
+"""Fills every tag and track of a clip with a marked value, and looks for the marks in the bytes of its painted copy."""
+
+import io
+import re
+from pathlib import Path
+
+import av
+import pytest
+from helpers import scene
+from PIL import Image
+from PIL.ExifTags import Base
+from video.footage import MS, UNPAINTED, make_clip, needs_new_pyav, numbered, subtitles
+
+import style
+from style.images.metadata import xmp
+
+TAGS = """title artist copyright description keywords rating make model credits
+    comment album genre serial_number owner_name software people
+    location LATITUDE Longitude gps_altitude recording_location com.apple.quicktime.location.name drone.lat""".split()
+KEPT = {*TAGS[:9], "soundtitle", "speech", "chaptertitle"}
+OTHERS = {*TAGS[10:16], "chapternote", "notes"}
+POSITION = {*TAGS[16:], "telemetry", "chapterlocation"}
+
+
+def marks_in(path):
+    return {each.decode() for each in re.findall(rb"MARK:([\w.]+):", Path(path).read_bytes())}
+
+
+def marked_clip():
+    def prepare(clip):
+        clip.metadata.update({key: f"MARK:{key}:" for key in TAGS})
+        clip.streams.video[0].metadata.update(lens_serial="MARK:picturetag:")
+        clip.streams.audio[0].metadata.update(title="MARK:soundtitle:", device="MARK:soundtag:")
+        tags = {name: f"MARK:chapter{name}:" for name in ("title", "note", "location")}
+        clip.set_chapters([{"id": 1, "start": 0, "end": 300, "time_base": MS, "metadata": tags}])
+        still = io.BytesIO()
+        scene(8, 8).save(still, "JPEG", comment="MARK:still:")
+        clip.add_attachment("still.ttf", "font/ttf", still.getvalue())
+        clip.add_attachment("route.gpx", "text/xml", b'<trkpt lat="48.8577" lon="2.2950"/>MARK:route:')
+        clip.add_attachment("notes.txt", "text/plain", b"MARK:notes:")
+        clip.add_attachment("sans.otf", "application/octet-stream", b"OTTO\0MARK:font:")
+
+    log = [f"00:00:00,{n}00 --> 00:00:00,{n}90\nMARK:telemetry: [latitude: 48.8577]" for n in (1, 2)]
+    speech = ["00:00:00,100 --> 00:00:00,300\nMARK:speech:"]
+    return make_clip("a.mkv", sounds=[("aac", "mono")], cues=speech, more_cues=log, prepare=prepare)
+
+
+@needs_new_pyav
+@pytest.mark.parametrize("ending", ["mkv", "mp4", "mov", "webm"])
+def test_each_container_keeps_just_what_is_listed(cli, ending):
+    font = {"font"} if ending == "mkv" else set()
+    notes = cli("generate", marked_clip(), "-o", f"b.{ending}", *UNPAINTED).err
+    assert marks_in(f"b.{ending}") == KEPT | font
+    assert re.search(r"subtitle track 3 of a.mkv \(subrip\) is left out, as it holds positions", notes)
+    assert all(
+        f"the attachment {name} of a.mkv is left out" in notes for name in ("still.ttf", "route.gpx", "notes.txt")
+    )
+    cli("generate", "a.mkv", "-o", f"c.{ending}", "--metadata", "none", *UNPAINTED)
+    assert (marks_in(f"c.{ending}"), style.read_settings(f"c.{ending}")) == ({"speech"} | font, None)
+
+
+@needs_new_pyav
+@pytest.mark.parametrize(
+    ("flags", "more"),
+    [
+        (["--metadata", "all"], OTHERS),
+        (["--keep_gps"], POSITION),
+        (["--metadata", "all", "--keep_gps"], OTHERS | POSITION | {"still", "route"}),
+    ],
+)
+def test_all_keeps_more_and_only_keep_gps_a_position(cli, flags, more):
+    cli("generate", marked_clip(), "-o", "b.mkv", *flags, *UNPAINTED)
+    assert marks_in("b.mkv") == KEPT | {"font"} | more
+
+
+@needs_new_pyav
+@pytest.mark.parametrize("out", ["b.webp", "b.apng", "b.jpg", "frames/a_000001.png"])
+def test_a_clips_animation_still_and_frames_keep_its_credits(cli, out):
+    cli("generate", marked_clip(), "-o", *(["frames/", "--format", "png"] if "/" in out else [out]), *UNPAINTED)
+    assert marks_in(out) == set(TAGS[:9])
+
+
+def test_ordinary_subtitles_lose_only_a_line_with_a_position(cli):
+    lines = "The GPS says turn left.", "Meet me at 48.8577, 2.2950", r"{\pos(10.1234,20.5678)}Fine."
+    cues = [f"00:00:00,{n}00 --> 00:00:00,{n}90\n{line}" for n, line in enumerate(lines)]
+    assert (
+        "loses its lines with a position"
+        in cli("generate", make_clip("a.mkv", cues=cues), "-o", "b.mkv", *UNPAINTED).err
+    )
+    assert [text for *_, text in subtitles("b.mkv")] == ["The GPS says turn left.", "Fine."]
+
+
+def test_a_phones_position_is_kept_only_on_request(cli):
+    tags = {"com.apple.quicktime.location.ISO6709": "-33.8568+151.2153+004.000/", "com.apple.quicktime.model": "Box"}
+    make_clip("a.mkv", prepare=lambda clip: clip.metadata.update(tags))
+    for out, place in (("b.mp4", b"loci"), ("b.mov", b"-33.8568"), ("b.jpg", b"33,51.4080S")):
+        cli("generate", "a.mkv", "-o", out, *UNPAINTED)
+        cli("generate", "a.mkv", "-o", f"with-{out}", "--keep_gps", *UNPAINTED)
+        written = Path(out).read_bytes()
+        assert (b"Box" in written, place in written, place in Path(f"with-{out}").read_bytes()) == (True, False, True)
+
+
+def test_credits_pass_from_an_animation_to_a_clip_and_on_in_its_xmp(cli):
+    exif, (first, second) = Image.Exif(), numbered(2)
+    exif[Base.Artist] = "Åse".encode()
+    packet = xmp.to_bytes({"cc:license": xmp.new_property("cc:license", ["MARK:licence:"])})
+    first.save("a.webp", save_all=True, append_images=[second], exif=exif, xmp=packet)
+    cli("generate", "a.webp", "-o", "b.mp4", *UNPAINTED)
+    cli("generate", "b.mp4", "-o", "c.mov", *UNPAINTED)
+    with av.open("c.mov") as clip:
+        assert (clip.metadata["artist"], marks_in("c.mov")) == ("Åse", {"licence"})
