@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             record = style.read_settings(path)
             if record is None:
-                raise StyleError(f"{path} records no settings. It was made elsewhere, or its metadata was removed.")
+                raise StyleError(f"{path} records no settings: it was made elsewhere, or has no metadata.")
         except StyleError as error:
             console.warn(f"error: {error}")
             status = 1

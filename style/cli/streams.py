@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from style import formats
 from style.cli import console
 from style.cli.flags import UsageError
 from style.errors import PathLike, StyleError, reason
@@ -37,8 +38,6 @@ class Streams(contextlib.ExitStack):
 
     def read_input(self, as_clip: bool) -> Path:
         """Copies standard input to a file. With `as_clip`, whatever is not a picture is taken for a clip."""
-        from style import formats
-
         if sys.stdin.isatty():
             raise UsageError("- reads standard input, and nothing is piped into it. Name a file instead.")
         start = sys.stdin.buffer.read(200)
@@ -53,7 +52,6 @@ class Streams(contextlib.ExitStack):
 
     def output_path(self, sources: list[Path], format: str | None, frames: bool) -> Path:
         """The file that stands for standard output. Its format is `format`, or else the source's."""
-        from style import formats
         from style.images.scan import expand
 
         if sys.stdout.isatty():

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import style
+from style import formats
 from style.cli import console, flags
 from style.errors import StyleError, shown
 from style.options import ModelOptions, OutputOptions, StyleOptions
@@ -62,7 +63,6 @@ def run(args: argparse.Namespace) -> int:
             raise flags.UsageError("these flags are for a contact sheet. Name a photo to try them on.")
         _list(style.styles())
         return 0
-    from style import formats
     from style.images import encode
     from style.images.contact_sheet import contact_sheet
     from style.system.replacing import replacing
@@ -81,7 +81,7 @@ def _cells(
     args: argparse.Namespace, options: dict[str, Any], paths: list[Path], grid: bool
 ) -> tuple[Cells, int | None]:
     """The sheet's pictures, and its number of columns if that matters."""
-    if args.start is not None and not any(map(_is_clip, paths)):
+    if args.start is not None and not any(map(formats.is_clip, paths)):
         console.warn("note: --start has no effect here: there is no clip.")
     size = options.pop("size", None)
     photos = {path: _read(path, args.start, size) for path in paths}
@@ -89,7 +89,7 @@ def _cells(
         photos |= {
             path: _thumbnail(frame, working_size(frame.size, None, is_clip=True))
             for path, frame in photos.items()
-            if _is_clip(path)
+            if formats.is_clip(path)
         }
     with console.Display() as display:
         if grid:
@@ -129,17 +129,11 @@ def _sample(found: list[Path], most: int) -> list[Path]:
     return [found[index * len(found) // most] for index in range(most)]
 
 
-def _is_clip(path: Path) -> bool:
-    from style import formats
-
-    return formats.is_clip(path)
-
-
 def _read(path: Path, start: float | None, size: int | None) -> "Image":
     """A photo, or the frame of a clip at `start`. The default is the middle, as many clips begin in black."""
     from style.images import decode
 
-    if not _is_clip(path):
+    if not formats.is_clip(path):
         return decode.read_any(path, size)
     if start is None:
         start = (style.read_frame(path, 0, 16).info["clip_seconds"] or 0) / 2

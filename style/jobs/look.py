@@ -147,10 +147,12 @@ def checkpoint_key(stylizer: Stylizer, output: OutputOptions) -> str:
     return _digest([look.digest(is_clip=True), look.models])
 
 
-def other_look(folder: Path, count: int, differences: dict[str, str]) -> StyleError:
-    """The refusal to paint over finished pictures."""
+def other_look(folder: Path, count: int, differences: dict[str, str], others: int = 0) -> StyleError:
+    """The refusal to paint over finished pictures. `others` counts the further files that doing so would cost."""
     pictures = "a finished picture" if count == 1 else f"{count} finished pictures"
     cause = f"{shown(folder)} holds {pictures} painted with {' and '.join(differences.values())}."
+    if others:
+        cause += f" Replacing them also replaces {others} that you edited, or that came from elsewhere."
     fix = f"Use the same settings, choose another folder with {named('output')}, or pass {named('overwrite')}."
     return StyleError(cause, "output", fix=fix, kind="other_look")
 

@@ -68,8 +68,9 @@ class _FrameFiles(Sink):
         return [path for path in paths if not self._is_replaceable(path)]
 
     def refusal(self, paths: list[Path]) -> StyleError:
-        if records := self._records(paths[0], verify=True):
-            return other_look(self._journal.folder, len(paths), self._differences(records[-1]))
+        ours = [records[-1] for path in paths if (records := self._records(path, verify=True))]
+        if ours:
+            return other_look(self._journal.folder, len(ours), self._differences(ours[0]), len(paths) - len(ours))
         fix = f"Choose another folder with {named('output')}, or pass {named('overwrite')}."
         cause = f"{shown(paths[0])} was edited or made from another file, so it is kept."
         return StyleError(cause, "output", fix=fix, kind="taken")

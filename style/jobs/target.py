@@ -14,7 +14,7 @@ from style.images.scan import expand
 from style.options import OutputOptions, fields
 from style.options.output import CLIP_FORMATS, PICTURE_FORMATS
 from style.system.extras import require
-from style.system.files import check_name, long_path
+from style.system.files import check_name, long_path, real_path
 from style.system.mpi import rank_and_count
 from style.video.frames import Sequence, find_sequence
 
@@ -49,6 +49,8 @@ def resolve(inputs: Any, output: Any, options: OutputOptions) -> Target:
     if options.watch:
         _check_watchable(sources, options)
     path = fields.checked_path(output, "output") if output else None
+    if path and ".." in path.parts and not os.path.exists(long_path(path)):
+        path = Path(real_path(path))  # new/.. leads nowhere yet, so no check would see the files that are there
     content = "several" if len(sources) > 1 or sources[0].is_dir() else content_of(sources[0])
     if path and (os.path.isdir(long_path(path)) or fields.name_or_path(output).endswith(("/", os.sep))):
         moves = content == "clip" or (content == "animation" and options.frames)

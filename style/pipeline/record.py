@@ -30,9 +30,9 @@ _OWN_STYLE, _OWN_MASK = "(own style)", "(a picture)"
 
 @functools.lru_cache(8)
 def bundled_name(model: Model) -> str | None:
-    """The model's name if it is that bundled style, and not another of the same name."""
+    """The model's name if it is that bundled style, and not another of the same name, which has other credits."""
     with contextlib.suppress(StyleError):
-        if model.name in catalog.NAMES and modelfile.read(catalog.path_of(model.name)).digest == model.digest:
+        if model.name in catalog.NAMES and modelfile.read_about(catalog.path_of(model.name)) == model.about:
             return model.name
     return None
 

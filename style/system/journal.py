@@ -7,6 +7,7 @@ killed, each output either matches a record or is not there. docs/formats.md des
 import contextlib
 import errno
 import json
+import math
 import os
 import threading
 import zlib
@@ -28,12 +29,12 @@ Record = dict[str, Any]
 Stamp = list[int]  # a file's size, and its date in nanoseconds
 
 
-def checksum(path: Path) -> int:
-    """The CRC-32 of a file. Reading and summing large blocks both release the GIL."""
+def checksum(path: Path, length: float = math.inf) -> int:
+    """The CRC-32 of a file, or of its first `length` bytes. Reading and summing large blocks both release the GIL."""
     total = 0
     with retried(lambda: open(long_path(path), "rb", buffering=0)) as file:
-        while block := file.read(1 << 22):
-            total = zlib.crc32(block, total)
+        while block := file.read(int(min(1 << 22, length))):
+            total, length = zlib.crc32(block, total), length - len(block)
     return total
 
 
@@ -45,10 +46,8 @@ def stamp(path: Path) -> Stamp:
 def change_mark(path: Path) -> int:
     """A number that an edit changes even if it keeps the file's size and date, as programs that edit tags can."""
     status = long_path(path).stat()
-    if not files.WINDOWS:
-        return status.st_ctime_ns
-    with retried(lambda: open(long_path(path), "rb", buffering=0)) as file:  # there, Python gives no time of change
-        return status.st_ino ^ zlib.crc32(file.read(_HEADER_BYTES))
+    # On Windows, Python gives no time of the last change.
+    return status.st_ino ^ checksum(path, _HEADER_BYTES) if files.WINDOWS else status.st_ctime_ns
 
 
 class Journal:

@@ -48,6 +48,15 @@ def test_options_for_clips_leave_the_pictures_alone(paint):
     assert frame_count("out/day/walk.mp4") == 4
 
 
+def test_a_clip_that_has_grown_is_painted_again_and_another_is_not(paint, cli):
+    paint("--clips")
+    with open("in/day/walk.mkv", "ab") as clip:
+        clip.write(b"\xec\x81\0")  # Matroska's padding
+    assert paint("--clips") == (1, 2, 0)
+    cli("generate", "in/dance.gif", "-o", "in/day/walk.mkv", "--strength", 0, "--end", 1, "--overwrite")
+    assert (paint("--clips", status=1), frame_count("out/day/walk.mkv")) == ((0, 2, 0), 4)
+
+
 def test_a_damaged_clip_does_not_stop_the_rest(paint):
     Path("in/a.mp4").write_text("no clip")
     assert paint("--clips", status=1) == (3, 0, 0)

@@ -73,8 +73,13 @@ def test_several_paths_and_wildcards(cli, photos):
 
 def test_originals_are_never_overwritten(refused, photos):
     before = (photos / "0.jpg").read_bytes()
-    for source, out in ((photos, photos), (photos / "0.jpg", photos), (photos / "0.jpg", "photos/../photos/0.jpg")):
-        assert "original" in refused("generate", source, "-o", out)
+    for source, out in (
+        (photos, photos),
+        (photos, "photos/new/.."),
+        (photos / "0.jpg", photos),
+        (photos / "0.jpg", "photos/../photos/0.jpg"),
+    ):
+        assert "original" in refused("generate", source, "-o", out, "--overwrite")
     assert (photos / "0.jpg").read_bytes() == before
 
 
@@ -162,6 +167,15 @@ def test_progress_format_1_is_understood(cli, refused):
     assert json.loads(cli(*command, "--json").out)["already_finished"] == 1
     Path("out/.chainer-style/progress-1.jsonl").write_text('{"format": 4}')
     assert "newer" in refused(*command)
+
+
+def test_progress_format_3_is_understood(cli):
+    shutil.copytree(FIXTURES / "progress-3", "out")
+    shutil.copy(FIXTURES / "photo.png", ".")
+    command = "generate", "photo.png", "-m", FIXTURES / "model-1.model", "-o", "out", "--fit", "16x16", "--json"
+    assert json.loads(cli(*command).out)["already_finished"] == 1
+    load("photo.png").rotate(180).save("photo.png")
+    assert json.loads(cli(*command).out)["painted"] == 1
 
 
 def test_a_huge_photo_is_painted_alone():

@@ -209,6 +209,8 @@ def test_a_forgotten_flag_stops_the_run_and_is_named(cli, refused):
             "and --strength 0.5. Use the same settings, choose another folder with -o, or pass --overwrite."
         )
     assert contents("out") == before
+    Path("out/0.bmp").write_text("retouched")
+    assert "also replaces 1 that you edited" in refused("generate", "photos")
     assert "Painted 4 " in cli("generate", "photos", "--overwrite").out
 
 

@@ -9,7 +9,7 @@ from helpers import FIXTURES
 
 from style.errors import StyleError
 from style.system.folders import data_folder
-from style.system.replacing import replacing
+from style.system.replacing import is_ours, replacing
 
 OUT = Path("here/a.bin")
 
@@ -92,3 +92,10 @@ def test_a_data_folder_that_cannot_be_written_stops_no_work(monkeypatch):
 def test_the_data_folder_may_begin_with_a_tilde(monkeypatch):
     monkeypatch.setenv("CHAINER_STYLE_HOME", "~/data")
     assert data_folder() == Path.home() / "data"
+
+
+def test_the_list_of_format_1_is_understood():
+    data_folder().mkdir()
+    (data_folder() / "written-1.txt").write_bytes(b"\n12 0000\n9 cbf43926")  # the first line is cut off
+    Path("a").write_bytes(b"123456789")
+    assert is_ours(Path("a"))

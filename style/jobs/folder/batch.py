@@ -30,6 +30,7 @@ from style.video import resume
 from style.video.temporal import TemporalStylizer
 
 _MOST_AT_ONCE = 16  # bounds memory; further cores share these photos
+_WAITING_FOR_GPU = 3  # workers that sleep on each card, while the others keep the cores busy
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # the next file would fail too
 _POLL_SECONDS = 0.1  # for `cancel`, and for Ctrl-C, which cannot break an endless wait on Windows
 
@@ -118,8 +119,10 @@ class BatchPainter:
                 self._reporter.send(event)
 
         reporter = Reporter(send, stopping)
-        limiter = MemoryLimiter(min(len(tasks), usable_cores(), _MOST_AT_ONCE), usable_cores(), reporter.check)
-        workers, idle = max(limiter.count, len(self._stylizers)), queue.SimpleQueue[Stylizer]()
+        gpus = sum(each.device.is_gpu or self._job.style.engine == "vulkan" for each in self._stylizers)
+        at_once = min(len(tasks), usable_cores() + _WAITING_FOR_GPU * gpus, _MOST_AT_ONCE)
+        limiter = MemoryLimiter(at_once, usable_cores(), reporter.check)
+        workers, idle = max(at_once, len(self._stylizers)), queue.SimpleQueue[Stylizer]()
         for stylizer in itertools.islice(itertools.cycle(self._stylizers), workers):
             idle.put(stylizer)
 

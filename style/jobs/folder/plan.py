@@ -160,7 +160,7 @@ class Planner:
                 differences, count = differences | self._differences(task), count + 1
             plan.failed.append(Failure(task.entry.source, str(objection)))
         if count:
-            plan.refusal = other_look(self._journal.folder, count, differences)
+            plan.refusal = other_look(self._journal.folder, count, differences, plan.in_the_way - count)
 
     def _differences(self, task: Task) -> dict[str, str]:
         return min((self._look.differences(record, task.entry.is_clip) for record in task.records), key=len)
@@ -190,8 +190,8 @@ class Planner:
             return any(each.source.name == name and checksum(each.source) == total for each in listing.entries)
         if folder not in ("", task.folder) and (folder, task.folder) not in moved:
             return False  # another folder may hold another export of the same shot
-        if record.get("damaged"):
-            return True  # the user was told to copy it again
+        if record.get("damaged") or (task.entry.is_clip and checksum(source, record["source"][0]) == total):
+            return True  # it has been copied again, or has grown
         if "thumbnail" in record:
             known = likeness.Likeness(str(record.get("taken")), str(record["thumbnail"]))
         else:  # the painted copy has the photo's time, and its forms
