@@ -222,7 +222,8 @@ def test_other_photos_may_join_a_folder_in_another_look_with_a_warning(paint):
     assert "also holds pictures painted with `strength` 0.5" in paint.said
 
 
-def test_every_option_that_changes_a_file_tells_two_looks_apart(paint):
+def test_every_option_that_changes_a_file_tells_two_looks_apart(paint, monkeypatch):
+    monkeypatch.setattr("style.pipeline.faces.weights", lambda: None)  # the run stops before it looks for any
     values = {"blend": {OTHER_MODEL: 0.5}, "dpi": 300, "fit": "9x9", "stroke": 2, "metadata": "none"}
     values |= dict.fromkeys(["mask", "detail"], scene(4, 4))
     values |= dict.fromkeys(["frames", "keep_colors", "keep_gps", "keep_skin", "no_steady", "faces"], True)
