@@ -96,7 +96,7 @@ def _free_place(name: str) -> Path:
     if taken := _saved(name):
         raise StyleError(f"your library already has a style named {taken.stem}.", "name", fix="Choose another name.")
     if folded(name) in catalog.NAMES:
-        raise StyleError(f"{name} is a bundled style.", "name", fix="Choose another name.")
+        raise StyleError(f"there is already a bundled style named {name}.", "name", fix="Choose another name.")
     return library.folder() / f"{name}.model"
 
 

@@ -50,7 +50,7 @@ def checked_name(name: object) -> str:
         fix = f"Use up to {LONGEST_NAME} letters, digits, spaces and hyphens, beginning with a letter or digit."
         raise StyleError(f"{str(name)[:80]!r} cannot be a style's name.", "name", fix=fix)
     if folded(text).endswith(".model"):
-        raise StyleError(f"{text} is a file's name, not a style's.", "name", fix="Leave out its ending.")
+        raise StyleError("a style's name cannot end in .model.", "name", fix="Leave that out.")
     if NOT_ON_WINDOWS.search(text):
         raise StyleError(f"Windows allows no file named {text}.", "name", fix="Choose another name.")
     return text

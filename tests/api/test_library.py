@@ -60,7 +60,7 @@ def test_a_name_may_be_written_as_a_title_is(tiny_model):
 
 
 def test_no_style_is_hidden_or_replaced_silently(cli, refused, tiny_model):
-    assert "is a bundled style" in refused("library", "import", tiny_model, "Seurat")
+    assert "already a bundled style" in refused("library", "import", tiny_model, "Seurat")
     cli("library", "import", tiny_model, "a")
     assert "already has" in refused("library", "import", "seurat", "A")
     cli("library", "import", "seurat", "a", "--overwrite")
