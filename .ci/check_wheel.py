@@ -19,7 +19,7 @@ LIMIT_MB = 60
 # All that the wheel holds, as patterns in the checkout.
 CONTENTS = (
     *("style/**/*.py", "style/**/*.npy", "style/web/page/**/*.*", "style/build-constraint.txt", "style/py.typed"),
-    *("models/*.model", "models/**/*.npz", "models/README.md", "pyproject.toml"),
+    *("models/**/*.model", "models/**/*.npz", "models/README.md", "pyproject.toml"),
     *("sample_images/README.md", "sample_images/photos/*", "sample_images/paintings/*", "sample_images/training/*"),
 )
 MEDIA = ("brush", "flat", "line", "wash")
