@@ -10,7 +10,7 @@ from style.cli.flags import Parser, UsageError
 from style.errors import Cancelled, StyleError, reason, spelling
 from style.options.command import command_line, flag
 from style.system import mpi
-from style.system.files import advice
+from style.system.files import advice, short_path
 from style.system.memory import is_out_of_memory
 from style.version import __version__
 
@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None, command: str | None = None) -> int:
     console.prepare()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we share the cores ourselves, and its idle threads spin
     try:
-        with spelling(flag):
+        with spelling(flag, short_path):
             status = _run(sys.argv[1:] if arguments is None else arguments, command)
         if not (failure := console.output_failure()):
             return status

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any
 
 from style.progress import Progress
-from style.system.files import short_paths
 
 _FIRST_LINE_SECONDS, _LINE_SECONDS = 2, 10
 # A file's name may hold these, and must not break a line or steer the terminal.
@@ -42,7 +41,6 @@ def warn(message: str) -> None:
 
 def _write(message: str, stream: Any) -> None:
     """Writes a line. A stream that nobody reads must not end the work."""
-    message = short_paths(message)
     try:
         if _bars:
             _bars[-1].write(message, stream)

@@ -6,7 +6,7 @@ from typing import Any
 
 import style
 from style.cli import console, flags
-from style.errors import StyleError
+from style.errors import StyleError, shown
 from style.options.command import as_arguments, quoted
 
 EXAMPLES = """examples:
@@ -27,12 +27,12 @@ def run(args: argparse.Namespace) -> int:
         try:
             record = style.read_settings(path)
             if record is None:
-                raise StyleError(f"{path} records no settings: it was made elsewhere, or has no metadata.")
+                raise StyleError(f"{shown(path)} records no settings: it was made elsewhere, or has no metadata.")
         except StyleError as error:
             console.warn(f"error: {error}")
             status = 1
             continue
-        for line in [json.dumps({**record, "file": str(path)})] if args.json else [str(path), *_lines(record)]:
+        for line in [json.dumps({**record, "file": shown(path)})] if args.json else [shown(path), *_lines(record)]:
             console.say("".join(each if each.isprintable() else "?" for each in line))  # any file may hold any text
     return status
 

@@ -12,6 +12,7 @@ from style import formats
 from style.cli import console
 from style.cli.flags import UsageError
 from style.errors import PathLike, StyleError, reason
+from style.system.files import short_path
 
 DASH = "-"
 # A pipe has no name to tell a clip by. These begin MP4 and MOV, Matroska and WebM, AVI, FLV, and MPEG's two streams.
@@ -34,7 +35,7 @@ class Streams(contextlib.ExitStack):
 
     def shown(self, path: PathLike) -> str:
         """A file's name for messages, in which a temporary file is the stream that it stands for."""
-        return self._names.get(os.fspath(path), os.fspath(path))
+        return self._names.get(os.fspath(path)) or short_path(path)
 
     def read_input(self, as_clip: bool) -> Path:
         """Copies standard input to a file. With `as_clip`, whatever is not a picture is taken for a clip."""

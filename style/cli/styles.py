@@ -81,16 +81,13 @@ def _cells(
     args: argparse.Namespace, options: dict[str, Any], paths: list[Path], grid: bool
 ) -> tuple[Cells, int | None]:
     """The sheet's pictures, and its number of columns if that matters."""
-    if args.start is not None and not any(map(formats.is_clip, paths)):
+    clips = list(filter(formats.is_clip, paths))
+    if args.start is not None and not clips:
         console.warn("note: --start has no effect here: there is no clip.")
     size = options.pop("size", None)
     photos = {path: _read(path, args.start, size) for path in paths}
-    if not grid and "stroke" not in options:
-        photos |= {
-            path: _thumbnail(frame, working_size(frame.size, None, is_clip=True))
-            for path, frame in photos.items()
-            if formats.is_clip(path)
-        }
+    for path in clips if not grid and "stroke" not in options else ():
+        photos[path] = _thumbnail(photos[path], working_size(photos[path].size, None, is_clip=True))
     with console.Display() as display:
         if grid:
             return _grid(photos[paths[0]], options, args.strengths, args.strokes, Reporter(display))
@@ -101,7 +98,7 @@ def _list(styles: list["style.StyleInfo"]) -> None:
     width = max(len(info.name) for info in styles) + 2
     for info in styles:
         mark = {"library": "(your library)", "local": "(./models)"}.get(info.kind, "")
-        words = info.title, mark, "(default)" * (info.name == DEFAULT_STYLE)
+        words = info.title, mark, "(default)" if info.name == DEFAULT_STYLE else ""
         console.say(f"{info.name:{width}}{' '.join(filter(None, words))}".rstrip())
 
 
@@ -185,12 +182,9 @@ def _grid(
     auto = max(1, stroke_scale(photo.width * photo.height, "auto"))
     strengths = strengths or ([options["strength"]] if "strength" in options else _STRENGTHS)
     strokes = strokes or ([options["stroke"]] if "stroke" in options else [round(auto * k, 1) for k in _STROKES])
-    mixed = {
-        name: options[name]
-        for name, each in StyleOptions.declarations().items()
-        if each.after_network and name in options
-    }
-    painter = _painter({name: value for name, value in options.items() if name not in mixed}, reporter)
+    after_network = [name for name, declared in StyleOptions.declarations().items() if declared.after_network]
+    painter = _painter({name: value for name, value in options.items() if name not in after_network}, reporter)
+    mixed = {name: value for name, value in options.items() if name in (*after_network, "faces")}  # for `keep_skin`
     box = options.get("fit") or (_BOX if len(strengths) * len(strokes) < _FEW else _SMALL_BOX)
     cells, small = [], _thumbnail(photo, box)
     for done, stroke in enumerate(strokes):

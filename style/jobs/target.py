@@ -129,7 +129,7 @@ def _check_file(target: Target, options: OutputOptions) -> None:
         require("av", "video", "video")
     elif target.content != "photo" and _NUMBER_PATTERN.search(name):
         how = f"give {named('output')} a folder such as frames/, and {named('format')} {ending[1:]}"
-        raise StyleError(f"{name} would be one picture.", "output", fix=f"For numbered frames, {how}.")
+        raise StyleError(f"{shown(target.path)} would be one picture.", "output", fix=f"For numbered frames, {how}.")
     known = formats.CONTAINERS | formats.BY_EXTENSION
     if options.format and known[ending] != known[f".{options.format}"]:
         cause = f"{named('format')} {options.format} does not agree with {name}."
@@ -143,7 +143,7 @@ def _check_video_name(path: Path, codec: str | None) -> None:
         raise StyleError(f"cannot write a video as {path.name}.", "output", fix=fix)
     if codec and ending not in formats.CODEC_ENDINGS[codec]:
         fix = f"End the name in {formats.CODEC_ENDINGS[codec][0]}."
-        raise StyleError(f"{ending} cannot hold {named('codec')} {codec}.", "codec", fix=fix)
+        raise StyleError(f"a {ending} file cannot hold {named('codec')} {codec}.", "codec", fix=fix)
 
 
 def _check_watchable(sources: list[Path], options: OutputOptions) -> None:

@@ -62,7 +62,7 @@ def as_arguments(options: Mapping[str, Any], long: bool = False) -> list[str]:
             arguments.append(name)
         elif value is not None and value is not False:
             for text in value_texts(option, value):
-                arguments += [f"{long_flag(option)}={text}"] if text.startswith("-") else [name, text]
+                arguments += [f"{name}={text}"] if text.startswith("-") else [name, text]
     return arguments
 
 

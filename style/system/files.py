@@ -15,7 +15,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from style.errors import StyleError, named, reason, shown
+from style.errors import PathLike, StyleError, named, reason, shown
 
 Result = TypeVar("Result")
 
@@ -82,9 +82,10 @@ def long_path(path: Path) -> Path:
     return Path(f"{_EXTENDED}UNC{full[1:]}" if full.startswith("\\\\") else _EXTENDED + full)
 
 
-def short_paths(message: str) -> str:
-    """Undoes `long_path` in a message."""
-    return message.replace(f"{_EXTENDED}UNC", "\\").replace(_EXTENDED, "") if WINDOWS else message
+def short_path(path: PathLike) -> str:
+    """Undoes `long_path`."""
+    text = os.fspath(path)
+    return text.replace(f"{_EXTENDED}UNC", "\\").removeprefix(_EXTENDED) if WINDOWS else text
 
 
 def real_path(path: Path) -> str:
@@ -93,7 +94,7 @@ def real_path(path: Path) -> str:
         full = os.path.realpath(path)
     except OSError:
         full = os.path.abspath(path)
-    return short_paths(full)
+    return short_path(full)
 
 
 def same_file(a: Path, b: Path) -> bool:

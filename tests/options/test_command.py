@@ -12,9 +12,12 @@ def test_options_in_any_form_come_back_from_their_arguments():
     groups = ModelOptions, StyleOptions, OutputOptions
     options = {"model": "-odd name", "device": [1, 0], "blend": {"seurat": 0.3, "a:b": 0.1}, "fit": (20, 10)}
     options |= {"start": 3599.1234567, "stroke": 2.0, "keep_skin": True, "faces": False, "size": None}
-    args = command_parser("generate").parse_intermixed_args(["a.jpg", *command.as_arguments(options)])
+    args = command_parser("generate").parse_intermixed_args(
+        ["a.jpg", *command.as_arguments(options | {"output": "-x.png"})]
+    )
+    assert args.out == "-x.png"
     assert split(flags.given(args, *groups), *groups) == split(options, *groups)
-    assert shlex.join(command.as_arguments({"device": "cpu", "stroke": 2.0})) == "--gpu=-1 --stroke 2"
+    assert shlex.join(command.as_arguments({"device": "cpu", "stroke": 2.0})) == "-g=-1 --stroke 2"
 
 
 def test_a_windows_line_suits_powershell(monkeypatch):

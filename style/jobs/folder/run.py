@@ -49,9 +49,10 @@ def _listed(job: Job) -> Listing:
     if not (listing.entries or listing.unreadable or job.output.watch):
         for note in listing.notes:
             job.reporter.note(note)
-        has_clips = any(map(formats.is_video, listing.others))
-        fix = f"Pass {named('clips')} to paint the clips there." if has_clips else "Check the path."
-        raise StyleError(f"there are no pictures in {_input_names(job)}.", "inputs", fix=fix)
+        cause = f"there are no pictures in {_input_names(job)}."
+        if any(map(formats.is_video, listing.others)):
+            raise StyleError(cause, "inputs", fix=f"Pass {named('clips')} to paint the clips there.", kind="only_clips")
+        raise StyleError(cause, "inputs", fix="Check the path.")
     return listing
 
 
