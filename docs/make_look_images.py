@@ -1,12 +1,12 @@
 """Redraws the pictures of look.md and files.md: python -m docs.make_look_images [NAME ...]
 
-The sample photos are small, so they are enlarged to stand in for a camera's.
+`faces` needs the face detector. The sample photos are small, so they are enlarged to stand in for a camera's.
 """
 
 import sys
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageOps
 
 import style
 from style.images.contact_sheet import contact_sheet
@@ -34,7 +34,7 @@ def stroke() -> Panels:
 def details() -> Panels:
     large, box = photo("mountains", (5656, 4242)), (2400, 1000, 2750, 1350)
     plain, printed = {}, {}
-    for name in ("starry-night", "udnie", "pencil"):
+    for name in ("starry-night", "great-wave", "pencil", "watercolour"):
         paint = style.load(name)
         small = paint(large.resize((1155, 866), LANCZOS))
         plain[f"{name}, plainly enlarged"] = small.resize(large.size, LANCZOS).crop(box)
@@ -44,18 +44,15 @@ def details() -> Panels:
 
 def faces() -> Panels:
     portrait = Image.open(DOCS / "subjects" / "portrait.jpg")
-    mask = Image.new("L", portrait.size, 255)
-    ImageDraw.Draw(mask).ellipse((190, 120, 385, 355), fill=70)
-    mask = mask.filter(ImageFilter.GaussianBlur(14))
-    painted = style.load()(portrait)
+    paint = style.load()
     flags = {
-        "--photo_colors 0.5": {"photo_colors": 0.5},
-        "--keep_colors": {"keep_colors": True},
+        "no flags": {},
+        "--faces": {"faces": True},
+        "--faces --keep_skin": {"faces": True, "keep_skin": True},
         "--keep_skin": {"keep_skin": True},
-        "--mask, dark grey on the face": {"mask": mask},
+        "--photo_colors 0.5": {"photo_colors": 0.5},
     }
-    mixed = {caption: style.mix(portrait, painted, **options) for caption, options in flags.items()}
-    return shrunk({"the photo": portrait, "no flags": painted} | mixed)
+    return shrunk({"the photo": portrait} | {caption: paint(portrait, **options) for caption, options in flags.items()})
 
 
 def blends() -> Panels:
@@ -74,4 +71,5 @@ def fit() -> Panels:
 if __name__ == "__main__":
     sheets = {draw.__name__: draw for draw in (stroke, details, faces, blends, fit)}
     for name in sys.argv[1:] or sheets:
-        contact_sheet(sheets[name](), 3).save(DOCS / "images" / f"{name}.jpg", quality=88, optimize=True)
+        sheet = contact_sheet(sheets[name](), 4 if name == "details" else 3)
+        sheet.save(DOCS / "images" / f"{name}.jpg", quality=88, optimize=True)

@@ -1,6 +1,8 @@
 """Mixes a painted picture with its photo: colour, skin, strength and mask."""
 
-from PIL import Image
+import functools
+
+from PIL import Image, ImageChops
 
 from style.options import StyleOptions
 from style.pipeline.faces import Face
@@ -53,4 +55,5 @@ def mix(
 def _in_colours_of(painted: Image.Image, photo: Image.Image) -> Image.Image:
     """The photo's hue and saturation with the painted value, as upstream's --keep_colors has it."""
     hue, saturation, _ = photo.convert("HSV").split()
-    return Image.merge("HSV", (hue, saturation, painted.convert("HSV").getchannel("V"))).convert("RGB")
+    value = functools.reduce(ImageChops.lighter, painted.split())
+    return Image.merge("HSV", (hue, saturation, value)).convert("RGB")
