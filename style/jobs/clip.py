@@ -9,9 +9,8 @@ from PIL import Image
 from style import formats
 from style.errors import named, shown
 from style.images import decode, encode
-from style.jobs.job import FileResult
+from style.jobs.job import FileResult, Worker
 from style.jobs.look import checkpoint_key
-from style.jobs.memory import MemoryLimiter
 from style.jobs.target import Target
 from style.options import OutputOptions
 from style.pipeline.record import settings_text
@@ -26,15 +25,9 @@ from style.video.source import Source
 from style.video.temporal import TemporalStylizer
 
 
-def paint(
-    stylizer: Stylizer,
-    target: Target,
-    temp_path: Path,
-    output: OutputOptions,
-    limiter: MemoryLimiter,
-    reporter: Reporter,
-) -> FileResult:
+def paint(worker: Worker, target: Target, temp_path: Path, output: OutputOptions) -> FileResult:
     """Writes to `temp_path` the file that will be the target. A video's caller holds `resumable`."""
+    stylizer, limiter, reporter = worker.stylizer, worker.limiter, worker.reporter
     for note in target.sequence.notes if target.sequence else ():
         reporter.note(note)
     with limiter.taken(_held_pixels(stylizer, target, output)), opened(target, stylizer.options.size, output) as source:

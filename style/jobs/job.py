@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from style.errors import shown
 from style.jobs.likeness import Likeness
+from style.jobs.memory import MemoryLimiter
 from style.jobs.target import Target
 from style.jobs.unused import overridden_options
 from style.model.file import Model
@@ -15,6 +18,16 @@ from style.options import ModelOptions, OutputOptions, StyleOptions
 from style.pipeline import masks
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
+
+
+@dataclass(frozen=True)
+class Worker:
+    """What one file is painted with."""
+
+    stylizer: Stylizer
+    limiter: MemoryLimiter
+    reporter: Reporter
+    as_frame: Callable[[Image.Image], Image.Image] | None = None  # paints a photo that is one of a sequence
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image
@@ -11,34 +10,24 @@ from style import formats
 from style.errors import shown
 from style.images import decode, encode, metadata
 from style.jobs import likeness
-from style.jobs.job import FileResult
-from style.jobs.memory import MemoryLimiter
+from style.jobs.job import FileResult, Worker
 from style.jobs.target import Target
 from style.options import OutputOptions
 from style.pipeline import masks, record
 from style.pipeline.stylizer import Stylizer
-from style.progress import Reporter
 
 
-def paint(
-    stylizer: Stylizer,
-    target: Target,
-    temp_path: Path,
-    output: OutputOptions,
-    limiter: MemoryLimiter,
-    reporter: Reporter,
-    as_frame: Callable[[Image.Image], Image.Image] | None = None,
-) -> FileResult:
-    """Writes to `temp_path` the file that will be the target. `as_frame` paints a photo that is one of a sequence."""
+def paint(worker: Worker, target: Target, temp_path: Path, output: OutputOptions) -> FileResult:
+    """Writes to `temp_path` the file that will be the target."""
+    stylizer, as_frame = worker.stylizer, worker.as_frame
+    least_size = (lambda size: size) if as_frame else stylizer.least_size
     source, format, longest = target.source, formats.of_output(target.path), stylizer.options.size
     with decode.opened(source) as file:
         size = decode.fitted(file.size, longest)
         encode.check_fits(stylizer.output_size(size), format, source)
-        with limiter.taken(max(size[0] * size[1], file.width * file.height)):
+        with worker.limiter.taken(max(size[0] * size[1], file.width * file.height)):
             original = metadata.read(file, source)
-            photo, size = decode.decode_reduced(
-                file, source, longest, (lambda size: size) if as_frame else stylizer.least_size
-            )
+            photo, size = decode.decode_reduced(file, source, longest, least_size)
             kept = original.kept(stylizer.output_size(size), format, output, record.settings_text(stylizer, output))
             notes = [*decode.notes(file, source), *kept.notes, *_notes(stylizer, photo, source, format)]
             if photo is not file:
@@ -49,7 +38,7 @@ def paint(
     if output.metadata != "none" and not (known.taken and format.tags):
         _copy_date(source, temp_path)
     for note in notes:
-        reporter.note(note)
+        worker.reporter.note(note)
     return FileResult(likeness=known)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from style.jobs import clip, numbered, photo
 from style.jobs.folder import run as folder
-from style.jobs.job import Failure, Forecast, Job, Summary
+from style.jobs.job import Failure, Forecast, Job, Summary, Worker
 from style.jobs.memory import MemoryLimiter, memory_errors
 from style.jobs.unused import unused_options
 from style.system.replacing import check_replaceable, is_vacant, replacing
@@ -42,11 +42,11 @@ def _paint_file(job: Job) -> Summary:
     keep_earlier = not target.is_named
     writing = replacing(target.path, output.overwrite, _inputs(job), keep_earlier=keep_earlier, tell=reporter.info)
     with clip.resumable(target), writing as temp_path:
-        stylizer, limiter = job.lone_stylizer(), MemoryLimiter(1, usable_cores(), reporter.check)
+        worker = Worker(job.lone_stylizer(), MemoryLimiter(1, usable_cores(), reporter.check), reporter)
         for note in unused_options(target, output):
             reporter.note(note)
         paint = photo.paint if target.kind == "photo" else clip.paint
-        damage = paint(stylizer, target, temp_path, output, limiter, reporter).damage
+        damage = paint(worker, target, temp_path, output).damage
     if damage:
         reporter.error(damage)
     return Summary(painted=1, failed=[Failure(target.source, damage, partial=True)] if damage else [])

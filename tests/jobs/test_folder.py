@@ -247,9 +247,9 @@ def test_a_folder_may_be_named_like_a_file(paint):
 def test_a_source_that_ends_early_keeps_its_output_and_fails_until_it_is_replaced(paint, photos, monkeypatch):
     real, painted = photo.paint, []
 
-    def cut_off(stylizer, target, *rest):
+    def cut_off(worker, target, *rest):
         painted.append(target.source.name)
-        result = real(stylizer, target, *rest)
+        result = real(worker, target, *rest)
         return FileResult("2.jpg ends early.") if target.source.name == "2.jpg" else result
 
     with monkeypatch.context() as patch:

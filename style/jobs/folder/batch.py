@@ -5,7 +5,7 @@ import errno
 import itertools
 import queue
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from PIL import Image
 from style.errors import Cancelled, StyleError, reason, shown
 from style.jobs import clip, photo
 from style.jobs.folder.plan import Plan, Task
-from style.jobs.job import Failure, Job, Summary
+from style.jobs.job import Failure, Job, Summary, Worker
 from style.jobs.look import checkpoint_key
 from style.jobs.memory import MemoryLimiter, memory_errors
 from style.jobs.target import Target, content_of, file_kind
@@ -35,7 +35,6 @@ _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # the next file would 
 _POLL_SECONDS = 0.1  # for `cancel`, and for Ctrl-C, which cannot break an endless wait on Windows
 
 Outcomes = Generator[tuple[Task, Failure | None], None, None]
-FramePainter = Callable[[Image.Image], Image.Image]
 
 
 class BatchPainter:
@@ -86,11 +85,11 @@ class BatchPainter:
             yield from self._in_parallel(pictures) if len(pictures) > 1 else self._in_turn(pictures)
         yield from self._in_turn([task for task in tasks if task.entry.is_clip])
 
-    def _in_turn(self, tasks: list[Task], as_frame: FramePainter | None = None) -> Outcomes:
-        limiter = MemoryLimiter(1, usable_cores())
+    def _in_turn(self, tasks: list[Task], as_frame: Callable[[Image.Image], Image.Image] | None = None) -> Outcomes:
+        worker = Worker(self._stylizers[0], MemoryLimiter(1, usable_cores()), self._reporter, as_frame)
         for task in tasks:
             self._reporter.check()
-            yield task, self._outcome(task, self._stylizers[0], limiter, self._reporter, as_frame)
+            yield task, self._outcome(task, worker)
 
     def _as_frames(self, tasks: list[Task]) -> Outcomes:
         """Paints pictures as one steady sequence, which carries on from a stopped run without a jump."""
@@ -110,7 +109,7 @@ class BatchPainter:
         yield from self._in_turn(tasks, paint_and_store)
         resume.discard(work)
 
-    def _in_parallel(self, tasks: list[Task]) -> Iterator[tuple[Task, Failure | None]]:
+    def _in_parallel(self, tasks: list[Task]) -> Outcomes:
         """Paints in worker threads. On any stop, the photos that are being painted finish, and no more begin."""
         stopping = threading.Event()
 
@@ -130,7 +129,7 @@ class BatchPainter:
             self._reporter.check()
             stylizer = idle.get()
             try:
-                return self._outcome(task, stylizer, limiter, reporter)
+                return self._outcome(task, Worker(stylizer, limiter, reporter))
             finally:
                 idle.put(stylizer)
 
@@ -149,19 +148,12 @@ class BatchPainter:
             stopping.set()
             pool.shutdown(cancel_futures=True)
 
-    def _outcome(
-        self,
-        task: Task,
-        stylizer: Stylizer,
-        limiter: MemoryLimiter,
-        reporter: Reporter,
-        as_frame: FramePainter | None = None,
-    ) -> Failure | None:
+    def _outcome(self, task: Task, worker: Worker) -> Failure | None:
         """Paints one task. Only a stop or a full disk ends the run: even our own fault must not cost the rest."""
         source = task.entry.source
         try:
             with memory_errors(source):
-                damage = self._paint(task, stylizer, limiter, reporter, as_frame)
+                damage = self._paint(task, worker)
         except Cancelled:
             raise
         except StyleError as error:
@@ -174,9 +166,7 @@ class BatchPainter:
             return Failure(source, f"{shown(source)} failed ({what}). Please report this.")
         return Failure(source, damage, partial=True) if damage else None
 
-    def _paint(
-        self, task: Task, stylizer: Stylizer, limiter: MemoryLimiter, reporter: Reporter, as_frame: FramePainter | None
-    ) -> str | None:
+    def _paint(self, task: Task, worker: Worker) -> str | None:
         """Returns the message about a source that ends early."""
         entry, journal = task.entry, self._journal
         source, path = entry.source, journal.folder / entry.name
@@ -187,16 +177,13 @@ class BatchPainter:
             raise StyleError(cause, fix="Check its name and permissions.") from error
         output, content = self._job.output if entry.is_clip else self._picture_output, content_of(source)
         target = Target(file_kind(content, path, output), path, content, [source])
-        stylizer = self._job.with_masks(stylizer, source, entry.place)
+        worker = replace(worker, stylizer=self._job.with_masks(worker.stylizer, source, entry.place))
 
         def is_as_planned(_: Path) -> bool:
             planned = {record["crc32"] for record in task.records}
             return any(record["crc32"] in planned for record in journal.records_of(entry.name, verify=True))
 
         with clip.resumable(target), replacing_in_folder(journal, path, facts, output.overwrite, is_as_planned) as temp:
-            if target.kind == "photo":
-                result = photo.paint(stylizer, target, temp, output, limiter, reporter, as_frame)
-            else:
-                result = clip.paint(stylizer, target, temp, output, limiter, reporter)
+            result = (photo.paint if target.kind == "photo" else clip.paint)(worker, target, temp, output)
             facts |= (vars(result.likeness) if result.likeness else {}) | ({"damaged": True} if result.damage else {})
         return result.damage
