@@ -15,7 +15,7 @@ from style.images.metadata import iptc, lists, xmp
 formats.load_codec(formats.BY_EXTENSION[".heic"])
 
 FIRST = """Artist Copyright ImageDescription Make Model XPTitle XPAuthor XPKeywords XPSubject XPComment DateTime
-    Software HostComputer DocumentName PageName ProcessingSoftware CameraSerialNumber OriginalRawFileName ImageID""".split()
+    Software HostComputer DocumentName PageName ProcessingSoftware CameraSerialNumber OriginalRawFileName""".split()
 DETAILS = [tag.name for tag in Base if tag >= Base.DateTimeOriginal and tag < Base.DNGVersion]
 DETAILS = [name for name in DETAILS if name[:2] != "XP" and "Offset" not in name[-6:] and name != "ColorSpace"]
 SIMPLE = """dc:creator dc:rights dc:title dc:description dc:subject dc:contributor dc:publisher dc:source dc:identifier

@@ -1,11 +1,13 @@
 """TIFF, through tifffile: Pillow scrambles or refuses many deep files, and those with extra channels."""
 
+import contextlib
+import io
 import math
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, TiffImagePlugin
+from PIL import Image, TiffImagePlugin, UnidentifiedImageError
 
 from style.errors import shown
 from style.images import colour
@@ -18,6 +20,7 @@ _SENSOR_DATA = (32803, 34892)
 _ALPHAS: dict[int, colour.Alpha] = {1: "premultiplied", 2: "straight"}  # 0 is a saved selection or a spot colour
 _ORIENTATION = 274
 _MOST_CHANNELS = 5  # at the limit of pixels: CMYK and alpha
+_SMALL_SEGMENT = 1 << 20  # pixels
 _BLOCKS = {"xmp": 700, "iptc": 33723, "icc_profile": 34675}
 
 
@@ -68,6 +71,7 @@ class TiffImage(LibraryImage):
         page = self._page
         if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > page.parent.filehandle.size:
             raise EOFError("its end is missing")
+        _check_segments(page)
         if self._by_pillow:
             self._file.seek(0)
             return colour.to_srgb(TiffImagePlugin.TiffImageFile(self._file))
@@ -80,3 +84,14 @@ class TiffImage(LibraryImage):
             samples[..., 1:3] ^= 1 << (bits - 1)
         extras = page.extrasamples or (2,) * (samples.shape[2] - len(mode))  # some writers leave the tag out
         return colour.from_samples(samples, mode, white, self, _ALPHAS.get(extras[0]) if extras else None)
+
+
+def _check_segments(page: Any) -> None:
+    """A strip or tile that is a JPEG or the like has a size of its own, which tifffile would decode unchecked."""
+    import tifffile
+
+    if page.compression in tifffile.TIFF.IMAGE_COMPRESSIONS:
+        for segment, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+            with contextlib.suppress(UnidentifiedImageError), Image.open(io.BytesIO(segment or b"")) as image:
+                if image.width * image.height > max(4 * math.prod(page.chunks), _SMALL_SEGMENT):
+                    raise ValueError("a segment is larger than its place")
