@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from style.errors import StyleError, named
-from style.options.device import CPU, Device, devices
+from style.options.device import CPU, ENGINES, Device, devices
 from style.options.fields import Options, choice, name_or_path, number, option, picture
 
 DEFAULT_STYLE = "starry-night"
@@ -29,7 +29,10 @@ class ModelOptions(Options):
     )
     device: tuple[Device, ...] = option((CPU,), devices, "the GPU or GPUs to use (default: -1, the CPU)", "N[,N]")
     engine: str | None = option(
-        None, choice("ncnn", "chainer"), "default: ncnn on the CPU, chainer on a GPU", "ncnn|chainer"
+        None,
+        choice(*ENGINES),
+        "default: ncnn on the CPU; on a GPU chainer if CuPy is installed, else vulkan",
+        "|".join(ENGINES),
     )
     arch: str | None = option(
         None,
