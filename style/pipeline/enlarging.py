@@ -107,13 +107,8 @@ class _Print:
         self._finish, self._amount = finish, _amount(painted.size, size)
         self._steps = np.divide(painted.size, drawn)
         # Where each column and each row lies in `_pixels`, and in the print's marks.
-        self._places = [
-            (np.arange(side) + 0.5) * step - 0.5 + _MARGIN for side, step in zip(drawn, self._steps, strict=True)
-        ]
-        self._phases = [
-            ((np.arange(side) + 0.5) * full / side).astype(np.intp) % _PERIOD
-            for side, full in zip(drawn, size, strict=True)
-        ]
+        self._places = [centres - 0.5 + _MARGIN for centres in map(_centres, drawn, painted.size)]
+        self._phases = [centres.astype(np.intp) % _PERIOD for centres in map(_centres, drawn, size)]
         self._reduction = round(max(size) / max(drawn), 1)
 
     def draw(self, box: Box) -> Image.Image:
@@ -187,6 +182,11 @@ class _Strokes:
 
 def _amount(painted: Size, size: Size) -> float:
     return min(1, (max(size) / max(painted) - 1) / (_FULL_FACTOR - 1))
+
+
+def _centres(count: int, length: int) -> np.ndarray:
+    """Those of `count` pixels along a side of this length."""
+    return (np.arange(count) + 0.5) * length / count
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:

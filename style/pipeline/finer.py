@@ -1,15 +1,20 @@
-"""Chooses the parts of a photo that are painted again with finer strokes: faces, and what a mask marks."""
+"""Paints parts of a photo again with finer strokes: faces, and what a mask marks."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from style.images.decode import check_size
 from style.options.strokes import Size
+from style.pipeline.enlarging import Finish, enlarge_for_print
 from style.pipeline.faces import Face
-from style.pipeline.postprocess import Box
+from style.pipeline.postprocess import Box, reduced
+
+Paint = Callable[[Image.Image, tuple[int, int]], Image.Image]  # takes a picture, and its (top, left) in the pattern
 
 _FACE_PIXELS = 160  # a small face is painted this long: any finer, and it looks like a tinted photo
 _MOST_ZOOM, _DETAIL_ZOOM = 5, 3
@@ -25,80 +30,66 @@ _CLEAR_CONTRAST, _MOST_BOOST = 32, 1.2  # in levels, and the share that features
 _CLEAR_LEVEL, _MOST_FILL = 85, 0.45  # likewise for a face's brightness
 
 
-@dataclass(frozen=True)
-class Patch:
+class Patch(NamedTuple):
     box: Box  # in the photo
-    scale: float  # how many times larger than there it is painted
+    zoom: float  # how many times finer its strokes are to be
     weight: Image.Image  # mode L, stretched over the box; 255 shows the patch alone
-    calm: float = 0  # the share of its strokes that is smoothed away
-    is_face: bool = False
-
-    @property
-    def size(self) -> Size:
-        return self.box[2] - self.box[0], self.box[3] - self.box[1]
-
-    @property
-    def working_size(self) -> Size:
-        return math.ceil(self.size[0] * self.scale), math.ceil(self.size[1] * self.scale)
-
-    @property
-    def origin(self) -> tuple[int, int]:
-        """Its (top, left) in the pattern, so that strokes stay about where they are when the box changes."""
-        return round(self.box[1] * self.scale), round(self.box[0] * self.scale)
-
-    def place(self, photo: Size, output: Size) -> tuple[tuple[int, int], Size]:
-        """Its (left, top) and its size in a copy of the photo."""
-        left, top, right, bottom = (
-            np.rint(np.multiply(self.box, np.tile(output, 2)) / np.tile(photo, 2)).astype(int).tolist()
-        )
-        return (left, top), (max(1, right - left), max(1, bottom - top))
+    calm: float | None = None  # of a face: the share of its strokes that is smoothed away
 
 
-def patches_of_faces(faces: list[Face], size: Size, scale: float) -> list[Patch]:
-    """A patch for each face of a photo of `size`, whose painted copy is `scale` times as large."""
-    patches = []
-    for face in faces:
-        centre, radii = np.multiply(face[:2], size), np.multiply(face[2:], size) / 2
-        length = 2 * math.sqrt(radii.prod()) * scale
-        calm, clear = (float(np.interp(length, _LENGTHS, values)) for values in (_CALMS, _CLEAR_RADII))
-        radii = (radii + radii.max()) / 2  # rounder, for a tilted head, or the ear and nose of a profile
-        left, top = np.maximum(centre - clear * radii, 0).astype(int).tolist()
-        right, bottom = np.minimum(centre + clear * radii, size).astype(int).tolist()
-        if left >= right or top >= bottom:
-            continue
-        xs, ys = ((np.linspace((left, top), (right, bottom), 64) - centre) / radii).T
-        weight = np.interp(np.hypot(xs, ys[:, None]), (_SOLID_RADIUS, clear), (255, 0)).astype(np.uint8)
-        zoom = np.clip(_FACE_PIXELS / length, 1, _MOST_ZOOM)
-        patches.append(Patch((left, top, right, bottom), _finer(scale, zoom), Image.fromarray(weight), calm, True))
-    return patches
+def lay_on(result: Image.Image, photo: Image.Image, patch: Patch, scale: float, paint: Paint, finish: Finish) -> None:
+    """Paints a patch of `photo` onto `result`, which may be smaller. The first pass saw it `scale` times as large."""
+    scale, part = max(scale, min(scale * patch.zoom, _FINEST)), photo.crop(patch.box)
+    size = math.ceil(part.width * scale), math.ceil(part.height * scale)
+    check_size(size, "the part that gets finer strokes")
+    seen = reduced(part, size)
+    origin = round(patch.box[1] * scale), round(patch.box[0] * scale)  # so strokes stay when a mask grows
+    painted = paint(seen if patch.calm is None else _bring_out_features(seen), origin)
+    painted = _calm_strokes(painted, seen, patch.calm) if patch.calm else painted
+    left, top, right, bottom = _box(np.divide(patch.box, photo.size * 2), result.size)
+    painted = enlarge_for_print(painted, part.size, (right - left, bottom - top), finish)
+    result.paste(painted, (left, top), patch.weight.resize(painted.size, Image.Resampling.BILINEAR))
 
 
-def patches_of_mask(mask: Image.Image, size: Size, scale: float) -> list[Patch]:
-    """Likewise a patch for each group of marks in a mask, which has mode L and any size."""
-    marked = mask.point(lambda level: 255 * (level > 0)).convert("F").resize((_GRID, _GRID), Image.Resampling.BOX)
-    cells = cv2.dilate((np.asarray(marked) > 0).view(np.uint8), np.ones((3, 3), np.uint8))
+def patches(faces: list[Face], mask: Image.Image | None, size: Size, scale: float) -> Iterator[Patch]:
+    """Those of a photo of `size`, in the order in which they are laid on. `scale` is as for `lay_on`."""
+    yield from _patches_of_mask(mask, size) if mask else ()
+    yield from (_patch_of_face(face, size, scale) for face in faces)
+
+
+def _patch_of_face(face: Face, size: Size, scale: float) -> Patch:
+    centre, radii = np.multiply(face[:2], size), np.multiply(face[2:], size) / 2
+    length = 2 * math.sqrt(radii.prod()) * scale
+    calm, clear = (float(np.interp(length, _LENGTHS, values)) for values in (_CALMS, _CLEAR_RADII))
+    radii = (radii + radii.max()) / 2  # rounder, for a tilted head, or the ear and nose of a profile
+    box = _box(np.ravel([centre - clear * radii, centre + clear * radii] / np.array(size)), size)
+    xs, ys = ((np.linspace(box[:2], box[2:], 64) - centre) / radii).T
+    weight = np.interp(np.hypot(xs, ys[:, None]), (_SOLID_RADIUS, clear), (255, 0)).astype(np.uint8)
+    return Patch(box, min(max(1, _FACE_PIXELS / length), _MOST_ZOOM), Image.fromarray(weight), calm)
+
+
+def _patches_of_mask(mask: Image.Image, size: Size) -> Iterator[Patch]:
+    """A patch for each group of marks in a mask, which has mode L and is stretched over a photo of `size`."""
+    cells = cv2.dilate(np.asarray(mask.resize((_GRID, _GRID), Image.Resampling.BOX)), np.ones((3, 3), np.uint8))
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(cells)
-    patches = []
     for label in range(1, count):
-        x, y, across, down = boxes[label, :4].tolist()
-        shares = np.array([x, y, x + across, y + down]) / _GRID
-        left, top, right, bottom = np.rint(shares * np.tile(size, 2)).astype(int).tolist()
-        if left >= right or top >= bottom:
-            continue
-        weight = mask.resize(
-            (right - left, bottom - top), Image.Resampling.BILINEAR, (*shares * np.tile(mask.size, 2),)
-        )
+        x, y, across, down = boxes[label, :4]
+        left, top, right, bottom = box = _box(np.array([x, y, x + across, y + down]) / _GRID, size)
+        within = np.multiply(box, mask.size * 2) / (size * 2)
+        weight = mask.resize((right - left, bottom - top), Image.Resampling.BILINEAR, tuple(within))
         others = Image.fromarray(labels[y : y + down, x : x + across] != label)
         weight.paste(0, mask=others.resize(weight.size))
-        patches.append(Patch((left, top, right, bottom), _finer(scale, _DETAIL_ZOOM), weight))
-    return patches
+        yield Patch(box, _DETAIL_ZOOM, weight)
 
 
-def _finer(scale: float, zoom: float) -> float:
-    return max(scale, min(float(scale * zoom), _FINEST))
+def _box(shares: np.ndarray, size: Size) -> Box:
+    """A box that is given in shares of a picture's sides, as at least one whole pixel within it."""
+    left, top = np.rint(shares[:2] * size).clip(0, np.subtract(size, 1)).astype(int).tolist()
+    right, bottom = np.rint(shares[2:] * size).clip((left + 1, top + 1), size).astype(int).tolist()
+    return left, top, right, bottom
 
 
-def bring_out_features(face: Image.Image) -> Image.Image:
+def _bring_out_features(face: Image.Image) -> Image.Image:
     """Raises the contrast of eyes, nose and mouth where it is low, and gives a face in shadow some fill light.
 
     The strokes would drown them otherwise.
@@ -114,19 +105,21 @@ def bring_out_features(face: Image.Image) -> Image.Image:
     return Image.fromarray(pixels)
 
 
-def calm_strokes(painted: Image.Image, photo: Image.Image, share: float) -> Image.Image:
+def _calm_strokes(painted: Image.Image, photo: Image.Image, share: float) -> Image.Image:
     """Smooths away that share of the marks which follow nothing in the photo, such as scratches on a cheek.
 
     This is a guided filter. It keeps the edges of eyes and lips, in the painting's colours.
     """
-    if not share:
-        return painted
 
     def mean(values: np.ndarray) -> np.ndarray:
         return cv2.blur(values, (_CALM_REACH, _CALM_REACH))
 
-    guide, paint = np.asarray(photo.convert("L").convert("RGB"), np.float32), np.asarray(painted, np.float32)
-    mean_guide, mean_paint = mean(guide), mean(paint)
-    slope = (mean(guide * paint) - mean_guide * mean_paint) / (mean(guide * guide) - mean_guide**2 + _FAINT_EDGE)
-    smooth = mean(slope) * guide + mean(mean_paint - slope * mean_guide)
-    return Image.fromarray(cv2.addWeighted(smooth, share, paint, 1 - share, 0, dtype=cv2.CV_8U))
+    guide, channels = np.asarray(photo.convert("L"), np.float32), []
+    mean_guide = mean(guide)
+    variance = mean(guide * guide) - mean_guide**2 + _FAINT_EDGE
+    for channel in painted.split():
+        paint = np.asarray(channel, np.float32)
+        slope = (mean(guide * paint) - mean_guide * mean(paint)) / variance
+        smooth = mean(slope) * guide + mean(mean(paint) - slope * mean_guide)
+        channels.append(cv2.addWeighted(smooth, share, paint, 1 - share, 0, dtype=cv2.CV_8U))
+    return Image.fromarray(cv2.merge(channels))

@@ -16,7 +16,6 @@ from style.model.statistics import Statistics
 from style.options import CPU, Device, StyleOptions
 from style.options.strokes import Size, stroke_scale, working_size
 from style.pipeline import faces, masks, mixing, panorama, postprocess, strokes
-from style.pipeline.faces import Face
 from style.pipeline.light import Light, measure
 from style.pipeline.runner import ModelRunner
 from style.system.threads import all_cores
@@ -100,16 +99,20 @@ class Stylizer:
             small = self.reduce(photo, self.working_size(size, self._stroke_of_visible(photo)))
             light = measure(small)
             painted, measured = self.stylize(panorama.extend(small) if wraps else small, light)
-            painted = result = panorama.join(painted) if wraps else painted
-            if not painted.size == size == output:
-                from style.pipeline import enlarging
-
-                finish = enlarging.finish_of(self._main_model(), painted)
-                result = enlarging.enlarge_for_print(painted, size, output, finish, wraps)
+            painted = panorama.join(painted) if wraps else painted
             found = faces.find(photo) if self.options.faces else None
-            if found or self.detail:
-                self._paint_finer(result, photo, found or [], painted, light, measured)
-            return mixing.mix(result, photo, self.options, self.mask, found)
+            if found or self.detail or not painted.size == size == output:
+                from style.pipeline import enlarging, finer  # these import OpenCV, which a small photo may not need
+
+                def paint_part(part: Image.Image, origin: tuple[int, int]) -> Image.Image:
+                    return self.stylize(part, light, origin, measured)[0]
+
+                main, _ = max(self._runners(), key=lambda pair: pair[1])
+                finish, scale = enlarging.finish_of(main.model, painted), max(painted.size) / max(size)
+                painted = enlarging.enlarge_for_print(painted, size, output, finish, wraps)
+                for patch in finer.patches(found or [], self.detail, size, scale):
+                    finer.lay_on(painted, photo, patch, scale, paint_part, finish)
+            return mixing.mix(painted, photo, self.options, self.mask, found)
 
     def least_size(self, size: Size) -> Size:
         """The smallest at which a photo of this size may be decoded."""
@@ -172,38 +175,12 @@ class Stylizer:
         """The style's own and then those of the blend, each with its weight."""
         return [(self._runner, round(1 - sum(weight for _, weight in self._blend), 6)), *self._blend]
 
-    def _main_model(self) -> Model:
-        return max(self._runners(), key=lambda pair: pair[1])[0].model
-
     def _stroke_of_visible(self, photo: Image.Image) -> float | None:
         """A cut-out's default stroke, which goes by what is visible and not by an empty canvas around it."""
         if photo.mode != "RGBA" or self.options.stroke is not None:
             return None
         pixels = strokes.visible_pixels(photo.getchannel("A"))
         return stroke_scale(pixels, None, scaled=self.model.architecture.scale_strokes)
-
-    def _paint_finer(
-        self,
-        result: Image.Image,
-        photo: Image.Image,
-        found: list[Face],
-        first: Image.Image,
-        light: Light,
-        statistics: Statistics,
-    ) -> None:
-        """Paints the faces and the `detail` of `photo` again, onto `result`, to suit the networks' `first` picture."""
-        from style.pipeline import enlarging, finer
-
-        scale, finish = max(first.size) / max(photo.size), enlarging.finish_of(self._main_model(), first)
-        marked = finer.patches_of_mask(self.detail, photo.size, scale) if self.detail else []
-        for patch in marked + finer.patches_of_faces(found, photo.size, scale):
-            check_size(patch.working_size, f"with {named('detail')} or {named('faces')}, the picture")
-            part = self.reduce(photo.crop(patch.box), patch.working_size)
-            part = finer.bring_out_features(part) if patch.is_face else part
-            painted = finer.calm_strokes(self.stylize(part, light, patch.origin, statistics)[0], part, patch.calm)
-            corner, size = patch.place(photo.size, result.size)
-            painted = enlarging.enlarge_for_print(painted, patch.size, size, finish)
-            result.paste(painted, corner, patch.weight.resize(size, Image.Resampling.BILINEAR))
 
 
 def _same(a: object, b: object) -> bool:
