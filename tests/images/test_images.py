@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 
 from style import formats
+from style.errors import StyleError
 from style.images import colour, decode
 from style.images.metrics import psnr
 from style.jobs.folder.names import output_names
@@ -61,9 +62,33 @@ def test_wide_gamut_becomes_srgb(decoded):
     assert decoded("p3.png").info["icc_profile"] == colour.srgb_profile()
 
 
-def test_a_broken_profile_is_ignored(decoded):
-    scene(9, 9).save("a.png", icc_profile=b"nonsense")
-    assert largest_difference(decoded("a.png"), scene(9, 9)) == 0
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "moving.png"])
+def test_a_broken_profile_is_ignored_with_a_note(cli, name):
+    frames = {"save_all": True, "append_images": [scene(9, 9, 1)]} if name == "moving.png" else {}
+    scene(9, 9).save(name, icc_profile=b"nonsense", **frames)
+    assert "has a colour profile that is damaged" in cli("generate", name, "-o", "b.png", "--strength", 0).err
+    assert largest_difference(load("b.png"), scene(9, 9)) == 0
+    scene(9, 9).convert("L").save("grey.png", icc_profile=colour.build_profile(12))
+    assert not cli("generate", "grey.png", "--strength", 0).err
+
+
+@pytest.mark.parametrize(("least", "expected"), [(290, (201, 301)), (302, (401, 601)), (20, (51, 76))])
+def test_a_jpeg_is_decoded_no_larger_than_needed(least, expected):
+    exif = Image.Exif()
+    exif[Base.Orientation] = 6
+    scene(601, 401).save("a.jpg", exif=exif)
+    with decode.opened(Path("a.jpg")) as file:
+        photo, size = decode.decode_reduced(file, Path("a.jpg"), None, lambda size: decode.fitted(size, least))
+    assert (photo.size, size) == (expected, (401, 601))
+    assert psnr(photo, decode.read_any("a.jpg").resize(photo.size)) > 30
+
+
+def test_an_open_file_is_read_like_its_bytes():
+    scene(9, 7).save("a.png")
+    with open("a.png", "rb") as file:
+        assert largest_difference(decode.read_any(file), scene(9, 7)) == 0
+    with open("a.png") as file, pytest.raises(StyleError, match="binary mode"):
+        decode.read_any(file)
 
 
 def test_cmyk_without_a_profile_looks_printed(decoded):

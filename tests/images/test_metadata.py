@@ -7,6 +7,7 @@ from PIL import Image, ImageCms, IptcImagePlugin, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
 from style import formats
+from style.images import decode, metadata
 from style.images.metadata import iptc, xmp
 
 formats.load_codec(formats.BY_EXTENSION[".heic"])
@@ -153,3 +154,34 @@ def test_what_a_format_cannot_hold_is_noted(cli):
     assert "dc:subject was dropped" in cli("generate", "a.png", "--strength", 0).err
     assert texts(load("out.jpg"))["dc:rights"] == "© Åse & 李"
     assert "BMP cannot hold" in cli("generate", "a.png", "--strength", 0, "-o", "b.bmp").err
+
+
+@pytest.mark.parametrize("sidecar", ["a.jpg.xmp", "a.xmp", "a.XMP"])
+def test_a_sidecar_counts_for_any_picture_and_wins(cli, copied, sidecar):
+    save_with_xmp("a.jpg", PACKET.replace(b"dc:subject", b"dc:title"))
+    Path(sidecar).write_bytes(PACKET.replace(b'Rating="4"', b'Rating="2"'))
+    found = texts(copied("a.jpg", "b.jpg"))
+    assert (found["xmp:Rating"], found["dc:subject"], found["dc:title"]) == ("2", "fjord|boat", "fjord|boat")
+    Path(sidecar).write_bytes(PACKET[:700])
+    assert f"{sidecar} is damaged".lower() in cli("generate", "a.jpg", "--strength", 0).err.lower()
+
+
+@pytest.mark.parametrize("sidecar", ["a.jpg.json", "a.jpg.supplemental-metadata.json"])
+def test_google_takeout_gives_a_date_and_a_caption(copied, sidecar):
+    scene(9, 9).save("a.jpg")
+    Path(sidecar).write_text('{"photoTakenTime": {"timestamp": "1500000000"}, "description": "Quay"}')
+    result = copied("a.jpg", "b.jpg")
+    assert result.getexif().get_ifd(IFD.Exif)[Base.DateTimeOriginal] == "2017:07:14 02:40:00"
+    assert texts(result)["dc:description"] == "Quay"
+    Path(sidecar).write_text('["another program"]')
+    assert not copied("a.jpg", "c.jpg").getexif()
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [((b"", b""), True), ((b'WidthPixels="64"', b'WidthPixels="99"'), False), ((b"equi", b""), False)],
+)
+def test_only_a_closed_panorama_is_360(change, expected):
+    save_with_xmp("a.jpg", PACKET.replace(*change))
+    with decode.opened(Path("a.jpg")) as file:
+        assert metadata.read(file, Path("a.jpg")).is_360 == expected

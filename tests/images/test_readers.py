@@ -1,4 +1,3 @@
-import io
 import struct
 import sys
 from pathlib import Path
@@ -9,29 +8,13 @@ import pillow_heif
 import pytest
 import tifffile
 from helpers import flipped_bits, largest_difference, load, scene
+from images.samples import BARS, COLOURS, FADE, deepened, encoded, linear, odd_tiff, psd, read, write_dng
 from PIL import Image, PngImagePlugin
 from PIL.ExifTags import Base
 
 import style
 from style.images import colour, decode, hdr
 from style.images.metrics import psnr
-
-COLOURS = np.array([(200, 40, 40), (40, 160, 70), (50, 70, 200), (224, 172, 140), (118,) * 3, (255,) * 3], np.uint8)
-BARS = np.tile(COLOURS.repeat(16, 0), (32, 1, 1))
-FADE = np.tile(np.linspace(128, 255, 96).astype(np.uint8)[:, None], (32, 1, 1))
-
-
-def read(path, longest=None):
-    return np.asarray(decode.read_any(path, longest))
-
-
-def linear(levels):
-    codes = levels / 255
-    return np.where(codes < 0.04045, codes / 12.92, ((codes + 0.055) / 1.055) ** 2.4)
-
-
-def deepened(levels, dtype):
-    return (levels * ((1 if np.dtype(dtype).kind == "f" else np.iinfo(dtype).max) / 255)).astype(dtype)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "u4", "f2", "f4", "f8"])
@@ -142,42 +125,6 @@ def test_an_avif_may_only_name_its_space():
     assert largest_difference(read(imagecodecs.avif_encode(red, 99, primaries=12, transfer=13))[0, 0], (255, 0, 0)) <= 9
 
 
-def psd(samples, mode, resources=(), version=1):
-    """A Photoshop file with no layers."""
-    height, width, channels = samples.shape
-    blocks = b"".join(
-        struct.pack(">4sHHI", b"8BIM", code, 0, len(data)) + data + bytes(len(data) % 2) for code, data in resources
-    )
-    header = struct.pack(
-        ">4sH6xHIIHHII", b"8BPS", version, channels, height, width, 8 * samples.itemsize, mode, 0, len(blocks)
-    )
-    planes = np.moveaxis(samples, 2, 0).astype(samples.dtype.newbyteorder(">")).tobytes()
-    return header + blocks + bytes(4 * version + 2) + planes
-
-
-@pytest.mark.parametrize(("dtype", "version"), [("u1", 1), ("u2", 1), ("f4", 1), ("u2", 2)])
-def test_photoshop_files(dtype, version):
-    assert largest_difference(read(psd(deepened(BARS, dtype), 3, version=version)), BARS) <= 1
-    assert largest_difference(read(psd(deepened(BARS[..., :1], dtype), 1))[..., 2], BARS[..., 0]) <= 1
-
-
-def test_photoshops_colour_and_transparency():
-    on_white = np.rint(BARS * (FADE / 255) + 255 - FADE).astype("u1")
-    assert largest_difference(read(psd(np.dstack([on_white, FADE]), 3)), np.dstack([BARS, FADE])) <= 2
-    assert read(psd(np.array([[[0, 255, 255, 255]]], "u1"), 4))[0, 0].tolist() == [0, 174, 239]
-    assert largest_difference(read(psd(np.array([[[138, 209, 198]]], "u1"), 9))[0, 0], (255, 0, 0)) <= 8
-    wide = psd(np.array([[[234, 51, 35]]], "u1"), 3, [(1039, colour.build_profile(12))])
-    assert largest_difference(read(wide)[0, 0], (255, 0, 0)) <= 2
-
-
-def test_a_photoshop_file_keeps_its_rights_and_resolution(cli):
-    resolution = struct.pack(">IHHIHH", 300 << 16, 1, 1, 300 << 16, 1, 1)
-    Path("a.psd").write_bytes(psd(BARS, 3, [(1005, resolution), (1028, b"\x1c\x02\x74\0\x04Mine")]))
-    cli("generate", "a.psd", "--strength", 0)
-    assert load("out.jpg").info["dpi"] == (300, 300)
-    assert b">Mine<" in load("out.jpg").info["xmp"]
-
-
 @pytest.mark.parametrize("dtype", ["u1", "u2"])
 @pytest.mark.parametrize("channels", [2, 3, 4])
 def test_jpeg_xl(dtype, channels):
@@ -187,6 +134,13 @@ def test_jpeg_xl(dtype, channels):
     expected = levels[..., 0] if dtype == "u1" else np.interp(levels[..., 0] / 255, linear(np.arange(256)), range(256))
     assert largest_difference(read(data)[..., 0], expected) <= 2
     assert channels == 3 or largest_difference(read(data)[..., 3:], FADE) == 0
+
+
+def test_an_animated_jpeg_xl_gets_a_note(cli):
+    frames = np.stack([BARS, BARS[:, ::-1]])
+    Path("a.jxl").write_bytes(imagecodecs.jpegxl_encode(frames, lossless=True, effort=1))
+    assert "only its last frame was painted" in cli("generate", "a.jxl", "-o", "b.png", "--strength", 0).err
+    assert largest_difference(load("b.png"), frames[-1]) == 0
 
 
 def test_jpeg_xl_keeps_its_metadata_and_may_be_a_repacked_jpeg(cli):
@@ -202,69 +156,11 @@ def test_jpeg_xl_keeps_its_metadata_and_may_be_a_repacked_jpeg(cli):
     assert largest_difference(load("out/b.png"), read("b.jpg")) == 0
 
 
-def write_dng(path, orientation=1):
-    """The bars as a sensor with sRGB's primaries would record them under a coloured light."""
-    neutral = np.array([0.5, 1, 0.625])
-    light = (linear(BARS.repeat(2, 0)) * neutral * 60_000).astype("u2")
-    mosaic = light[..., 1].copy()
-    mosaic[::2, ::2], mosaic[1::2, 1::2] = light[::2, ::2, 0], light[1::2, 1::2, 2]
-    from_xyz = [32406, -15372, -4986, -9689, 18758, 415, 557, -2040, 10570]
-    tags = [
-        (271, "s", 0, "Maker"),
-        (272, "s", 0, "Box"),
-        (274, "H", 1, orientation),
-        (33421, "H", 2, (2, 2)),
-        (33422, "B", 4, (0, 1, 1, 2)),
-        (50706, "B", 4, (1, 4, 0, 0)),
-        (50717, "H", 1, 65535),
-        (50721, "2i", 9, [part for value in from_xyz for part in (value, 10_000)]),
-        (50728, "2I", 3, [part for value in neutral for part in (int(value * 1000), 1000)]),
-    ]
-    tifffile.imwrite(path, mosaic, photometric="cfa", extratags=tags, metadata=None)
-
-
-def test_raw_has_the_cameras_white_balance_and_orientation():
-    write_dng("a.dng")
-    write_dng("turned.tif", 6)
-    assert largest_difference(read("a.dng")[32, 8::16], COLOURS) <= 6
-    assert largest_difference(read("turned.tif")[8::16, 32], COLOURS) <= 6
-    assert largest_difference(read(Path("turned.tif").read_bytes(), 48)[4::8, 16], COLOURS) <= 8
-
-
-def test_raw_and_its_twin_give_two_outputs_with_camera_data_and_the_sidecars_rating(cli):
-    Path("shoot").mkdir()
-    write_dng("shoot/a.DNG", 6)
-    scene(9, 9).save("shoot/a.jpg")
-    Path("shoot/a.xmp").write_text(
-        '<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:x="http://ns.adobe.com/xap/1.0/">'
-        '<r:Description x:Rating="4"/></r:RDF>'
-    )
-    cli("generate", "shoot", "--strength", 0)
-    result = load("out/a.DNG.jpg")
-    assert (load("out/a.jpg").size, result.size) == ((9, 9), (64, 96))
-    assert (result.getexif()[Base.Model], Base.Orientation in result.getexif()) == ("Box", False)
-    assert b"<xmp:Rating>4<" in result.info["xmp"]
-
-
 @pytest.mark.parametrize(("kind", "name", "module"), [("dng", "camera RAW", "rawpy"), ("jxl", "JPEG XL", "pillow_jxl")])
 def test_a_missing_extra_gives_the_install_line(refused, monkeypatch, kind, name, module):
     Path(f"a.{kind}").write_bytes(whole_file(kind))
     monkeypatch.setitem(sys.modules, module, None)
     assert f"{name} file, needs {module}, which is not installed. Run: " in refused("generate", f"a.{kind}")
-
-
-def encoded(format, **options):
-    file = io.BytesIO()
-    scene(32, 32).save(file, format, **options)
-    return file.getvalue()
-
-
-def odd_tiff(tag, value):
-    file = io.BytesIO()
-    tifffile.imwrite(file, BARS)
-    file.seek(0)
-    tifffile.TiffFile(file).pages.first.tags[tag].overwrite(value)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -273,8 +169,8 @@ def odd_tiff(tag, value):
         (lambda: encoded("PDF"), "not a picture of a kind that is read. Use one of JPEG, PNG"),
         (lambda: encoded("JPEG2000"), "not a picture of a kind that is read"),
         (lambda: b"", "is empty"),
-        (lambda: odd_tiff("Compression", 32809), "TIFF with THUNDERSCAN compression"),
-        (lambda: odd_tiff("PhotometricInterpretation", 32845), "TIFF with LOGLUV colour"),
+        (lambda: odd_tiff({"Compression": 32809}), "TIFF with THUNDERSCAN compression"),
+        (lambda: odd_tiff({"PhotometricInterpretation": 32845}), "TIFF with LOGLUV colour"),
         (lambda: bytes(imagecodecs.jpeg8_encode(BARS.astype("u2") * 16, bitspersample=12)), "JPEG that is not read"),
         (lambda: psd(BARS, 7), "Multichannel"),
         (lambda: psd(BARS, 3, [(1057, struct.pack(">IBIII", 1, 0, 0, 0, 1))]), "Maximize Compatibility"),

@@ -1,12 +1,14 @@
+import errno
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from helpers import scene
 
 from style.errors import StyleError
-from style.images import scan
+from style.images import decode, scan
 
 
 def make(*names):
@@ -51,3 +53,35 @@ def test_depth_is_limited_and_a_loop_is_not_followed():
     found = scan.scan([Path("p")])
     assert [source.name for source, _ in found.pictures] == ["a.jpg", "b.jpg"]
     assert ["more than 100 folders deep" in message for _, message in found.unreadable] == [True]
+
+
+CLUTTER = "#recycle", "@Recycle", "$RECYCLE.BIN", "#snapshot", "@Recently-Snapshot", "2020/@eaDir", "A Previews.lrdata"
+
+
+@pytest.mark.parametrize("inputs", ["nas", "nas/*"])
+def test_bins_snapshots_and_previews_are_passed_over(inputs):
+    own = ["#1 dad/a.jpg", "2020/a.jpg", "@home/a.jpg", "Recycled/a.jpg"]
+    make(*(f"nas/{name}" for name in own), *(f"nas/{name}/a.jpg" for name in CLUTTER), "nas/2020/MVI_1.THM")
+    found = scan.scan(sorted(Path().glob(inputs)))  # as a shell expands it
+    assert ([place.as_posix() for _, place in found.pictures], found.others, found.notes) == (own, [], [])
+    assert len(scan.scan([Path("nas/#recycle")]).pictures) == 1
+
+
+def test_libraries_and_photos_in_the_cloud_get_a_note(cli):
+    stubs = [f"p/.{name}.icloud" for name in ("a.jpg", "b.HEIC", "c.jpg", "d.jpg", "e.pdf")]
+    make("p/Photos Library.photoslibrary/resources/derivatives/a.jpeg", *stubs)
+    scene(8, 8).save("p/here.jpg")
+    notes = cli("generate", "p", "-o", "out", "--strength", 0).err
+    assert "Photos Library.photoslibrary is an app's library" in notes
+    assert f"only in iCloud, and so passed over: {Path('p/a.jpg')}, " in notes and "c.jpg and 1 more" in notes
+    assert [path.name for path in Path("out").rglob("*.jp*g")] == ["here.jpg"]
+
+
+def test_a_file_in_the_cloud_is_fetched_only_if_it_is_named_as_a_picture(monkeypatch):
+    Path("p").mkdir()
+    for name in ("p/a.jpg", "p/backup.dat"):
+        scene(8, 8).save(name, "JPEG")
+    monkeypatch.setattr("style.images.clutter.is_in_cloud", lambda path: True)
+    assert scan.scan([Path("p")]).others == [Path("p/backup.dat")]
+    with pytest.raises(StyleError, match="only in the cloud"), decode.reading(Path("p/a.jpg")):
+        raise OSError(errno.EINVAL, "Invalid argument")

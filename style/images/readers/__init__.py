@@ -18,7 +18,7 @@ from style.images.readers.raw import RawImage
 
 def open_image(file: BinaryIO, known: Format, path: Path) -> Image.Image:
     """A Pillow file or a `LibraryImage`, with its size and metadata. `path` need not exist."""
-    check_size(_canvas_size(file.read(32), known), shown(path))
+    check_size(_stated_size(file.read(4096), known), shown(path))
     file.seek(0)
     image = _open(file, known, path)
     if 0 in image.size:
@@ -27,14 +27,16 @@ def open_image(file: BinaryIO, known: Format, path: Path) -> Image.Image:
     return image
 
 
-def _canvas_size(start: bytes, known: Format) -> Size:
-    """The size in the header of a format for which Pillow makes an animation's canvas as soon as it opens the file."""
+def _stated_size(start: bytes, known: Format) -> Size:
+    """The size in the header, for formats whose opening makes an animation's canvas or fails without saying why."""
     if known.name == "PNG" and start[12:16] == b"IHDR":
         return struct.unpack_from(">II", start, 16)
     if known.name == "GIF":
         return struct.unpack_from("<HH", start, 6)
     if known.name == "WEBP" and start[12:16] == b"VP8X":
         return 1 + int.from_bytes(start[24:27], "little"), 1 + int.from_bytes(start[27:30], "little")
+    if known.name == "AVIF" and b"ispe" in start[:-12]:
+        return struct.unpack_from(">II", start, start.index(b"ispe") + 8)
     return 0, 0
 
 

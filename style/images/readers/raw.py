@@ -18,6 +18,8 @@ from style.images.readers import raw_tags
 from style.images.readers.base import LibraryImage, NotRead, check_size, tiff_pages
 from style.system.extras import require
 
+Box = tuple[int, int, int, int]  # left, top, right and bottom
+
 _ORIENTATIONS = 1, 2, 4, 3, 5, 8, 6, 7  # by LibRaw's flip
 _CLIPPED = 0.001  # the share of pixels that brightening may burn out; LibRaw's 1% takes a white dress
 _SAMPLE_SIDE = 256  # of the copies whose tones are compared
@@ -33,7 +35,7 @@ class RawImage(LibraryImage):
 
         file.seek(0)
         self._data = file.read()  # LibRaw cannot open every Windows path
-        self._is_whole = _holds_all_strips(self._data)
+        self._is_whole, sensor = _tiff_layout(self._data)
         try:
             with _opened(self._data) as raw:
                 self._sizes = sizes = raw.sizes
@@ -41,10 +43,8 @@ class RawImage(LibraryImage):
             doubt = "" if self._is_whole else "cut off, or "
             raise NotRead(f"{doubt}a camera RAW file of a kind that is not read", _FIX) from error
         check_size((sizes.raw_width, sizes.raw_height), shown(path))
-        left, top = sizes.crop_left_margin - sizes.left_margin, sizes.crop_top_margin - sizes.top_margin
-        fits = 0 <= left < left + sizes.crop_width <= sizes.width and 0 <= top < top + sizes.crop_height <= sizes.height
-        self._corner = (left, top) if fits else (0, 0)
-        super().__init__("camera RAW", (sizes.crop_width, sizes.crop_height) if fits else (sizes.width, sizes.height))
+        self._box = left, top, right, bottom = _crop(sizes, sensor)
+        super().__init__("camera RAW", (right - left, bottom - top))
         self.turn, self._name = _ORIENTATIONS[sizes.flip % 8], shown(path)
 
     def decoded(self, longest: int | None) -> Image.Image:
@@ -66,8 +66,8 @@ class RawImage(LibraryImage):
         if light.shape[:2] != (-(-self._sizes.height // step), -(-self._sizes.width // step)):
             self._size = light.shape[1] * step, light.shape[0] * step  # its pixels were oblong, or lay diagonally
         else:
-            left, top = (side // step for side in self._corner)
-            light = light[top : top + self.height // step, left : left + self.width // step]
+            left, top, right, bottom = (edge // step for edge in self._box)
+            light = light[top:bottom, left:right]
         levels = self._tone_curve(light)[light]
         return Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels).convert("RGB")
 
@@ -137,26 +137,42 @@ def _opened(data: bytes) -> Iterator[Any]:
         yield raw
 
 
-def _holds_all_strips(data: bytes) -> bool:
-    """Whether this is a TIFF with every byte that it lists. Raises EOFError for a DNG, whose list is exact, without."""
+def _tiff_layout(data: bytes) -> tuple[bool, Any]:
+    """Whether this is a TIFF with every byte that it lists, and the tags of its sensor data if it is a DNG.
+
+    Raises EOFError for a DNG without, since its list is exact.
+    """
     import tifffile
 
     if data[:4] not in (b"II*\0", b"MM\0*"):
-        return False
+        return False, None
     try:
         tiff = tifffile.TiffFile(io.BytesIO(data))
         pages = [each for page in tiff_pages(tiff) for each in (page, *(page.pages or ()))]
-        ends = [
-            start + length
-            for page in pages
-            for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)
-        ]
-        is_dng = tiff.pages.first.is_dng
+        end = max(sum(strip) for page in pages for strip in zip(page.dataoffsets, page.databytecounts, strict=True))
+        sensor = next(page.tags for page in pages if not page.subfiletype) if pages[0].is_dng else None
     except Exception:  # tifffile fails with many types
-        return False
-    if is_dng and max(ends, default=0) > len(data):
+        return False, None
+    if sensor is not None and end > len(data):
         raise EOFError
-    return 0 < max(ends, default=0) <= len(data)
+    return 0 < end <= len(data), sensor
+
+
+def _crop(sizes: Any, sensor: Any) -> Box:
+    """The part of LibRaw's picture that the camera framed. LibRaw misses a DNG's crop where that touches an edge."""
+    corner = np.array([sizes.crop_left_margin - sizes.left_margin, sizes.crop_top_margin - sizes.top_margin])
+    size, whole = np.array([sizes.crop_width, sizes.crop_height]), np.array([sizes.width, sizes.height])
+
+    def numbers(name: str, default: Any) -> np.ndarray:
+        values = np.array(sensor.valueof(name, default), float)
+        return values if len(values) == len(default) else values[::2] / values[1::2].clip(1)  # fractions
+
+    if sensor is not None:
+        corner, size = numbers("DefaultCropOrigin", (0, 0)), numbers("DefaultCropSize", whole)
+        top, left, bottom, right = numbers("DefaultUserCrop", (0, 0, 1, 1))  # such as a square, or a digital zoom
+        corner, size = corner + size * (left, top), size * (right - left, bottom - top)
+    start, end = np.rint([corner, corner + size]).clip(0, whole).astype(int).tolist()
+    return (*start, *end) if min(np.subtract(end, start)) > 1 else (0, 0, sizes.width, sizes.height)
 
 
 def _reads_past_end(data: bytes) -> bool:

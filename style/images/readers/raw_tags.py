@@ -34,8 +34,9 @@ def _tiff_tags(data: bytes) -> Tags:
 
 
 def preview_tags(preview: Image.Image) -> Tags:
-    """Those of the JPEG within. LibRaw gives one that has none a block of its own, whose gaps it fills with zeros."""
-    tags = exif_tags(preview)
+    """Those of the JPEG within. LibRaw may put a block of its own first, whose gaps it fills with zeros."""
+    blocks = [content for _, content in getattr(preview, "applist", ()) if content.startswith(b"Exif")]
+    tags = _tiff_tags(blocks[-1][6:] if blocks else b"")
     if str(tags.get(Base.Software)).startswith("dcraw"):
         return {Base.Make: tags[Base.Make], Base.Model: tags[Base.Model], IFD.Exif: {}}
     return tags
