@@ -12,8 +12,8 @@ import numpy as np
 
 from style.errors import StyleError, reason
 from style.model import architecture
-from style.model.file import READ_ERRORS
 from style.predictor.description import Description, deviations
+from style.system.archive import DamagedArchive
 
 ARCHITECTURE = architecture.build("brush-flow")
 FIXED = ("centre", "scale")  # these standardise the description, and are not learnt
@@ -30,7 +30,7 @@ def read(path: Path) -> Parameters:
     try:
         with np.load(path, allow_pickle=False) as archive:
             return {key: archive[key].astype(np.float32) for key in archive}
-    except (OSError, *READ_ERRORS) as error:
+    except (OSError, DamagedArchive) as error:
         raise StyleError(f"cannot read the predictor {path} ({reason(error)}). Install chainer-style again.") from error
 
 

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import json
 import zipfile
@@ -67,7 +68,7 @@ def test_upstreams_loader_reads_what_we_write():
         (lambda arrays: arrays["c2/W"].fill(np.nan), "NaN"),
         (lambda arrays: arrays.pop("d2/W"), "lacks d2/W"),
         (lambda arrays: arrays.update({"c1/W": np.zeros(3)}), "c1/W"),
-        (lambda arrays: arrays.update({"c1/b": np.array([None] * 32)}), "object"),
+        (lambda arrays: arrays.update({"c1/b": np.array([None] * 32)}), "damaged"),
     ],
 )
 def test_wrong_weights(change, words):
@@ -97,7 +98,7 @@ def test_absurd_sizes_are_refused_before_allocation():
     np.lib.format.write_array_header_1_0(header, {"descr": "<f4", "fortran_order": False, "shape": (10**6, 10**6)})
     with zipfile.ZipFile("a.model", "w") as archive:
         archive.writestr("c1/W.npy", header.getvalue())
-    assert "1000000" in complaint(Path("a.model"))
+    assert "damaged" in complaint(Path("a.model"))
 
 
 def test_format_1_still_paints_the_same(monkeypatch):
@@ -149,3 +150,34 @@ def test_a_wrong_quilt(quilt):
     with np.load(FIXTURES / "quilt.model") as archive:
         arrays = {key: archive[key] for key in archive if key != "quilt"}
     assert "quilt" in complaint(saved(arrays if quilt is None else {**arrays, "quilt": quilt}))
+
+
+def format_2_model():
+    model, random = modelfile.read(FIXTURES / "quilt.model"), np.random.default_rng(0)
+    statistics = {norm.name: random.random((2, norm.channels), np.float32) for norm in model.architecture.norms}
+    return dataclasses.replace(
+        model, statistics=statistics, palette=random.integers(256, size=(3, 3, 3, 3), dtype="u1")
+    )
+
+
+def test_statistics_table_and_medium_are_stored():
+    model = dataclasses.replace(format_2_model(), medium="wash")
+    modelfile.write(model, Path("a.model"))
+    stored = modelfile.read(Path("a.model"))
+    assert (stored.digest, stored.medium) == (model.digest, "wash")
+    others = [dataclasses.replace(model, **{part: None}).digest for part in ("statistics", "palette")]
+    assert len({model.digest, *others}) == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda model: {"medium": "neon"}, "unknown medium"),
+        (lambda model: {"palette": model.palette[1:]}, "colour table"),
+        (lambda model: {"statistics": {key: -each for key, each in model.statistics.items()}}, "damaged"),
+        (lambda model: {"statistics": {"c1n": model.statistics["c1n"]}}, "lacks c2n"),
+    ],
+)
+def test_wrong_parts_of_format_2(change, words):
+    modelfile.write(dataclasses.replace(format_2_model(), **change(format_2_model())), Path("a.model"))
+    assert words in complaint(Path("a.model"))
