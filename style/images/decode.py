@@ -23,7 +23,7 @@ from style.options import fields
 
 _EXPORT = "Export it as JPEG or PNG first."
 _UNSUPPORTED = "unsupported|not supported|cannot handle|no decoding plugin"  # how decoders refuse an intact file
-_TOO_LARGE = "too large|too big|too much|security limit|exceeds"  # and one that is above a limit of their own
+_TOO_LARGE = "too large|too big|too much|security limit"  # and one that is above a limit of their own
 
 
 def allow_large_files() -> None:

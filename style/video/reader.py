@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image
 
 from style.errors import shown
+from style.images import colour
 from style.images.decode import check_size, fitted
 from style.options import OutputOptions
 from style.video import metadata, pixels
@@ -195,6 +196,10 @@ class Clip(Source):
         if kind := pixels.HDR_TRANSFERS.get(self._colour[0]):
             self.note(f"is HDR ({kind}), and is tone-mapped to the standard range.")
             image = pixels.tone_mapped(image, *self._colour)
+        else:
+            image.info["nclx_profile"] = {"color_primaries": self._colour[1]}
+            image = colour.to_srgb(image)
+            image.info = {}
         if frame.side_data.get("SPHERICAL") is not None:
             self.note("is a 360° clip, but its copy is not marked as one. Mark it again in a video editor.")
         if facts.interlaced:

@@ -95,6 +95,11 @@ def test_colours_do_not_shift(cli, tags):
     assert largest_difference(frames("out.mp4")[-1][1].getpixel((9, 9)), (200, 60, 30)) <= 4
 
 
+def test_display_p3_is_converted():
+    make_clip("a.mov", [Image.new("RGB", (64, 48), (183, 67, 43))], color_primaries=12)
+    assert largest_difference(style.read_frame("a.mov").getpixel((9, 9)), (199, 56, 31)) <= 4
+
+
 # Paper white and BT.709's red as 8-bit signals, from the tables of ITU-R BT.2408 and BT.2111.
 @pytest.mark.parametrize(("transfer", "white", "red"), [(18, 191, (180, 68, 33)), (16, 148, (136, 83, 56))])
 def test_hdr_is_tone_mapped(cli, transfer, white, red):
