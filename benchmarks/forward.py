@@ -15,6 +15,8 @@ from benchmarks.common import SIZE, best_of, print_table
 from style import engines
 from style.model import file as modelfile
 from style.model.file import Model
+from style.options.device import ENGINES
+from style.options.model import DEFAULT_STYLE
 from style.system.threads import thread_pool, usable_cores
 from style.weights import catalog
 
@@ -162,10 +164,10 @@ def compare(model: Model, cores: int, rounds: int, engine: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", nargs="?", choices=PEERS, help="time only this one, and print only its seconds")
-    parser.add_argument("model", nargs="?", default=catalog.DEFAULT)
+    parser.add_argument("model", nargs="?", default=DEFAULT_STYLE)
     parser.add_argument("--cores", type=int, default=usable_cores())
     parser.add_argument("--rounds", type=int, default=15, help="of the comparison")
-    parser.add_argument("--engine", choices=engines.NAMES, default="ncnn", help="ours, in the comparison")
+    parser.add_argument("--engine", choices=ENGINES, default="ncnn", help="ours, in the comparison")
     flags = parser.parse_args()
     model = modelfile.read(catalog.find(flags.model))
     if flags.peer:

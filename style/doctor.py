@@ -253,6 +253,7 @@ def _blas() -> str:
 
 def _answer(request: str) -> None:
     """The other side of `_isolated`."""
+    os.environ["CHAINER_STYLE_INT8"] = "0"  # a GPU is held to the CPU's exact picture
     examination, arguments, words = json.loads(request)
     with spelling(lambda option: words.get(option, option)):
         for record in (_survey if examination == _survey.__name__ else _examine_device)(*arguments):

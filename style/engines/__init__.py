@@ -11,7 +11,6 @@ from style.model.statistics import Region, Statistics
 from style.options import CPU, Device
 from style.system import devices
 
-NAMES = ("ncnn", "chainer")
 LEAST_DECIBELS = 40  # that a GPU's picture must agree with the CPU's to
 
 

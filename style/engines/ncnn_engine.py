@@ -9,12 +9,15 @@ import ncnn
 import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__
 
+from style.engines import int8
 from style.engines.feature_maps import BANDS, FeatureMap, Layout, Workspace, load_for_bands
 from style.engines.measuring import Measurement, Meter, add_norm
 from style.engines.ncnn_graph import Graph, allocated
-from style.engines.stages import Stage, add_picture, add_stage, normalized, stages_of, write_pixels
+from style.engines.stages import Convolve, Stage, add_picture, add_stage, normalized, stages_of, write_pixels
 from style.engines.window import Window, assembled
+from style.images.metrics import psnr
 from style.model.file import Model
+from style.model.patterns import with_noise
 from style.model.statistics import Region, Statistics
 from style.system import threads
 
@@ -30,15 +33,15 @@ Result = TypeVar("Result")
 class _BandStage:
     """A stage that reads bands of one feature map."""
 
-    def __init__(self, model: Model, stage: Stage) -> None:
+    def __init__(self, model: Model, stage: Stage, in_int8: Convolve | None = None) -> None:
         self._model, self.stage, layer = model, stage, stage.layer
         # In bfloat16 a layer with a stride takes two thirds of Winograd's time. The first stays in float32, since a
         # pale photo differs little from its mean.
         strided = layer.stride > 1 and layer.size == layer.stride + 2 and layer.inputs >= 16
-        direct = FAST_BFLOAT16 and model.architecture.low_precision and strided
+        direct = FAST_BFLOAT16 and model.architecture.low_precision and strided and not in_int8
         self.border = 1 if direct else stage.gather
         graph = Graph()
-        self._result = add_stage(graph, graph.input("x"), model, stage, direct)
+        self._result = add_stage(graph, graph.input("x"), model, stage, None if direct else in_int8 or Graph.convolve)
         if not stage.norm:
             self._result = add_picture(graph, self._result, model, stage)
         self._net = load_for_bands(graph, bfloat16=direct)
@@ -104,19 +107,27 @@ class _MeasuringStage(_BandStage):
 
 
 class NcnnEngine:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, exact: bool = False) -> None:
+        """Unless it must be `exact`, it paints in int8 where that is fast and close."""
         self.description = "CPU, ncnn engine"
         self._model, self._workspace = model, Workspace.shared()
         self._stages = [
             (_MeasuringStage if stage.norm and not model.statistics else _BandStage)(model, stage)
             for stage in stages_of(model.architecture.layers)
         ]
+        self.in_int8 = not exact and int8.suits(model) and self._change_to_int8()
 
     def __call__(
         self, pixels: np.ndarray | Window, statistics: Statistics | None = None, region: Region | None = None
     ) -> tuple[np.ndarray, Statistics]:
         measurement = Measurement(self._model, statistics, region)
         pixels, keep = assembled(pixels, self._model.pattern)
+        return self._paint(pixels, measurement)[keep], measurement.statistics
+
+    def _paint(
+        self, pixels: np.ndarray, measurement: Measurement, watch: Callable[[np.ndarray], None] = lambda _: None
+    ) -> np.ndarray:
+        """`watch` is shown the input of each stage after the first."""
         with self._workspace.maps(self._layouts(*pixels.shape[:2])) as maps:
             self._read(pixels, maps[0])
             for runner, x, y in zip(self._stages, maps, maps[1:], strict=False):
@@ -126,7 +137,19 @@ class NcnnEngine:
                 else:
                     runner.convolve(x, y, skips)
                 y.fill_border()
-            return self._stages[-1].paint(maps[-1], pixels)[keep], measurement.statistics
+                watch(y.values)
+            return self._stages[-1].paint(maps[-1], pixels)
+
+    def _change_to_int8(self) -> bool:
+        """Calibrates the stages and keeps them if the picture stays close. The first gains nothing, and stays."""
+        model, exact, convolutions = self._model, self._stages, list[Convolve]()
+        pixels, unused = with_noise(int8.calibration_picture(), model.pattern), Measurement(model, None, None)
+        expected = self._paint(pixels, unused, lambda values: convolutions.append(int8.Convolution(values)))
+        changed = [_BandStage(model, each.stage, how) for each, how in zip(exact[1:], convolutions, strict=True)]
+        self._stages = [exact[0], *changed]
+        if psnr(self._paint(pixels, unused), expected) < int8.LEAST_DECIBELS:
+            self._stages = exact
+        return self._stages is not exact
 
     def _layouts(self, height: int, width: int) -> list[Layout]:
         """Of each stage's input."""

@@ -11,6 +11,7 @@ Parameters = dict[int, Any]  # by the numbers in ncnn's docs/developer-guide/ope
 
 _MAGIC = "7767517"
 _OUT_OF_MEMORY = -100
+_FLOAT32, _INT8 = (tag.to_bytes(4, "little") for tag in (0, 0x000D4B38))  # what a kernel's weights begin with
 
 
 class Graph:
@@ -31,6 +32,20 @@ class Graph:
         self._weights.append(weights)
         return output
 
+    def convolve(self, x: Blob, kernel: np.ndarray, bias: np.ndarray, stride: int = 1) -> Blob:
+        """Appends an unpadded convolution by a kernel of (outputs, inputs, size, size)."""
+        parameters = {0: len(kernel), 1: kernel.shape[2], 3: stride, 5: 1, 6: kernel.size}
+        return self.add("Convolution", x, parameters=parameters, weights=_FLOAT32 + _floats(kernel, bias))
+
+    def convolve_int8(
+        self, x: Blob, input_scales: np.ndarray, kernel: np.ndarray, output_scales: np.ndarray, bias: np.ndarray
+    ) -> Blob:
+        """Rounds x times `input_scales` to int8, convolves by an int8 kernel, and divides by `output_scales`."""
+        x = self.add("Quantize", x, parameters={0: len(input_scales)}, weights=_floats(input_scales))
+        parameters = {0: len(kernel), 1: kernel.shape[2], 5: 1, 6: kernel.size, 8: 2}
+        weights = _INT8 + kernel.tobytes() + bytes(-kernel.size % 4) + _floats(bias, output_scales, np.ones(1))
+        return self.add("Convolution", x, parameters=parameters, weights=weights)
+
     def sum(self, a: Blob, b: Blob) -> Blob:
         return self.add("BinaryOp", a, b, parameters={0: 0})
 
@@ -40,8 +55,7 @@ class Graph:
 
     def scale(self, x: Blob, scales: np.ndarray, shifts: np.ndarray) -> Blob:
         """Applies a scale and a shift to each channel."""
-        weights = np.array([scales, shifts], np.float32).tobytes()
-        return self.add("Scale", x, parameters={0: len(scales), 1: 1}, weights=weights)
+        return self.add("Scale", x, parameters={0: len(scales), 1: 1}, weights=_floats(scales, shifts))
 
     def activate(self, x: Blob, kind: str | None) -> Blob:
         if kind == "elu":
@@ -120,6 +134,10 @@ class Run:
         if status not in (0, _OUT_OF_MEMORY):
             raise RuntimeError(f"ncnn failed with status {status}")
         return allocated(result)
+
+
+def _floats(*arrays: np.ndarray) -> bytes:
+    return b"".join(np.asarray(array, np.float32).tobytes() for array in arrays)
 
 
 def allocated(mat: ncnn.Mat) -> ncnn.Mat:

@@ -4,6 +4,7 @@ Every convolution is rewritten as a 3x3 one between pixel shuffles, which ncnn r
 statistics a norm is a constant scale and shift, folded into the kernel where it follows it directly.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,8 @@ from style.engines.ncnn_graph import Blob, Graph
 from style.model.architecture import EPSILON, Activation, Conv, Deconv, Layer, Norm, Residual
 from style.model.file import Model
 from style.model.lowering import lower
+
+Convolve = Callable[[Graph, Blob, np.ndarray, np.ndarray], Blob]  # as Graph.convolve
 
 
 @dataclass
@@ -66,10 +69,11 @@ def norm_terms(model: Model, norm: str, moments: np.ndarray) -> tuple[np.ndarray
     return scale, model.weights[f"{norm}/beta"] - moments[0] * scale
 
 
-def add_stage(graph: Graph, x: Blob, model: Model, stage: Stage, direct: bool = False) -> Blob:
-    """Appends a stage, apart from its skips. x has a border of `stage.gather`. Without statistics it ends at the norm.
+def add_stage(graph: Graph, x: Blob, model: Model, stage: Stage, convolve: Convolve | None = Graph.convolve) -> Blob:
+    """Appends a stage, apart from its skips. Without stored statistics it ends before the norm.
 
-    With `direct`, a Conv that does not enlarge is run as it is stored, and x has the border that this needs.
+    `convolve` appends the 3x3 convolution, and x has a border of `stage.gather`. With None, a Conv that does not
+    enlarge runs as it is stored, and x has the border that this needs.
     """
     layer = stage.layer
     kernel, bias = model.weights[f"{layer.name}/W"], model.weights[f"{layer.name}/b"]
@@ -77,7 +81,7 @@ def add_stage(graph: Graph, x: Blob, model: Model, stage: Stage, direct: bool = 
     if terms and not stage.before:
         kernel = kernel * terms[0].reshape((-1, 1, 1, 1) if isinstance(layer, Conv) else (-1, 1, 1))
         bias = bias * terms[0] + terms[1]
-    x = _convolve(graph, x, kernel, bias, layer.stride) if direct else _lowered(graph, x, stage, kernel, bias)
+    x = _lowered(graph, x, stage, kernel, bias, convolve) if convolve else graph.convolve(x, kernel, bias, layer.stride)
     x = graph.activate(x, stage.before)
     if terms:
         x = graph.activate(graph.scale(x, *terms) if stage.before else x, stage.after)
@@ -114,7 +118,7 @@ def _spare_channels(stage: Stage) -> int:
     return -stage.layer.outputs % 4 if stage.layer.upsample == 2 and not stage.norm else 0
 
 
-def _lowered(graph: Graph, x: Blob, stage: Stage, kernel: np.ndarray, bias: np.ndarray) -> Blob:
+def _lowered(graph: Graph, x: Blob, stage: Stage, kernel: np.ndarray, bias: np.ndarray, convolve: Convolve) -> Blob:
     layer, gather, spare = stage.layer, stage.gather, _spare_channels(stage)
     lowering = lower(layer, stage.block)
     margin, phases = gather - lowering.pad, lowering.shuffle**2
@@ -124,12 +128,5 @@ def _lowered(graph: Graph, x: Blob, stage: Stage, kernel: np.ndarray, bias: np.n
     dense = dense.reshape(3, gather, 3, gather, layer.inputs, -1).transpose(5, 1, 3, 4, 0, 2)
     if gather > 1:
         x = graph.add("Reorg", x, parameters={0: gather, 1: 1})
-    x = _convolve(graph, x, dense.reshape(len(dense), -1, 3, 3), np.tile(np.pad(bias, (0, spare)), phases), 1)
+    x = convolve(graph, x, dense.reshape(len(dense), -1, 3, 3), np.tile(np.pad(bias, (0, spare)), phases))
     return graph.add("PixelShuffle", x, parameters={0: lowering.shuffle, 1: 1}) if phases > 1 else x
-
-
-def _convolve(graph: Graph, x: Blob, kernel: np.ndarray, bias: np.ndarray, stride: int) -> Blob:
-    """Appends an unpadded convolution by a kernel of (outputs, inputs, size, size)."""
-    parameters = {0: len(kernel), 1: kernel.shape[2], 3: stride, 5: 1, 6: kernel.size}
-    weights = bytes(4) + kernel.astype(np.float32).tobytes() + bias.astype(np.float32).tobytes()  # 0 marks float32
-    return graph.add("Convolution", x, parameters=parameters, weights=weights)

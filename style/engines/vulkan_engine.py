@@ -83,7 +83,7 @@ class VulkanEngine:
         # Wide enough that ncnn takes the same kernels as for a photo.
         blocks = np.random.default_rng(0).integers(0, 256, (4, 16, 3), np.uint8).repeat(8, 0).repeat(10, 1)
         pixels = with_noise(blocks, model.pattern)
-        expected = NcnnEngine(model)(pixels)[0]
+        expected = NcnnEngine(model, exact=True)(pixels)[0]
         for half in (True, False) if model.statistics and model.architecture.low_precision else (False,):
             self._network = _Network(model, self._gpu.handle, half)
             if (agreement := psnr(self(pixels)[0], expected)) >= LEAST_DECIBELS:

@@ -22,6 +22,7 @@ from style.weights import catalog
 @pytest.fixture(autouse=True)
 def float32(monkeypatch):
     monkeypatch.setattr(ncnn_engine, "FAST_BFLOAT16", False)
+    monkeypatch.setenv("CHAINER_STYLE_INT8", "0")
 
 
 def pixels_for(model, rows, columns, seed=0):

@@ -24,6 +24,11 @@ from style.system import devices, vulkan
 PIXELS = np.random.default_rng(0).integers(0, 256, (24, 32, 4), np.uint8)
 
 
+@pytest.fixture(autouse=True)
+def exact_cpu(monkeypatch):
+    monkeypatch.setenv("CHAINER_STYLE_INT8", "0")
+
+
 @pytest.fixture
 def model(tiny_model):
     """With stored statistics."""
@@ -115,7 +120,7 @@ def test_a_small_card_paints_in_smaller_tiles(vulkan_gpu, model, monkeypatch, cl
     modelfile.write(model, Path("m.model"))
     scene(480, 420).save("photo.png")
     cli("generate", "photo.png", "-m", "m.model", "-o", "cpu.png")
-    monkeypatch.setattr(ncnn, "get_gpu_device", lambda _: SimpleNamespace(get_heap_budget=lambda: 56))
+    monkeypatch.setattr(ncnn, "get_gpu_device", lambda _: SimpleNamespace(get_heap_budget=lambda: 50))
     with pytest.raises(MemoryError):
         engines.create(model, "vulkan")(np.zeros((424, 480, 4), np.uint8))
     cli("generate", "photo.png", "-m", "m.model", "-o", "gpu.png", "--engine", "vulkan")
