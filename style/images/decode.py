@@ -17,8 +17,16 @@ from style import formats
 from style.errors import StyleError, named, reason, shown
 from style.formats import Format
 from style.images import clutter, colour
-from style.images.readers import open_image
-from style.images.readers.base import MAX_METADATA_BYTES, MAX_PIXELS, LibraryImage, NotRead, Size, check_size
+from style.images.readers import open_image, stated_size
+from style.images.readers.base import (
+    MAX_METADATA_BYTES,
+    MAX_PIXELS,
+    LibraryImage,
+    NotRead,
+    Size,
+    check_memory,
+    check_size,
+)
 from style.options import fields
 
 _EXPORT = "Export it as JPEG or PNG first."
@@ -34,13 +42,14 @@ def allow_large_files() -> None:
 
 
 @contextlib.contextmanager
-def reading(path: Path, format: str | None = None) -> Iterator[None]:
-    """Turns a decoder's failure into a message."""
+def reading(path: Path, format: str | None = None, size: Size = (0, 0)) -> Iterator[None]:
+    """Turns a decoder's failure into a message. `size` is that of the picture which it was to decode."""
     try:
         yield
     except (StyleError, MemoryError):
         raise
     except Exception as error:  # decoders fail with many types
+        check_memory(size)  # most decoders report a lack of memory as they do damage
         raise _explained(error, path, format) from error
 
 
@@ -68,15 +77,16 @@ def opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
     with contextlib.ExitStack() as stack:
         with reading(path):
             file: BinaryIO = stack.enter_context(open(path, "rb")) if data is None else io.BytesIO(data)
-            known = _format_of(file, path)
-        with reading(path, known.name):
+            start = file.read(4096)
+            known = _format_of(start, path)
+            check_size(size := stated_size(start, known), shown(path))
+        with reading(path, known.name, size):
+            file.seek(0)
             image = open_image(file, known, path)
         yield image
 
 
-def _format_of(file: BinaryIO, path: Path) -> Format:
-    start = file.read(32)
-    file.seek(0)
+def _format_of(start: bytes, path: Path) -> Format:
     if not start:
         raise StyleError(f"{shown(path)} is empty.", fix="Copy or export it again.")
     known = formats.sniff(start)
@@ -169,7 +179,7 @@ def decode_reduced(
     size = fitted(upright_size(image, path), longest)
     check_size(size, f"with {named('size')}, {shown(path)}")
     needed = max(least(size))
-    with reading(path, image.format):
+    with reading(path, image.format, image.size):
         image.draft(None, fitted(image.size, needed))
         photo = normalised(image, needed)
     if isinstance(image, LibraryImage):  # LibRaw knows the size of some pictures only now

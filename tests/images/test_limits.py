@@ -46,6 +46,8 @@ def too_large():
     yield "moving.gif", patched(encoded("GIF", disposal=2, **moving), b"GIF", 6, "<HH", side, side), "300 megapixels"
     canvas = 2 * (side - 1).to_bytes(3, "little")
     yield "moving.webp", patched(encoded("WEBP", **moving), b"VP8X", 12, "6s", canvas), "300 megapixels"
+    yield "allowed.webp", patched(encoded("WEBP"), b"VP8 ", 14, "<HH", 16_000, 16_000), "out of memory"
+    yield "allowed.jpg", patched(encoded("JPEG", progressive=True), b"\xff\xc2", 5, ">HH", 8000, 8000), "out of memory"
     yield "a.jpg", patched(encoded("JPEG"), b"\xff\xc0", 5, ">HH", side, side), "300 megapixels"
     yield "a.bmp", patched(encoded("BMP"), b"BM", 18, "<II", side, side), "300 megapixels"
     yield "a.avif", patched(encoded("AVIF"), b"ispe", 8, ">II", side, side), "300 megapixels"

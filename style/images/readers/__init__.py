@@ -18,8 +18,6 @@ from style.images.readers.raw import RawImage
 
 def open_image(file: BinaryIO, known: Format, path: Path) -> Image.Image:
     """A Pillow file or a `LibraryImage`, with its size and metadata. `path` need not exist."""
-    check_size(_stated_size(file.read(4096), known), shown(path))
-    file.seek(0)
     image = _open(file, known, path)
     if 0 in image.size:
         raise ValueError("it has no pixels")
@@ -27,7 +25,7 @@ def open_image(file: BinaryIO, known: Format, path: Path) -> Image.Image:
     return image
 
 
-def _stated_size(start: bytes, known: Format) -> Size:
+def stated_size(start: bytes, known: Format) -> Size:
     """The size in the header, for formats whose opening makes an animation's canvas or fails without saying why."""
     if known.name == "PNG" and start[12:16] == b"IHDR":
         return struct.unpack_from(">II", start, 16)
@@ -35,6 +33,11 @@ def _stated_size(start: bytes, known: Format) -> Size:
         return struct.unpack_from("<HH", start, 6)
     if known.name == "WEBP" and start[12:16] == b"VP8X":
         return 1 + int.from_bytes(start[24:27], "little"), 1 + int.from_bytes(start[27:30], "little")
+    if known.name == "WEBP" and start[12:16] == b"VP8 ":
+        return int.from_bytes(start[26:28], "little") % 2**14, int.from_bytes(start[28:30], "little") % 2**14
+    if known.name == "WEBP" and start[12:16] == b"VP8L":
+        height, width = divmod(int.from_bytes(start[21:25], "little") % 2**28, 2**14)
+        return width + 1, height + 1
     if known.name == "AVIF" and b"ispe" in start[:-12]:
         return struct.unpack_from(">II", start, start.index(b"ispe") + 8)
     return 0, 0

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD
 
@@ -16,6 +17,7 @@ Tags = dict[int, Any]  # of EXIF; a directory's value is the `Tags` in it
 MAX_PIXELS = 300_000_000
 MAX_METADATA_BYTES = 32 << 20  # of one block, once it is inflated
 EXIF_DIRECTORIES = IFD.Exif, IFD.GPSInfo
+_BYTES_A_PIXEL = 24  # about what the hungriest decoder takes
 XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")  # begins the `uuid` box in which the MP4 family keeps XMP
 
 
@@ -45,6 +47,11 @@ def check_size(size: Size, name: str = "the picture") -> None:
     if size[0] * size[1] > MAX_PIXELS:
         limit = f"{MAX_PIXELS // 10**6} megapixels"
         raise StyleError(f"{name} is {size[0]}x{size[1]}, above the limit of {limit}.", fix="Scale it down first.")
+
+
+def check_memory(size: Size) -> None:
+    """Raises MemoryError unless there is room to decode a picture of this size. The trial touches no page."""
+    np.empty(size[0] * size[1] * _BYTES_A_PIXEL, np.uint8)
 
 
 def exif_tags(image: Image.Image) -> Tags:

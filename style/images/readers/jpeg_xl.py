@@ -9,13 +9,12 @@ from PIL import Image, JpegImagePlugin
 
 from style.errors import shown
 from style.images import colour
-from style.images.readers.base import MAX_METADATA_BYTES, LibraryImage, NotRead, Size, boxes
+from style.images.readers.base import MAX_METADATA_BYTES, LibraryImage, NotRead, Size, boxes, check_memory
 from style.system.extras import require
 
 _SIGNATURE = b"\xff\x0a"  # of a bare stream
 _HEADER_BYTES = 64
 _RATIOS = {1: (1, 1), 2: (12, 10), 3: (4, 3), 4: (3, 2), 5: (16, 9), 6: (5, 4), 7: (2, 1)}
-_BYTES_A_PIXEL = 24  # about what decoding takes
 
 
 class JpegXlImage(LibraryImage):
@@ -37,13 +36,14 @@ class JpegXlImage(LibraryImage):
         size, orientation, animated = _Header(start).facts()
         # libjxl turns the pixels, but not those of a repacked JPEG, which it gives back as it was.
         super().__init__("JPEG XL", size[::-1] if orientation > 4 and not is_jpeg else size)
-        self.info, self.turn = dict(info), None if is_jpeg else 1
+        self.info.update(info.items())
+        self.turn = None if is_jpeg else 1
         self.loss = "is an animation; only its last frame was painted." if animated else ""
 
     def decoded(self, longest: int | None) -> Image.Image:
         import pillow_jxl
 
-        np.empty(self.width * self.height * _BYTES_A_PIXEL, np.uint8)  # raises where the binding would end the process
+        check_memory(self.size)  # the binding would end the process
         is_jpeg, header, data, profile, _ = pillow_jxl.Decoder()(self._data)
         if is_jpeg:
             jpeg = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
@@ -62,7 +62,7 @@ def _inflated(content: memoryview) -> memoryview:
     import imagecodecs
 
     try:
-        return memoryview(imagecodecs.brotli_decode(content, out=MAX_METADATA_BYTES))
+        return memoryview(imagecodecs.brotli_decode(bytes(content), out=MAX_METADATA_BYTES))
     except imagecodecs.BrotliError as error:
         raise NotRead(f"damaged, or has over {MAX_METADATA_BYTES >> 20} MB of metadata") from error
 

@@ -177,8 +177,10 @@ def _crop(sizes: Any, sensor: Any) -> Box:
 
 def _reads_past_end(data: bytes) -> bool:
     """Whether the picture depends on bytes after the file's end. Some of LibRaw's decoders do not notice that."""
-    checksums = set()
-    for filler in (b"\x11", b"\xee"):
+
+    def checksum(filler: bytes) -> int | None:
         with contextlib.suppress(Exception), _opened(data + 4096 * filler) as raw:  # a few formats begin at their end
-            checksums.add(zlib.crc32(np.ascontiguousarray(raw.raw_image_visible)))
-    return len(checksums) > 1
+            return zlib.crc32(np.ascontiguousarray(raw.raw_image_visible).data)
+        return None
+
+    return checksum(b"\0") != checksum(b"\x11")

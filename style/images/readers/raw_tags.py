@@ -53,7 +53,7 @@ def libraw_tags(raw: Any) -> Tags:
         Base.FocalLength: shot.focal_length,
         Base.LensModel: raw.lens.model.encode().decode("latin-1"),  # as Pillow reads text
     }
-    artist = {Base.Artist: shot.artist.encode().decode("latin-1")} if shot.artist else {}
+    artist: Tags = {Base.Artist: shot.artist.encode().decode("latin-1")} if shot.artist else {}
     return {**artist, IFD.Exif: {tag: value for tag, value in details.items() if value}}
 
 
