@@ -1,8 +1,9 @@
-"""Times the studio in Chromium, and watches its memory: python -m benchmarks.studio [speed] [memory]
+"""Times the studio in Chromium, and watches its memory: python -m benchmarks.studio [speed|memory]
 
 The browser shares the cores with the server. A time ends when the page has drawn the result.
 """
 
+import argparse
 import contextlib
 import json
 import os
@@ -55,7 +56,7 @@ _DROP = """(selectors) => timed(() => {
 _CLICK = """([indices, selector]) => timed(async () => {
     for (const [count, index] of indices.entries()) {
         if (count) await new Promise((done) => setTimeout(done, 60));
-        document.querySelectorAll(".tile")[index].click();
+        document.querySelectorAll("#tiles .tile")[index].click();
     }
 }, selector)"""
 
@@ -137,9 +138,9 @@ def speed(folder: Path) -> None:
             row("a style seen before", [choose(page, index) for index in others[:3]])
             row("strength", drag(page, "#strength"), 0.1)
             row("photo's own colours", drag(page, "#photo_colors"), 0.1)
-            page.click("#protect")
-            row("protecting brush", drag(page, "#frame"), 0.1)
-            page.click("#protect-done")
+            page.click("#brush")
+            row("the brush", drag(page, "#frame"), 0.1)
+            page.click("#brush-done")
             page.click("#reset")
             page.click("#shuffle")  # so that no style is cached
             page.locator(PAINTED).wait_for()
@@ -172,7 +173,10 @@ def memory(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=("speed", "memory"), help="default: both")
+    chosen = parser.parse_args().part
     with tempfile.TemporaryDirectory() as scratch:
         for part in (speed, memory):
-            if part.__name__ in (sys.argv[1:] or ["speed", "memory"]):
+            if chosen in (None, part.__name__):
                 part(Path(scratch))

@@ -1,9 +1,10 @@
 """Runs in the process of a studio's job, which the tests' patches do not reach."""
 
 import ctypes
+import functools
 import os
 
-from style.jobs import batch
+from style.jobs.folder import batch
 from style.options import strokes
 from style.progress import Progress
 
@@ -22,13 +23,32 @@ def small(function, hold, *, progress, cancel, **arguments):
     return function(progress=report, cancel=cancel, **arguments)
 
 
+def holding(run, counts):
+    """A stand-in for `worker.run`, whose next job waits after the last of `counts` photos or frames."""
+    return lambda function, *others: run(functools.partial(small, function, counts.pop() if counts else None), *others)
+
+
+def devices(measure):
+    speeds = {-1: ("CPU", 60), 99: ("Test card", 900)}
+    found = [
+        {"index": i, "name": name, "engine": "vulkan", "photos_per_minute": n, "fastest": n > 60}
+        for i, (name, n) in speeds.items()
+    ]
+    failed = {"check": "GPU 100", "ok": False, "detail": "the driver is old.", "fix": "Update it.", "command": "update"}
+    return {"devices": found, "checks": [failed]}
+
+
 def warn(*, progress, **_):
     for kind in ("warning", "note"):
         progress(Progress(kind, f"a {kind}"))
-    return {"painted": 0, "already_finished": 0, "failed": []}
+    return {"painted": 1, "already_finished": 0, "failed": []}
 
 
-def crash(**_):
+def fail_all(**_):
+    return {"painted": 0, "already_finished": 0, "failed": [{"file": "0.jpg", "error": "it is damaged."}]}
+
+
+def crash(*_, **__):
     os._exit(9)
 
 

@@ -1,1 +1,1 @@
-"""The studio: a local page and its HTTP routes, built on the public API alone."""
+"""The studio: a local page and its HTTP routes. It paints and trains only through the API."""

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import stat
 import string
 import sys
 from pathlib import Path
@@ -10,42 +9,38 @@ from typing import Any
 
 import platformdirs
 
-from style.errors import StyleError
+from style import formats
+from style.errors import StyleError, reason, shown
+from style.images.clutter import is_passed_over
 
-PHOTO_ENDINGS = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .apng .webp .tif .tiff .bmp .gif .avif .heic .heif .hif .jxl .psd .psb "
-    ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .mrw .nef .nrw .orf .pef .raf .raw .rw2 .rwl .sr2 .srw .x3f".split()
-)
-CLIP_ENDINGS = frozenset(
-    ".264 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .h264 .h265 .hevc .insv .ivf .lrv .m1v .m2t .m2ts .m2v .m4v .mjpeg "
-    ".mkv .mod .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv .wtv .y4m".split()
-)
 _MOST_FOLDERS_SEARCHED = 200
 _EXAMPLES = 6
-
-
-def is_clip(name: str | Path) -> bool:
-    return Path(name).suffix.lower() in CLIP_ENDINGS
 
 
 def listing(folder: Path) -> dict[str, Any]:
     """What `folder` holds (subfolders, clips, a count of photos and a few of them), its path, and the usual places."""
     folder = Path(os.path.abspath(folder))
     folders, files = _entries(folder)
-    photos = [each for each in files if each.suffix.lower() in PHOTO_ENDINGS]
+    photos = _photos(files)
     return {
         "path": str(folder),
         "trail": [_link(each) for each in (*reversed(folder.parents), folder)],
         "places": [_link(each) for each in _places()],
         "folders": [_link(each) for each in folders],
-        "clips": [_link(each) for each in files if is_clip(each)],
+        "clips": [_link(each) for each in files if formats.is_video(each)],
         "photos": len(photos),
         "examples": [_link(each) for each in _spread(photos, _EXAMPLES)],
     }
 
 
+def free_name(folder: Path, name: str, ending: str) -> str:
+    """`name`, or else the first of NAME-2, NAME-3 and so on that nothing in `folder` has with `ending`."""
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(each for each in names if not os.path.lexists(folder / f"{each}{ending}"))
+
+
 def some_photos(folder: Path, most: int) -> list[Path]:
-    """Up to `most` photos, spread evenly over `folder` and its nearest subfolders."""
+    """Up to `most` photos, spread evenly over `folder` and its nearest subfolders, or clips if there are none."""
     queue, found = [folder], []
     for each in itertools.islice(queue, _MOST_FOLDERS_SEARCHED):  # the list grows as it is read
         try:
@@ -54,9 +49,13 @@ def some_photos(folder: Path, most: int) -> list[Path]:
             if each == folder:
                 raise
             continue
-        found += [file for file in files if file.suffix.lower() in PHOTO_ENDINGS]
+        found += files
         queue += folders
-    return _spread(found, most)
+    return _spread(_photos(found) or list(filter(formats.is_video, found)), most)
+
+
+def _photos(files: list[Path]) -> list[Path]:
+    return [file for file in files if file.suffix.lower() in formats.PICTURE_EXTENSIONS]
 
 
 def _spread(paths: list[Path], most: int) -> list[Path]:
@@ -67,18 +66,13 @@ def _spread(paths: list[Path], most: int) -> list[Path]:
 def _entries(folder: Path) -> tuple[list[Path], list[Path]]:
     """The visible folders and files, by name."""
     try:
-        with os.scandir(folder) as scan:
-            entries = sorted((entry for entry in scan if not _hidden(entry)), key=lambda entry: entry.name.casefold())
+        paths = sorted(folder.iterdir(), key=lambda path: path.name.casefold())
     except OSError as error:
-        raise StyleError(f"cannot open {folder}: {error.strerror}. Choose another folder.", "path") from None
-    kinds = [(Path(entry), os.path.isdir(entry)) for entry in entries]
+        raise StyleError(
+            f"cannot open {shown(folder)}: {reason(error)}.", "path", fix="Choose another folder."
+        ) from None
+    kinds = [(path, os.path.isdir(path)) for path in paths if not is_passed_over(path)]
     return [path for path, is_folder in kinds if is_folder], [path for path, is_folder in kinds if not is_folder]
-
-
-def _hidden(entry: os.DirEntry) -> bool:
-    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN:
-        return True
-    return entry.name.startswith(".")
 
 
 def _places() -> list[Path]:

@@ -9,17 +9,20 @@ from typing import Any, NamedTuple
 from PIL import Image, ImageOps
 
 import style
-from style.errors import StyleError, reason
+from style.errors import StyleError, reason, shown
+from style.images.decode import read_any
+from style.options import StyleOptions
 from style.options.model import DEFAULT_STYLE
-from style.options.strokes import stroke_scale
+from style.options.strokes import working_size
 from style.progress import Progress
 from style.web.settings import Settings
-from style.web.sources import Source
+from style.web.sources import Source, own_names
+from style.web.worker import GpuProcess
+from style.weights import catalog
 
 Size = tuple[int, int]
+Options = tuple[tuple[str, Any], ...]  # as the key of a cache
 THUMBNAIL_WIDTH = 320
-_MIXED = ("strength", "photo_colors", "keep_colors", "keep_skin", "mask")
-_NETWORK = ("seed", "padding", "median_filter")
 
 
 class Frame(NamedTuple):
@@ -32,146 +35,166 @@ class Frame(NamedTuple):
     @classmethod
     def of(cls, source: Source, at: float = 0) -> "Frame":
         """The frame of a source at `at`, which counts a clip's seconds or a folder's photos."""
-        path = source.shown(at)
+        path = source.file_at(at)
         try:
             modified = path.stat().st_mtime_ns
         except OSError as error:
-            raise StyleError(f"cannot read {path}: {reason(error)}. Put it back, or open it again.") from None
-        return cls(path, min(at, source.seconds) if source.kind == "clip" else None, modified)
+            fix = "Put it back, or open it again."
+            raise StyleError(f"cannot read {shown(path)}: {reason(error)}.", fix=fix) from None
+        return cls(path, min(at, source.seconds) if source.is_moving else None, modified)
 
 
 class Choice(NamedTuple):
     """What a painter is made from."""
 
-    model: str | None = None
-    painting: Path | None = None
-    options: tuple[tuple[str, Any], ...] = ()
+    path: Path  # of a painting, or of a model
+    modified: int | None  # None for a painting, and otherwise so that a style that was replaced is read again
+    options: Options = ()
+    device: Options = ()  # empty for the CPU
 
     @classmethod
-    def of(cls, settings: Settings) -> "Choice":
+    def of(cls, settings: Settings, model: str | None = None) -> "Choice":
+        """The settings' own style, or else `model` on their device."""
         options = settings.model.changed()
-        model, painting = options.pop("model", None), options.pop("style_image", None)
-        return cls(None if painting else model or DEFAULT_STYLE, painting, tuple(sorted(options.items())))
+        device = tuple((name, options.pop(name)) for name in ("device", "engine") if name in options)
+        if not model and (painting := options.pop("style_image", None)):
+            return cls(painting, None, tuple(options.items()), device)
+        path = catalog.find(model or options.pop("model", DEFAULT_STYLE))
+        return cls(path, path.stat().st_mtime_ns, () if model else tuple(options.items()), device)
+
+    def load(self, **reporting: Any) -> "style.Painter":
+        options = dict(self.options + self.device)
+        if self.modified is None:
+            return style.from_painting(self.path, **reporting, **options)
+        return style.load(self.path, **options)
+
+
+_gpu_painter = functools.lru_cache(2)(Choice.load)  # few, as each holds memory on its GPU
+
+
+def _paint_on_gpu(choice: Choice, photo: Image.Image, options: Options) -> Image.Image:
+    return _gpu_painter(choice)(photo, **dict(options))
 
 
 class Previews:
     """Every cache has a fixed length, so memory stays level. Callers must not change the images that they get."""
 
     def __init__(self) -> None:
-        self._reader = functools.cache(functools.partial(style.load, strength=0))
         self._full = functools.lru_cache(1)(self._read)
-        self._first = functools.lru_cache(8)(self._read_reduced)
+        self._reduced = functools.lru_cache(8)(self._read_reduced)
         self._larger = functools.lru_cache(1)(lambda frame, size: _resized(self._full(frame), size))
-        self._small = functools.lru_cache(2)(lambda frame, width: cropped(self._first(frame)[0], width))
-        self._predicted = functools.lru_cache(2)(self._predict)
-        self._recent_painter = functools.lru_cache(2)(self.painter)  # few, as on a GPU each holds its memory
+        self._small = functools.lru_cache(2)(lambda frame, width: cropped(self.photo(frame), width))
+        self._predicted = functools.lru_cache(8)(self._predict)
+        self._recent_painter = functools.lru_cache(2)(self.painter)
         self._painted = functools.lru_cache(16)(functools.partial(self._paint, self._recent_painter))
         self._painted_in_full = functools.lru_cache(2)(functools.partial(self._paint, self.painter))
         self._finished = functools.lru_cache(1)(self._finish)
+        self._closing = threading.Event()
         self.download: Progress | None = None  # of the network that reads paintings
-        self.closing = threading.Event()
+        self.gpu = GpuProcess()
 
-    def forget_styles(self) -> None:
-        """Drops cached painters and pictures, as a style's name may have come to mean another model."""
-        for cache in (self._recent_painter, self._painted, self._painted_in_full, self._finished):
-            cache.cache_clear()
+    def close(self) -> None:
+        self._closing.set()
+        self.gpu.close()
 
     def painter(self, choice: Choice) -> "style.Painter":
-        if choice.painting:
-            return self._predicted(choice.painting, choice.options)
-        return style.load(choice.model, **dict(choice.options))
+        """A painter on the CPU, whatever the choice's device. No graphics driver is loaded in the studio's process."""
+        choice = choice._replace(device=())
+        return self._predicted(choice) if choice.modified is None else choice.load()
 
     def warm_up(self) -> None:
-        self._reader()
-        self._recent_painter(Choice(DEFAULT_STYLE))(Image.new("RGB", (64, 64)))
-
-    def read(self, path: Path, longest: int | None = None) -> Image.Image:
-        """Decodes a picture, upright and in sRGB."""
-        return self._reader()(path, size=longest)
+        style.load()(Image.new("RGB", (64, 64)))
 
     def size(self, frame: Frame) -> Size:
-        return self._first(frame)[1]
+        return self._reduced(frame)[1]
 
     def photo(self, frame: Frame) -> Image.Image:
         """The photo, reduced to about a megapixel."""
-        return self._first(frame)[0]
+        return self._reduced(frame)[0]
 
     def thumbnail(self, frame: Frame, settings: Settings, width: int) -> Image.Image:
         """Shows the style alone, with strokes that are large enough to see."""
         return self.painter(Choice.of(settings))(self._small(frame, width), stroke=1)
 
-    def preview(self, frame: Frame, settings: Settings) -> Image.Image:
+    def preview(self, frame: Frame, settings: Settings, masks: dict[str, Path]) -> Image.Image:
         """The saved picture, but smaller: the network sees the photo at the same size for both.
 
         The options `size` and `fit` are not applied.
         """
-        photo, full = self._first(frame)
-        stroke = settings.stroke
-        scale = stroke_scale(full[0] * full[1], stroke) if isinstance(stroke, str) else stroke
-        working = max(1, round(full[0] / scale)), max(1, round(full[1] / scale))
-        if working[0] > photo.width and photo.size != full:
-            photo = self._larger(frame, min(working, full))
-        if not isinstance(stroke, str):
-            stroke = min(64.0, max(0.25, photo.width / working[0]))
-        return self._mix(frame, photo, self._painted, *_keys(settings, stroke))
+        photo, full = self._reduced(frame)
+        styles, network, mixed = _keys(settings, masks)
+        working = working_size(full, settings.stroke)
+        if settings.picture.faces or "detail" in dict(network):  # their finer strokes are painted from the full photo
+            given, network = full, (*network, ("fit", photo.size))
+        elif photo.size == full:
+            given = full
+        else:
+            given = min(working, full) if working[0] > photo.width else photo.size
+            network += (("stroke", min(64.0, max(0.25, given[0] / working[0]))),)
+            photo = self._sized(frame, given)
+        return _mix(photo, [(self._painted(frame, given, each, network), weight) for each, weight in styles], mixed)
 
-    def detail(self, frame: Frame, settings: Settings, mask: Path | None, box: tuple[int, ...]) -> Image.Image:
+    def detail(self, frame: Frame, settings: Settings, masks: dict[str, Path], box: tuple[int, ...]) -> Image.Image:
         """A part of the picture at full size. `box` is left, top, right and bottom."""
         width, height = self.size(frame)
         box = min(box[0], width), min(box[1], height), min(box[2], width), min(box[3], height)
         if box[0] >= box[2] or box[1] >= box[3]:
-            raise StyleError(f"the box is empty. Give left, top, right and bottom within {width}x{height}.", "box")
-        if settings.picture.strength == 0:
-            return self._full(frame).crop(box)
-        weights, network, mixed = _keys(settings, settings.stroke)
-        mixed += (("mask", mask.read_bytes()),) if mask else ()
-        return self._finished(frame, weights, network, mixed).crop(box)
+            raise StyleError(
+                "the box is empty.", "box", fix=f"Give left, top, right and bottom within {width}x{height}."
+            )
+        whole = self._finished(frame, *_keys(settings, masks)) if settings.picture.strength else self._full(frame)
+        return whole.crop(box)
 
-    def _predict(self, painting: Path, options: tuple) -> "style.Painter":
+    def _predict(self, choice: Choice) -> "style.Painter":
         def report(event: Progress) -> None:
             self.download = event if event.unit == "MB" else self.download
 
         try:
-            return style.from_painting(painting, progress=report, cancel=self.closing, **dict(options))
+            return choice.load(progress=report, cancel=self._closing)
         finally:
             self.download = None
 
     def _read(self, frame: Frame) -> Image.Image:
-        return self.read(frame.path) if frame.seconds is None else style.read_frame(frame.path, frame.seconds)
+        return read_any(frame.path) if frame.seconds is None else style.read_frame(frame.path, frame.seconds)
 
     def _read_reduced(self, frame: Frame) -> tuple[Image.Image, Size]:
         photo = self._full(frame)
-        scale = max(1.0, stroke_scale(photo.width * photo.height, "auto"))
-        return _resized(photo, (max(1, round(photo.width / scale)), max(1, round(photo.height / scale)))), photo.size
+        return _resized(photo, min(photo.size, working_size(photo.size, "auto"))), photo.size
 
-    def _paint(self, painter: Any, frame: Frame, size: Size, choice: Choice, network: tuple) -> Image.Image:
-        reduced, full = self._first(frame)
-        photo = reduced if size == reduced.size else self._full(frame) if size == full else self._larger(frame, size)
-        return painter(choice)(photo, **dict(network))
+    def _sized(self, frame: Frame, size: Size) -> Image.Image:
+        return self.photo(frame) if size == self.photo(frame).size else self._larger(frame, size)
 
-    def _finish(self, frame: Frame, weights: tuple, network: tuple, mixed: tuple) -> Image.Image:
-        return self._mix(frame, self._full(frame), self._painted_in_full, weights, network, mixed)
+    def _paint(self, painter: Any, frame: Frame, size: Size, choice: Choice, network: Options) -> Image.Image:
+        if choice.device:
+            return self.gpu.call(_paint_on_gpu, own_names(), choice, self._sized(frame, size), network)
+        return painter(choice)(self._sized(frame, size), **dict(network))
 
-    def _mix(self, frame: Frame, photo: Image.Image, paint: Any, weights: tuple, network: tuple, mixed: tuple) -> Any:
-        result, total = photo, 0.0
-        for choice, weight in weights:
-            painted = paint(frame, photo.size, choice, network)
-            result = Image.blend(result, painted, weight / (total + weight)) if total else painted
-            total += weight
-        return style.mix(photo, result, **dict(mixed)) if mixed else result
+    def _finish(self, frame: Frame, styles: tuple, network: Options, mixed: Options) -> Image.Image:
+        photo = self._full(frame)
+        painted = [(self._painted_in_full(frame, photo.size, each, network), weight) for each, weight in styles]
+        return _mix(photo, painted, mixed)
 
 
-def _keys(settings: Settings, stroke: float | str) -> tuple[tuple, tuple, tuple]:
-    """The styles with their weights, the options of the network, and those of `mix`, each fit for a cache's key."""
-    own, changed = Choice.of(settings), settings.picture.changed()
-    shared = tuple(option for option in own.options if option[0] in ("device", "engine"))
-    blends = [(Choice(name, None, shared), weight) for name, weight in settings.picture.blend]
-    weights = (own, 1 - sum(weight for _, weight in blends)), *blends
-    return (
-        tuple(each for each in weights if each[1] > 1e-6),
-        (("stroke", stroke), *((name, changed[name]) for name in _NETWORK if name in changed)),
-        tuple((name, changed[name]) for name in _MIXED if name in changed),
-    )
+def _keys(settings: Settings, masks: dict[str, Path]) -> tuple[tuple[tuple[Choice, float], ...], Options, Options]:
+    """The styles with their weights, the options of the network, and those of `mix`."""
+    blends = [(Choice.of(settings, name), weight) for name, weight in settings.picture.blend]
+    styles = (Choice.of(settings), 1 - sum(weight for _, weight in blends)), *blends
+    options = settings.picture.changed() | {name: path.read_bytes() for name, path in masks.items()}
+    options["stroke"] = settings.stroke
+    after = [name for name, declared in StyleOptions.declarations().items() if declared.after_network]
+    network = tuple(each for each in options.items() if each[0] not in (*after, "blend", "size", "fit"))
+    after += ["faces"] if settings.picture.keep_skin else []  # it then also says whose skin
+    mixed = tuple(each for each in options.items() if each[0] in after)
+    return tuple(each for each in styles if each[1] > 1e-6), network, mixed
+
+
+def _mix(photo: Image.Image, painted: list[tuple[Image.Image, float]], mixed: Options) -> Image.Image:
+    """Blends painted pictures by their weights, and applies the options that need no network."""
+    result, total = painted[0]
+    for picture, weight in painted[1:]:
+        total += weight
+        result = Image.blend(result, picture, weight / total)
+    return style.mix(photo, result, **dict(mixed)) if mixed else result
 
 
 def cropped(image: Image.Image, width: int = THUMBNAIL_WIDTH) -> Image.Image:

@@ -14,14 +14,14 @@ from starlette.responses import Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from style.errors import StyleError, named, reason, spelling
-from style.web import store
+from style.errors import StyleError, named, reason, shown
+from style.system.folders import data_folder
 from style.web.guard import Guard
-from style.web.labels import label
 from style.web.routes import ROUTES
 from style.web.routes.requests import TooLarge, json_reply
-from style.web.sources import NotFound
-from style.web.studio import Studio
+from style.web.sources import NotFound, own_names
+from style.web.studio import OtherTab, Studio
+from style.web.wording import in_page_words
 
 DEFAULT_PORT = 8741
 _PORTS_TRIED = 100
@@ -32,7 +32,7 @@ class Server:
     """Listens from the moment it is made. Without a `port`, it takes the first free one from DEFAULT_PORT."""
 
     def __init__(self, port: int | None = None) -> None:
-        self._studio, self.token = Studio(store.studio_folder()), secrets.token_urlsafe(24)
+        self._studio, self.token = Studio(data_folder() / "studio"), secrets.token_urlsafe(24)
         self._socket = _listen(port)
         self.port: int = self._socket.getsockname()[1]
         self.address = f"http://127.0.0.1:{self.port}/?token={self.token}"
@@ -58,7 +58,7 @@ class Server:
         """Serves until Ctrl-C or `stop`, and then pauses the job."""
         # A failure here is left to the first preview, which says it in the page.
         self._studio.queues["preview"].pool.submit(self._studio.previews.warm_up)
-        with spelling(label):
+        with in_page_words(own_names):
             try:
                 self._server.run([self._socket])
             finally:
@@ -77,19 +77,21 @@ def _listen(port: int | None) -> socket.socket:
         else:
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or small replies wait 40 ms for an ACK
             return listener
-    raise StyleError(f"port {each} {why}. Give {named('port')} another number.", "port")
+    raise StyleError(f"port {each} {why}.", "port", fix=f"Give {named('port')} another number.")
 
 
 async def _error_reply(request: Request, error: Exception) -> Response:
     option, status = getattr(error, "option", None), 400
     if isinstance(error, StyleError):
-        message, status = str(error), {NotFound: 404, TooLarge: 413}.get(type(error), 400)
+        message, status = str(error), {NotFound: 404, OtherTab: 409, TooLarge: 413}.get(type(error), 400)
     elif isinstance(error, HTTPException):
         message, status = f"{error.detail.lower()}. See docs/studio.md for the routes.", error.status_code
     elif isinstance(error, ClientDisconnect):
         message = "the request broke off. Send it again."
     elif isinstance(error, OSError):
-        message = f"{error.filename or 'a file'}: {reason(error)}. Check the path and the disk."
+        message = (
+            f"{shown(error.filename) if error.filename else 'a file'}: {reason(error)}. Check the path and the disk."
+        )
     elif isinstance(error, MemoryError):
         message = "out of memory. Close other programs, or use a smaller photo."
     else:

@@ -5,7 +5,6 @@ from typing import Any
 
 from starlette.datastructures import QueryParams
 
-from style.errors import StyleError
 from style.options import ModelOptions, OutputOptions, StyleOptions, fields, split
 from style.web.sources import Source, Sources
 
@@ -24,10 +23,8 @@ class Settings:
     painting: Source | None
 
     @classmethod
-    def parse(cls, given: object, sources: Sources) -> "Settings":
+    def parse(cls, given: dict[str, Any], sources: Sources) -> "Settings":
         """Takes options by name. `painting`, the id of an uploaded painting, stands in for `style_image`."""
-        if not isinstance(given, dict):
-            raise StyleError("expected the options as a JSON object.", "options")
         values = {name: value for name, value in given.items() if value is not None}
         painting = sources[values.pop("painting")] if "painting" in values else None
         if painting:
@@ -44,7 +41,7 @@ class Settings:
 
     def arguments(self, source: Source) -> dict[str, Any]:
         """The keyword arguments of `paint_files` that give the picture of the preview, fit for JSON."""
-        return {**self.values, "stroke": self.stroke, **({"mask": str(source.mask)} if source.mask else {})}
+        return {**self.values, "stroke": self.stroke, **{option: str(path) for option, path in source.masks.items()}}
 
 
 def from_query(query: QueryParams, *others: str) -> dict[str, Any]:

@@ -1,7 +1,8 @@
-import functools
 import http.client
 import io
 import json
+import re
+import shutil
 import threading
 import time
 from pathlib import Path
@@ -78,11 +79,6 @@ class Client:
             assert time.monotonic() < deadline and job["state"] in ("running", "pausing"), job
             time.sleep(0.03)
         return job
-
-
-@pytest.fixture(autouse=True)
-def outside_uv(monkeypatch):
-    monkeypatch.delenv("UV", raising=False)
 
 
 @pytest.fixture
@@ -170,12 +166,44 @@ def clip(tmp_path):
 @pytest.fixture
 def hold(monkeypatch):
     """`hold(count)` makes the next job wait after so many photos or frames, until it is paused."""
-    counts, run = [], worker.run
-
-    def run_small(function, *others):
-        return run(functools.partial(web_job.small, function, counts.pop() if counts else None), *others)
-
-    monkeypatch.setattr(worker, "run", run_small)
+    counts = []
+    monkeypatch.setattr(worker, "run", web_job.holding(worker.run, counts))
     monkeypatch.setattr(worker, "LOW_PRIORITY", False)  # on a busy machine it would hardly run
-    monkeypatch.setattr("style.web.job._LEAST_RATE_SECONDS", 0)
     return counts.append
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab, which must raise no exception, break no content policy and ask for nothing beyond this computer."""
+    context = browser.new_context(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
+    context.set_default_timeout(60_000)
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    page.on(
+        "request", lambda request: re.match("(blob:)?http://127.0.0.1:|data:", request.url) or faults.append(request)
+    )
+    yield page
+    context.close()
+    assert not faults
+
+
+@pytest.fixture
+def opened(page, studio, photo):
+    studio.upload(photo)
+    page.goto(studio.address)
+    page.locator("#frame.painted[aria-busy=false]").wait_for()
+    return page
+
+
+@pytest.fixture
+def pictures_folder(monkeypatch, tmp_path):
+    monkeypatch.setattr("platformdirs.user_pictures_path", lambda: tmp_path)

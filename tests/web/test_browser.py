@@ -1,6 +1,5 @@
-"""The page in real Chromium, against the real server and engine."""
+"""The page's main paths in real Chromium, against the real server and engine."""
 
-import base64
 import functools
 import http.server
 import io
@@ -12,107 +11,26 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import largest_difference, load, sample, scene
+import web_job
+from helpers import ROOT, largest_difference, load, sample, scene
 from PIL import Image
+from web.browsing import (
+    bring,
+    choose_style,
+    double_click,
+    downloaded,
+    drag,
+    expect,
+    in_dialog,
+    on_screen,
+    press,
+    settled,
+)
 
 import style
 from style.images.metrics import psnr
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=60_000)
 MARKUP = "<img src=x onerror=alert(1)>'$(x)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    """A tab, which must raise no exception, break no content policy and ask for nothing beyond this computer."""
-    context = browser.new_context(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
-    context.set_default_timeout(60_000)
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-    page.on(
-        "request", lambda request: re.match("(blob:)?http://127.0.0.1:|data:", request.url) or faults.append(request)
-    )
-    yield page
-    context.close()
-    assert not faults
-
-
-@pytest.fixture
-def opened(page, studio, photo):
-    studio.upload(photo)
-    page.goto(studio.address)
-    settled(page)
-    return page
-
-
-@pytest.fixture
-def pictures_folder(monkeypatch, tmp_path):
-    monkeypatch.setattr("platformdirs.user_pictures_path", lambda: tmp_path)
-
-
-def settled(page):
-    expect(page.locator("#frame.painted[aria-busy=false]")).to_be_visible()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def in_dialog(page):
-    return page.locator("dialog[open]").last
-
-
-def on_screen(page, size=(96, 72)):
-    """The picture as the user sees it."""
-    settled(page)
-    page.locator("#toast").evaluate("(toast) => toast.replaceChildren()")
-    shot = page.locator("#frame").screenshot()
-    return Image.open(io.BytesIO(shot)).convert("RGB").resize(size, Image.Resampling.BOX)
-
-
-def choose_style(page, name):
-    page.locator(".tile", has_text=re.compile(f"^{name}$")).click()
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        press(page, button)
-    return download.value
-
-
-def bring(page, how, path, target="body"):
-    """Drops or pastes a file."""
-    page.locator(target).evaluate(
-        """(target, [how, name, data]) => {
-            const files = new DataTransfer();
-            files.items.add(new File([Uint8Array.from(atob(data), (letter) => letter.charCodeAt())], name));
-            const init = { bubbles: true, cancelable: true, dataTransfer: files, clipboardData: files };
-            if (how === "paste") target.dispatchEvent(new ClipboardEvent(how, init));
-            else for (const type of ["dragover", how]) target.dispatchEvent(new DragEvent(type, init));
-        }""",
-        [how, path.name, base64.b64encode(path.read_bytes()).decode()],
-    )
-
-
-def drag(page, start, end):
-    """Between two points, given as shares of the picture."""
-    box = page.locator("#frame").bounding_box()
-    (x0, y0), (x1, y1) = ((box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in (start, end))
-    page.mouse.move(x0, y0)
-    page.mouse.down()
-    page.mouse.move(x1, y1, steps=4)
-    page.mouse.up()
 
 
 def test_a_sample_shows_every_style_as_a_thumbnail(page, studio):
@@ -142,11 +60,11 @@ def test_photos_are_dropped_pasted_and_picked_and_a_bad_one_costs_nothing(opened
     with page.expect_file_chooser() as chooser:
         press(page, "Open photos")
     chooser.value.set_files([{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()])
-    expect(page.locator("#open-error")).to_contain_text(f"{MARKUP}.jpg is damaged")
+    expect(page.locator("#open-error")).to_contain_text(f"“{MARKUP}.jpg” is")
     expect(strip.last).to_have_accessible_name(f"{MARKUP}.png")
     assert page.locator("img[src=x]").count() == 0
 
-    press(page, "Close all")
+    press(page, "Close all 4")
     expect(page.locator("#welcome")).to_be_visible()
     press(page, "Undo")
     expect(strip).to_have_count(4)
@@ -166,7 +84,7 @@ def test_what_is_on_screen_is_saved_and_the_copied_command_makes_it_too(opened, 
         lambda: page.get_by_label("Keep skin tones").check(),
         lambda: page.get_by_label("own colours").fill("0.4"),
         lambda: page.get_by_label("Strength").fill("0.8"),
-        lambda: (press(page, "Protect"), drag(page, (0.2, 0.3), (0.8, 0.6)), press(page, "Done")),
+        lambda: (press(page, "Brush"), drag(page, (0.2, 0.3), (0.8, 0.6)), press(page, "Done")),
     )
     for index, step in enumerate(steps):
         step()
@@ -187,13 +105,13 @@ def test_what_is_on_screen_is_saved_and_the_copied_command_makes_it_too(opened, 
     saved = load(download.path())
     assert download.suggested_filename == "photo-seurat.png"
     assert psnr(shown, saved) > max(27, *(psnr(each, saved) for each in seen[:-1]))
-    cli(*shlex.split(command)[1:])
+    cli("generate", *shlex.split(command.partition(" generate ")[2]))
     assert largest_difference(saved, load("photo-seurat.png")) == 0
 
 
 def test_brush_strokes_and_clearing_are_undone(opened, studio):
     page = opened
-    press(page, "Protect")
+    press(page, "Brush")
     drag(page, (0.2, 0.2), (0.8, 0.2))
     drag(page, (0.8, 0.8), (0.2, 0.8))
     press(page, "Clear")
@@ -266,7 +184,7 @@ def test_a_painting_is_kept_renamed_deleted_exported_and_imported(opened, painti
     page, before, title = opened, on_screen(opened), opened.locator("#style-title")
     Image.new("RGB", (64, 64)).save("flat.png")
     bring(page, "drop", tmp_path / "flat.png", "#drop-painting")
-    expect(page.locator("#styles-error")).to_contain_text("flat.png is one flat colour")
+    expect(page.locator("#styles-error")).to_contain_text("“flat.png” is one flat colour")
     bring(page, "drop", painting, "#drop-painting")
     expect(title).to_have_text("Your painting")
     predicted = on_screen(page)
@@ -309,7 +227,8 @@ def test_refining_is_paused_carried_on_and_kept(page, studio, photo, painting, t
         expect(page.locator("#job-title")).to_have_text("mine-refined is paused")
         steps.append(studio("GET", "/job").json["done"])
         if len(steps) == 1:
-            press(page, "Discard")  # only asks
+            double_click(page, page.locator("#job-discard"))  # only asks
+            page.keyboard.press("Enter")
             press(page, "Carry on")
     assert 0 < steps[0] < steps[1]
     expect(page.get_by_alt_text("The latest picture")).to_be_visible()
@@ -334,7 +253,7 @@ def test_a_folder_is_browsed_to_and_painted_through_a_reload(pictures_folder, op
     press(page, "Choose this folder")
     page.get_by_label("Name of the new folder").fill("done")
     press(page, "Paint folder")
-    expect(page.locator("#job-status")).to_have_text(re.compile(r"3 of 7 photos · \d+ .* left · 1 failed"))
+    expect(page.locator("#job-status")).to_have_text(re.compile(r"3 of 7 photos .*· 1 failed"))
     expect(page.get_by_alt_text("The latest picture")).to_be_visible()
 
     page.reload()
@@ -345,26 +264,29 @@ def test_a_folder_is_browsed_to_and_painted_through_a_reload(pictures_folder, op
     press(page, "Carry on")
     press(page, "Show")
     expect(in_dialog(page)).to_contain_text("6 of 7 photos")
-    expect(page.locator("#job-failures li")).to_have_text(re.compile("^0 cut.jpg is damaged"))
+    expect(page.locator("#job-failures li")).to_have_text(re.compile("^“0 cut.jpg” is damaged"))
     assert psnr(load("Results/done/5.jpg"), style.load(stroke="auto")(photos / "5.jpg")) > 25, "the job kept its style"
     press(page, "Done")
     expect(page.locator("#job-bar")).to_be_hidden()
 
 
-def test_after_a_kill_the_page_offers_to_carry_on(page, launch, serve, photos):
-    for index in range(6, 16):
-        shutil.copy(photos / "0.jpg", photos / f"{index}.jpg")
-    first = launch("--port", 0, "--no_browser")
+def test_a_killed_studio_is_shown_as_stopped_and_the_next_offers_to_carry_on(page, launch, serve, photos):
+    waiting = "import web_job\nfrom style.web import worker\nworker.run = web_job.holding(worker.run, [2])"
+    first = launch(
+        "--port", 0, "--no_browser", before=f"import sys\nsys.path.append({str(ROOT / 'tests')!r})\n{waiting}"
+    )
     first("POST", f"{first.open(photos)}/job", {"output": "painted"})
-    first.job_when(lambda job: job["done"] > 0)
+    page.goto(first.address)
+    page.locator("#job-open").click()
+    expect(page.locator("#job-status")).to_contain_text("2 of 6")
     first.process.kill()
-    first.process.wait()
-    assert len(list(Path("painted").glob("[0-9]*.jpg"))) < 16
+    expect(in_dialog(page)).to_contain_text(re.compile("photos was interrupted.*The studio has stopped", re.DOTALL))
+    expect(page.locator("#job-action")).to_be_hidden()
     page.goto(serve().address)
     expect(page.locator("#job-bar")).to_contain_text("photos was interrupted")
     press(page, "Carry on")
     expect(page.locator("#job-bar")).to_contain_text("photos is ready")
-    assert len(list(Path("painted").glob("*.*[gG]"))) == 16
+    assert len(list(Path("painted").glob("*.jpg"))) == 6
 
 
 def test_a_clip_is_scrubbed_painted_and_played(pictures_folder, opened, clip):
@@ -376,9 +298,12 @@ def test_a_clip_is_scrubbed_painted_and_played(pictures_folder, opened, clip):
         page.get_by_label("Frame").fill(seconds)
         assert np.asarray(on_screen(page)).mean((0, 1)).argmax() == channel
     press(page, "Paint clip")
-    expect(page.locator("#command")).to_contain_text("--stroke auto:1.4 ")
+    expect(page.locator("#command")).to_contain_text("--stroke 1 ")
     in_dialog(page).get_by_label("From").fill("soon")
     expect(page.locator("#save-error")).to_contain_text("expected a time")
+    expect(page.locator("#save-command")).to_be_hidden()
+    in_dialog(page).get_by_label("From").fill("0:30")
+    expect(page.locator("#save-error")).to_contain_text("no frame from 30 s")
     in_dialog(page).get_by_label("From").fill("0:00")
     press(page, "Paint clip")
     video = page.locator("video")
@@ -387,19 +312,58 @@ def test_a_clip_is_scrubbed_painted_and_played(pictures_folder, opened, clip):
     assert played == [96, pytest.approx(2, abs=0.21)] and Path("walk-starry-night.mp4").exists()
 
 
-def test_the_device_dialog_gives_advice_and_a_failing_gpu_can_be_left(opened, monkeypatch):
-    page, found = opened, style.check_devices(-1, measure=False)
-    found["devices"].append({"index": 99, "name": "Test card"})
-    found["checks"].append({"check": "GPU 100", "ok": False, "detail": "the driver is old. Run: update it"})
-    monkeypatch.setattr(style, "check_devices", lambda measure: found)
+def test_the_device_dialog_names_the_fastest_and_a_failing_gpu_can_be_left(opened, monkeypatch):
+    page = opened
+    monkeypatch.setattr(style, "check_devices", web_job.devices)
     press(page, "Device: CPU")
-    expect(page.locator("#device-advice")).to_have_text("The driver is old.")
-    expect(page.locator("#device-command")).to_have_text("update it")
+    expect(page.locator("#devices label")).to_have_text(
+        [re.compile("CPU.*r60 photos"), re.compile("Fastest900 photos")]
+    )
+    expect(page.locator("#device-advice")).to_have_text("The driver is old. Update it.")
+    expect(page.locator("#device-command")).to_have_text("update")
     page.get_by_label("Test card").check()
     expect(page.locator("#device-name")).to_have_text("GPU 99")
     expect(page.locator("#picture-error")).to_contain_text("GPU")
     in_dialog(page).get_by_label("CPU").check()
     expect(page.locator("#picture-error")).to_be_hidden()
+
+
+def test_finer_strokes_are_brushed_while_zoomed_and_saved_as_they_are_shown(page, studio, tmp_path):
+    sample("dogs").resize((1200, 900)).save("dogs.jpg")
+    source = studio.upload(tmp_path / "dogs.jpg")
+    page.goto(studio.address)
+    before = on_screen(page, (200, 150))
+    for button in ("100%", "Brush", "Finer strokes"):
+        press(page, button)
+    settled(page)
+    view = page.locator("#frame").bounding_box()
+    drag(page, (0.1, 0.5), (0.3, 0.5))
+    settled(page)
+    left, _, right, _ = studio("GET", f"{source}/detail-mask").image.convert("L").getbbox()
+    assert (left + right) / 2 / 200 == pytest.approx(0.5 - 0.3 * view["width"] / 1200, abs=0.02)
+    for button in ("100%", "Done"):
+        press(page, button)
+    shown = on_screen(page, (200, 150))
+    saved = studio("POST", f"{source}/save", {"options": {"format": "png"}}).image.reduce(6)
+    part = (left, 65, right, 85)
+    assert psnr(shown.crop(part), saved.crop(part)) > max(24, psnr(before.crop(part), saved.crop(part)) + 3)
+
+
+def test_a_painting_offers_its_media_and_is_not_lost_to_the_next(opened, painting, tmp_path):
+    page, detected = opened, style.from_painting(painting).model.medium
+    bring(page, "drop", painting, "#drop-painting")
+    expect(page.locator("#media .detected:has(:checked)")).to_have_text(detected.title())
+    expect(page.locator("#media .tile:not(.waiting, .failed)")).to_have_count(4)
+    other = "line" if detected != "line" else "wash"
+    choose_style(page, other.title())
+    assert psnr(on_screen(page), style.from_painting(painting, medium=other)("photo.jpg", stroke="auto")) > 25
+    bring(page, "drop", Path(shutil.copy(painting, "second.png")), "#drop-painting")
+    expect(page.locator("#media .detected:has(:checked)")).to_have_count(1)
+    press(page, "Close this painting")
+    press(page, "Undo")
+    expect(page.get_by_label("Name of the style")).to_have_value("second")
+    choose_style(page, "My painting")
+    expect(page.locator("#media .tile:has(:checked)")).to_have_text(other.title())
 
 
 def test_the_keyboard_reaches_everything_and_everything_has_a_name(opened):
@@ -413,18 +377,18 @@ def test_the_keyboard_reaches_everything_and_everything_has_a_name(opened):
                 return
         raise AssertionError(reached)
 
-    tab_to("protect")
+    tab_to("brush")
     for key in ("Enter", "ArrowLeft", "Space", "Escape"):
         keys.press(key)
     expect(page.locator("#protected")).to_be_visible()
-    expect(page.locator("#protect")).to_be_focused()
-    tab_to("style")
+    expect(page.locator("#brush")).to_be_focused()
+    tab_to("tiles")
     keys.press("ArrowRight")
     tab_to("strength")
     keys.press("PageDown")
     tab_to("save-open")
     keys.press("Enter")
-    expect(page.locator("#command")).to_have_text(re.compile("-m seurat --strength 0.9 .*--mask"))
+    expect(page.locator("#command")).to_have_text(re.compile("-m seurat .*--strength 0.9 .*--mask"))
     tab_to("save-submit")
     with page.expect_download():
         keys.press("Enter")
@@ -451,19 +415,15 @@ def test_everything_fits_a_narrow_screen_in_the_dark(page, studio, photo):
         const { left, right, width } = each.getBoundingClientRect();
         return width && !each.closest("#tiles") && (left < 0 || right > 390);
     }).map((each) => each.id)"""
-    for button in ("Protect", "Save", "Folder or clip", "Device: CPU"):
+    for button in ("Brush", "Save", "Folder or clip", "Device: CPU"):
         press(page, button)
         assert page.evaluate(outside) == [] and page.evaluate("document.documentElement.scrollWidth") == 390
         page.keyboard.press("Escape")
 
 
-def test_the_page_says_when_its_address_is_old_or_the_studio_has_stopped(opened, studio):
-    other = opened.context.new_page()
-    other.goto(studio.address + "x")
-    expect(other.locator("#page-error")).to_contain_text("out of date")
-    studio.stop()
-    press(opened, "Shuffle")
-    expect(opened.locator("#page-error")).to_contain_text("The studio has stopped")
+def test_the_page_says_when_its_address_is_old(page, studio):
+    page.goto(studio.address + "x")
+    expect(page.locator("#contact-error")).to_contain_text("out of date")
 
 
 def test_a_page_of_another_site_can_neither_change_nor_see_anything(browser, studio, photo, tmp_path):

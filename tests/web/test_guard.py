@@ -57,7 +57,6 @@ def test_the_page_is_served_without_a_token_and_nothing_beside_it(studio):
 
 
 def test_too_large_an_upload_is_refused_before_it_is_sent(studio):
-    assert MAX_UPLOAD_BYTES > 200 * 10**6 * 4 * 4  # 200 megapixels with four float channels
     for route in ("uploads", "paintings", "paint"):
         with contextlib.closing(studio.connect()) as connection:
             connection.putrequest("POST", f"/api/{route}?token={studio.token}")

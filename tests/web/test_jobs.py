@@ -1,5 +1,4 @@
 import os
-import subprocess
 import threading
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def test_a_folder_pauses_and_counts_on_where_it_stopped(studio, many, hold):
     hold(2)
     source = studio.open(many)
     start(studio, source)
-    assert studio.job_when(lambda job: job["done"] == 2)["seconds_left"] > 0
+    assert studio.job_when(lambda job: job["done"] == 2)["total"] == 7
     assert studio("GET", f"{source}/preview", model="udnie", stroke=1, at=3).image.size == (67, 48)
     studio("POST", "/job/pause")
     assert studio.job_when()["state"] == "paused"
@@ -36,7 +35,7 @@ def test_a_folder_pauses_and_counts_on_where_it_stopped(studio, many, hold):
     early = {path: path.stat().st_mtime_ns for path in Path("painted").glob("*.jpg")}
     assert 2 <= len(early) < 6
 
-    hold(1)
+    hold(len(early) + 1)
     studio("POST", "/job/resume")
     assert studio.job_when(lambda job: job["done"] == len(early) + 1)["total"] == 7
     studio("POST", "/job/pause")
@@ -44,7 +43,7 @@ def test_a_folder_pauses_and_counts_on_where_it_stopped(studio, many, hold):
     studio("POST", "/job/resume")
     job = studio.job_when()
     assert (job["state"], job["done"], job["total"]) == ("finished", 6, 7)
-    assert [failure.split(" (")[0] for failure in job["failures"]] == ["9.jpg is damaged"]
+    assert len(job["failures"]) == 1 and job["failures"][0].startswith("“9.jpg” is damaged")
     assert early == {path: path.stat().st_mtime_ns for path in early}
 
     scene(60, 40).save(many / "9.jpg")
@@ -91,7 +90,7 @@ def test_an_uploaded_clip_that_was_closed_is_still_finished_and_played(serve, cl
 
 
 def test_an_unfinished_clip_shows_the_frame_that_it_has_reached(studio, clip, hold, monkeypatch):
-    monkeypatch.setattr("style.web.job._CLIP_PICTURE_SECONDS", 0)
+    monkeypatch.setattr("style.web.background._CLIP_PICTURE_SECONDS", 0)
     hold(7)
     start(studio, studio.open(clip), "out.mp4", photo_colors=1, blend="udnie:0.5")
     studio.job_when(lambda job: job["done"] == 7)
@@ -118,18 +117,16 @@ def test_a_crash_ends_only_the_job(studio, photos, monkeypatch):
 def test_a_job_gives_way_to_the_studio():
     if web_job.priority()["low"] >= 19:
         pytest.skip("the tests themselves have the lowest priority")
-    assert worker.run(web_job.priority, {}, print, threading.Event())["low"] > web_job.priority()["low"]
+    assert worker.run(web_job.priority, {}, {}, print, threading.Event())["low"] > web_job.priority()["low"]
 
 
-def test_a_job_that_cannot_start_says_why_and_touches_no_photo(studio, photos, photo):
+def test_a_job_that_cannot_start_says_why_and_touches_no_photo(studio, photos, photo, clip):
     before = {path: path.read_bytes() for path in photos.iterdir()}
     assert "no folder or clip" in start(studio, studio.upload(photo), status=400).error
     assert "nobody" in start(studio, studio.open(photos), status=400, model="nobody").error
-    start(studio, studio.open(photos), str(photos))
-    job = studio.job_when()
-    assert job["state"] == "failed" and job["error"]
+    assert "original" in start(studio, studio.open(photos), str(photos), status=400).error
+    assert "“From”" in start(studio, studio.open(clip), "late.mp4", status=400, start=30).error
     assert before == {path: path.read_bytes() for path in photos.iterdir()}
-    studio("DELETE", "/job")
     assert "no job" in studio("POST", "/job/pause", status=404).error
 
 
@@ -142,14 +139,100 @@ def test_two_studios_do_not_share_a_job(serve, photos):
     assert second.job_when()["done"] == 6
 
 
-def test_the_output_folder_is_shown_in_the_file_manager(studio, photos, monkeypatch, tmp_path):
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in for the file manager is a shell script")
+def test_the_output_folder_is_shown_in_the_file_manager_or_named(studio, photos, monkeypatch, tmp_path):
+    monkeypatch.setattr(style, "paint_files", web_job.warn)
+    monkeypatch.setattr("style.web.routes.jobs._FILE_MANAGER_SECONDS", 60)
     start(studio, studio.open(photos))
     studio.job_when()
-    shown = []
-    monkeypatch.setattr(os, "startfile", shown.append, raising=False)
-    monkeypatch.setattr(subprocess, "Popen", lambda command, **_: shown.append(command[1]))
-    studio("POST", "/job/reveal")
-    assert shown == [tmp_path / "painted"]
+    Path("painted").mkdir()
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "no file manager" in studio("POST", "/job/reveal", status=400).error
+    for exit_status, status in ((3, 400), (0, 200)):
+        for name in ("open", "xdg-open"):
+            Path(name).write_text(f'#!/bin/sh\necho "$1" >shown\nexit {exit_status}\n')
+            Path(name).chmod(0o755)
+        studio("POST", "/job/reveal", status=status)
+    assert Path("shown").read_text() == f"{tmp_path / 'painted'}\n"
+
+
+def test_replacing_needs_the_count_and_is_never_carried_on(studio, photos, hold):
+    source, body = studio.open(photos), {"output": "painted", "options": {"stroke": 1, "model": "udnie"}}
+    style.paint_files(photos, "painted", stroke=1)
+    first = {path: path.read_bytes() for path in Path("painted").glob("*.jpg")}
+    assert studio("POST", f"{source}/plan", body).json["replaced"] == 6
+    for agreed in (0, 5):
+        assert "other files" in studio("POST", f"{source}/job", body | {"replace": agreed}, status=400).error
+    assert first == {path: path.read_bytes() for path in first}
+    hold(1)
+    studio("POST", f"{source}/job", body | {"replace": 6})
+    studio.job_when(lambda job: job["done"] == 1)
+    studio("POST", "/job/pause")
+    studio.job_when()
+    left = studio("GET", "/job/plan").json["replaced"]
+    assert left == sum(path.read_bytes() == data for path, data in first.items()) > 0
+    studio("POST", "/job/resume", status=400)
+    studio("POST", "/job/resume", {"replace": left})
+    assert studio.job_when()["done"] == 6 and all(path.read_bytes() != data for path, data in first.items())
+
+
+def test_a_file_that_appears_at_a_clips_output_is_kept(studio, clip, hold):
+    Path("n.mp4").write_text("mine")
+    assert "there already" in start(studio, studio.open(clip), "n", status=400, format="mp4").error
+    hold(1)
+    start(studio, studio.open(clip), "out.mp4")
+    studio("POST", "/job/pause")
+    studio.job_when()
+    Path("out.mp4").write_text("mine")
+    assert "there already" in studio("POST", "/job/resume", status=400).error
+    assert Path("n.mp4").read_text() == Path("out.mp4").read_text() == "mine"
+
+
+def test_a_paused_job_outlives_its_styles_names(studio, photos, tiny_model, hold):
+    for name in ("mine", "second"):
+        style.save_style(tiny_model, name)
+    hold(1)
+    start(studio, studio.open(photos), model="mine", blend={"second": 0.5})
+    studio("POST", "/job/pause")
+    studio.job_when()
+    studio("PATCH", "/styles/mine", {"name": "renamed"})
+    studio("DELETE", "/styles/second")
+    studio("POST", "/job/resume")
+    job = studio.job_when()
+    assert (job["state"], job["done"], job["warnings"]) == ("finished", 6, [])
+
+
+def test_a_job_that_painted_nothing_has_failed_and_blocks_no_other(studio, photos, monkeypatch):
+    source = studio.open(photos)
+    with monkeypatch.context() as patch:
+        patch.setattr(style, "paint_files", web_job.fail_all)
+        start(studio, source)
+        job = studio.job_when()
+    assert (job["state"], job["done"], job["error"]) == ("failed", 0, "nothing in it could be painted.")
+    (photos / "5.jpg").write_bytes(b"no longer a photo")
+    studio("POST", f"{source}/job", {"output": "other", "at": 5, "options": {"stroke": 1}})
+    assert studio.job_when()["done"] == 5
+
+
+def test_a_folder_of_clips_shows_its_frames_and_a_cut_off_one_counts_as_painted(studio, clip, hold):
+    import av
+
+    Path("clips").mkdir()
+    with av.open(str(clip)) as whole, av.open("clips/cut.mp4", "w", options={"movflags": "faststart"}) as copy:
+        stream = copy.add_stream_from_template(whole.streams.video[0])
+        for packet in (each for each in whole.demux() if each.size):
+            packet.stream = stream
+            copy.mux(packet)
+    os.truncate("clips/cut.mp4", os.path.getsize("clips/cut.mp4") - 60)
+    hold(3)
+    start(studio, studio.open(Path("clips").absolute()), clips=True)
+    assert studio.job_when(lambda job: job["frames"][:1] == [3])["total"] == 1
+    studio("POST", "/job/pause")
+    studio.job_when()
+    studio("POST", "/job/resume")
+    job = studio.job_when()
+    assert (job["state"], job["done"], job["failures"], job["frames"]) == ("finished", 1, [], [])
+    assert job["warnings"][0].startswith("“cut.mp4” ")
 
 
 def test_refining_ends_in_a_new_style_and_keeps_the_old(studio, photo, painting, tiny_model, loss_network):
@@ -162,3 +245,5 @@ def test_refining_ends_in_a_new_style_and_keeps_the_old(studio, photo, painting,
     assert found["mine"].path.read_bytes() == old and found["mine-refined-2"].painting
     assert largest_difference(style.load("mine")(photo), style.load("mine-refined-2")(photo)) > 0
     assert psnr(studio("GET", "/job/picture").image, style.load("mine-refined-2", stroke="auto")(photo)) > 30
+    studio("PATCH", "/styles/mine-refined-2", {"name": "better"})
+    assert studio("GET", "/job").json["name"] == "better"

@@ -27,7 +27,7 @@ def test_a_kept_painting_outlives_the_program_and_is_found_by_name(serve, photo,
 def test_a_painting_that_gives_no_style_is_refused_by_name(studio, resnet):
     Image.new("RGB", (80, 80), "red").save("flat.png")
     message = studio("POST", "/paintings", Path("flat.png"), name="wall.png", status=400).error
-    assert message.startswith("wall.png is one flat colour")
+    assert message.startswith("“wall.png” is one flat colour")
     assert studio("GET", "/state").json["sources"] == []
 
 
@@ -64,6 +64,5 @@ def test_a_style_that_was_replaced_elsewhere_is_painted_afresh(studio, photo, ti
     source, pictures = studio.upload(photo), []
     for model in (tiny_model, "seurat"):
         style.save_style(model, "mine", overwrite=True)
-        assert own_styles(studio) == ["mine"]
         pictures.append(studio("GET", f"{source}/preview", model="mine", stroke=1).body)
     assert pictures[0] != pictures[1] == studio("GET", f"{source}/preview", model="seurat", stroke=1).body

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import web_job
 from helpers import largest_difference, load, sample, scene
 from PIL import Image
 
 import style
 from style.images.metrics import psnr
 from style.web import previews
-from style.web.command import command_line
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_the_command_makes_the_saved_picture(studio, photo, painting, cli):
     options = {"painting": studio("POST", "/paintings", painting, name=painting.name).json["id"], "amount": 2}
     options |= {
         "stroke": "auto:2",
-        "blend": "seurat:0.25",
+        "blend": {"seurat": 0.25},
         "keep_skin": True,
         "seed": 1,
         "fit": "80x80",
@@ -82,17 +82,30 @@ def test_the_command_makes_the_saved_picture(studio, photo, painting, cli):
     saved = studio("POST", f"{source}/save", body).image
     command = studio("POST", f"{source}/command", body).json["command"]
     assert saved.size == (80, 60)
+    studio("PUT", f"{source}/mask", b"")  # the command has a copy
     if os.name != "nt":
-        cli(*shlex.split(command)[1:])
+        program, _, arguments = command.partition(" generate ")
+        assert os.path.isabs(shlex.split(program)[0])
+        cli("generate", *shlex.split(arguments))
         assert largest_difference(saved, load("-my picture.png")) == 0
 
 
-def test_names_stay_text_in_powershell():
-    command = command_line("it's \u2018$x\u2019; a.jpg", {"model": "my style", "fit": [8, 6], "keep_skin": True}, True)
-    assert (
-        command
-        == "chainer-style generate 'it''s \u2018\u2018$x\u2019\u2019; a.jpg' -m 'my style' --fit 8x6 --keep_skin"
-    )
+@pytest.mark.parametrize(("size", "times", "stroke"), [((640, 360), 1, "1"), ((1920, 1080), 1.5, "3")])
+def test_a_clip_has_the_commands_own_stroke_times_the_slider(studio, clip, monkeypatch, size, times, stroke):
+    source = studio.upload(clip)
+    monkeypatch.setattr(previews.Previews, "size", lambda *_: size)
+    body = {"options": {"stroke_scale": times}, "output": "out.mp4"}
+    assert f" --stroke {stroke} " in studio("POST", f"{source}/command", body).json["command"]
+
+
+def test_a_crashing_driver_ends_only_its_request(studio, photo, monkeypatch):
+    source = studio.upload(photo)
+    monkeypatch.setattr(previews, "_paint_on_gpu", web_job.crash)
+    monkeypatch.setattr("style.web.routes.pictures._paint_file", web_job.crash)
+    monkeypatch.setattr(style, "check_devices", web_job.crash)
+    for method, route in (("GET", f"{source}/preview"), ("POST", f"{source}/save"), ("GET", "/devices")):
+        assert "driver crashed" in studio(method, route, status=400, device=0).error
+    assert studio("GET", f"{source}/preview").image.size == (96, 72)
 
 
 def test_saving_keeps_the_author_and_the_location_only_if_asked(studio, photo):
@@ -109,7 +122,7 @@ def test_transparency_is_previewed_and_its_loss_is_noted(studio, tmp_path):
     source = studio.upload(tmp_path / "cutout.png")
     assert studio("GET", f"{source}/preview").image.mode == "RGBA"
     (note,) = json.loads(studio("POST", f"{source}/save").headers["X-Notes"])
-    assert note.startswith("cutout.png ") and "transparency" in note
+    assert note.startswith("“cutout.png” ") and "transparency" in note
 
 
 def test_mixing_and_going_back_do_not_run_the_network_again(studio, photo, passes):
@@ -167,7 +180,7 @@ def test_a_file_of_this_computer_is_opened_once_and_follows_its_changes(studio, 
     os.utime(photo, (1, 1))
     assert studio("GET", f"{source}/photo").headers["X-Full-Size"] == "30x20"
     photo.unlink()
-    assert "cannot read photo.jpg" in studio("GET", f"{source}/preview", status=400).error
+    assert "cannot read “photo.jpg”" in studio("GET", f"{source}/preview", status=400).error
 
 
 def test_a_clip_is_previewed_at_any_moment(studio, clip):
@@ -182,10 +195,3 @@ def test_a_gpu_is_offered_and_paints_the_same_preview(studio, photo, monkeypatch
     assert 0 in [device["index"] for device in studio("GET", "/devices").json["devices"]]
     source = studio.upload(photo)
     assert psnr(*(studio("GET", f"{source}/preview", stroke=1, device=index).image for index in (0, -1))) > 35
-
-
-def test_under_uv_the_command_has_the_whole_path_of_the_program(monkeypatch):
-    monkeypatch.setenv("UV", "uv")
-    monkeypatch.setattr("shutil.which", lambda name: f"/my styles/{name}")
-    assert command_line("a.jpg", {}, windows=False) == "'/my styles/chainer-style' generate a.jpg"
-    assert command_line("a.jpg", {}, windows=True) == "& '/my styles/chainer-style' generate a.jpg"

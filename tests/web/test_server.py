@@ -1,3 +1,5 @@
+import errno
+import json
 import os
 import re
 import shutil
@@ -10,9 +12,9 @@ import tomllib
 import pytest
 from helpers import FIXTURES, ROOT, finish, wait_for
 
-from style import formats
-from style.web import browse, server
-from style.web.routes import ROUTES
+from style.web import server
+from style.web.routes import PUBLIC_ROUTES
+from style.web.wording import FIXES
 
 
 @pytest.fixture
@@ -32,18 +34,47 @@ def test_a_named_port_does_not_move(busy_port, refused):
     assert f"port {busy_port} is in use. Give --port another" in refused("studio", "--port", busy_port, "--no_browser")
 
 
-def test_the_command_opens_the_address_that_it_prints(launch, tmp_path):
-    opened = tmp_path / "opened"
-    studio = launch(
-        "--port", 0, before="import pathlib, webbrowser\nwebbrowser.open = pathlib.Path('opened').write_text"
+def test_the_command_opens_its_address_and_no_other_user_sees_the_token(launch, tmp_path):
+    opened, patch = (
+        tmp_path / "opened",
+        "import pathlib, webbrowser\nwebbrowser.open = pathlib.Path('opened').write_text",
     )
+    studio = launch("--port", 0, before=patch, HOME=str(tmp_path))
     wait_for(lambda: opened.exists() and opened.read_text(), studio.process)
-    assert opened.read_text() == studio.address
+    if sys.platform in ("win32", "darwin"):  # the system is asked to open it, and no program is given it
+        assert opened.read_text() == studio.address
+    else:
+        (redirect,) = tmp_path.glob("*.html")
+        assert opened.read_text() == redirect.as_uri() and redirect.stat().st_mode & 0o077 == 0
+        assert f'url={studio.address}"' in redirect.read_text()
     assert studio("GET", "/job").json is None
     if sys.platform != "win32":  # there, only a console can send Ctrl-C
         studio.process.send_signal(signal.SIGINT)
         status, text = finish(studio.process)
-        assert status == 0 and "has stopped" in text
+        assert status == 0 and "has stopped" in text and not list(tmp_path.glob("*.html"))
+
+
+def test_a_home_without_locks_still_runs_jobs(serve, photos, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("filelock.FileLock.acquire", refuse)
+    studio = serve()
+    studio("POST", f"{studio.open(photos)}/job", {"output": "painted", "options": {"stroke": 1}})
+    assert studio.job_when()["done"] == 6
+
+
+def test_only_the_last_tab_is_served_even_by_another_studio(serve, photo):
+    def ask(studio, tab, method, route):
+        return studio.raw(method, f"/api{route}?token={studio.token}", b"{}" * (method != "GET"), {"X-Tab": tab})
+
+    first, second = serve(), serve()
+    ask(first, "a", "POST", "/tab")
+    source = first.upload(photo)
+    assert len(ask(second, "b", "POST", "/tab").json["sources"]) == 1
+    for method, route in (("PUT", "/settings"), ("PUT", f"{source}/mask"), ("DELETE", source), ("GET", "/pulse")):
+        assert ask(first, "a", method, route).status == 409
+    assert ask(second, "b", "DELETE", source).status == 200
 
 
 def test_photos_masks_and_settings_outlive_the_program(serve, photo, tmp_path):
@@ -71,17 +102,54 @@ def test_version_1_of_the_stored_state_opens(serve, photos, tmp_path):
     assert studio.job_when()["done"] == 6 == len(list((tmp_path / "painted").glob("*.png")))
 
 
-def test_damaged_records_do_not_stop_the_start(serve, tmp_path):
+def test_the_state_of_release_0_2_opens_and_its_job_carries_on(serve, resnet, tmp_path):
+    home = shutil.copytree(FIXTURES / "release-0.2.0" / "home", tmp_path / "home")
+    for path in home.rglob("*.json"):
+        path.write_text(path.read_text().replace("WORK", tmp_path.as_posix()))
+    (tmp_path / "photos").mkdir()
+    shutil.copy(FIXTURES / "photo.png", tmp_path / "photos")
+    studio = serve()
+    state = studio("POST", "/tab").json
+    sources = {each["name"]: (each["kind"], each["masked"]) for each in state["sources"]}
+    assert sources == {"Lake.png": ("photo", True), "Harbour.png": ("painting", False), "photos": ("folder", False)}
+    assert (state["settings"]["model"], state["job"]["state"], state["notices"]) == ("harbour", "paused", [])
+    studio("POST", "/job/resume")
+    assert studio.job_when()["state"] == "finished" and (tmp_path / "painted" / "photo.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "why"),
+    [
+        (lambda record: "", "damaged"),
+        (lambda record: "[]", "damaged"),
+        (lambda record: json.dumps(record | {"version": 2}), "newer"),
+        (lambda record: json.dumps(record | {"share": float("nan")}), "damaged"),
+    ],
+)
+def test_damaged_and_newer_records_are_set_aside_whole(serve, tmp_path, damage, why):
     folder = shutil.copytree(FIXTURES / "studio-1", tmp_path / "home" / "studio")
-    for path, text in zip(folder.rglob("*.json"), ("", "[]", '{"version": 99}'), strict=True):
-        path.write_text(text)
-    state = serve()("GET", "/state").json
+    (folder / "job" / "snapshot.npz").write_text("hours of training")
+    for path in folder.rglob("*.json"):
+        path.write_text(damage(json.loads(path.read_text())))
+    before = sorted((path.name, path.read_bytes()) for path in folder.rglob("*.*"))
+    state = serve()("POST", "/tab").json
     assert (state["sources"], state["settings"], state["job"]) == ([], {}, None)
-    assert list(folder.rglob("photo.png")), "a later version may still want it"
+    assert [why in notice for notice in state["notices"]] == [True] * 3
+    assert sorted((path.name, path.read_bytes()) for path in (folder / "set-aside").rglob("*.*")) == before
+
+
+@pytest.mark.parametrize("change", [{"nmae": "x"}, {"opened": None, "arguments": {}}, {"name": 3}, {"kind": "new"}])
+def test_a_record_of_the_wrong_shape_is_set_aside(serve, tmp_path, change):
+    folder = shutil.copytree(FIXTURES / "studio-1", tmp_path / "home" / "studio")
+    for path in folder.glob("*/**/*.json"):
+        record = json.loads(path.read_text())
+        path.write_text(json.dumps(record | {key: change[key] for key in change.keys() & {*record, "nmae"}}))
+    state = serve()("POST", "/tab").json
+    assert (state["sources"], state["job"], len(state["notices"])) == ([], None, 2)
 
 
 def test_browsing_lists_folders_clips_and_photos(studio, photos):
-    for name in ("b folder", "A folder", ".hidden"):
+    for name in ("b folder", "A folder", ".hidden", "@eaDir"):
         (photos / name).mkdir()
     for name in ("walk.MOV", "notes.txt", "._0.jpg"):
         (photos / name).touch()
@@ -93,14 +161,14 @@ def test_browsing_lists_folders_clips_and_photos(studio, photos):
     assert "no photos" in studio("POST", "/sources", {"path": str(photos / "A folder")}, status=400).error
 
 
-def test_browsing_knows_every_kind_of_file():
-    assert {*formats.BY_EXTENSION, *formats.READ_ONLY_EXTENSIONS} == browse.PHOTO_ENDINGS
-    assert formats.VIDEO_EXTENSIONS == browse.CLIP_ENDINGS
+def test_every_kind_of_error_has_the_pages_own_fix():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "style").rglob("*.py"))
+    assert set(re.findall(r'kind="(\w+)"', source)) <= FIXES.keys()
 
 
 def test_the_manual_lists_every_route():
     rows = re.findall(r"`([A-Z]+) (/[^`?]*)", (ROOT / "docs" / "studio.md").read_text(encoding="utf-8"))
-    routes = {(min(route.methods), route.path.removeprefix("/api")) for route in ROUTES}
+    routes = {(min(route.methods), route.path.removeprefix("/api")) for route in PUBLIC_ROUTES}
     assert set(rows) == routes
 
 

@@ -1,11 +1,23 @@
 /** Calls the studio's routes, with the token from the page's address. */
 
-import { element, setText } from "./dom.js";
-
 const token = new URLSearchParams(location.search).get("token") ?? "";
-const STOPPED = "The studio has stopped. Start it again: your photos and settings are kept.";
+/** The studio serves only the tab that claimed it last. */
+const tab = crypto.randomUUID();
+let changes = 0;
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+
+/** The server's sentence, with the reply's status (0 if none came) and the option at fault. */
+export class Refusal extends Error {
+  constructor(message = "", status = 0, option = "") {
+    super(message);
+    this.status = status;
+    this.option = option;
+  }
+}
+
+/** How many requests that may change something have ended. What was read across one may be out of date. */
+export const changeCount = () => changes;
 
 /**
  * A route's address. Parameters that are null or undefined are left out.
@@ -18,24 +30,33 @@ export function address(path, query = {}) {
 }
 
 /**
- * Fetches an address, and throws the server's sentence if it refuses.
+ * Fetches the whole of a reply, or throws a Refusal.
  * @param {string} url
  * @param {RequestInit} init
  */
 export async function request(url, init = {}) {
-  const response = await fetch(url, init).catch((error) => {
-    if (error.name === "AbortError") throw error;
-    setText("page-error", STOPPED);
-    throw new Error(
-      init.body instanceof File ? `${init.body.name} could not be sent.` : "The studio is not answering.",
-    );
-  });
-  if (response.status === 401)
-    setText("page-error", "This address is out of date. Open the one that the studio printed.");
-  if (!response.ok) throw new Error((await response.json()).error);
-  if (element("page-error").textContent === STOPPED) setText("page-error", "");
-  return response;
+  try {
+    const response = await fetch(url, { ...init, headers: { "X-Tab": tab } });
+    if (response.ok) return { blob: await response.blob(), headers: response.headers };
+    const { error, option } = await response.json();
+    throw new Refusal(error, response.status, option);
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    const { body } = init;
+    throw new Refusal(body instanceof File ? `“${body.name}” could not be sent.` : "The studio is not answering.");
+  } finally {
+    if (init.method && init.method !== "GET") changes++;
+  }
 }
+
+/**
+ * @param {string} url
+ * @param {RequestInit} init
+ */
+export const fetchJson = async (url, init = {}) => JSON.parse(await (await request(url, init)).blob.text());
+
+/** @param {string} url */
+export const fetchBlob = async (url) => (await request(url)).blob;
 
 /**
  * Sends JSON, and returns the JSON of the reply.
@@ -43,9 +64,7 @@ export async function request(url, init = {}) {
  * @param {string} path
  * @param {object} [body]
  */
-export async function call(method, path, body) {
-  return (await request(address(path), { method, body: body && JSON.stringify(body) })).json();
-}
+export const call = (method, path, body) => fetchJson(address(path), { method, body: body && JSON.stringify(body) });
 
 /**
  * Sends a file, and returns the JSON of the reply.
@@ -53,14 +72,4 @@ export async function call(method, path, body) {
  * @param {File} file
  * @param {Query} query
  */
-export async function upload(path, file, query) {
-  return (await request(address(path, query), { method: "POST", body: file })).json();
-}
-
-/**
- * @param {string} url
- * @param {AbortSignal} [signal]
- */
-export async function fetchBlob(url, signal) {
-  return (await request(url, { signal })).blob();
-}
+export const upload = (path, file, query) => fetchJson(address(path, query), { method: "POST", body: file });

@@ -1,194 +1,233 @@
-/** The brush that protects parts of the photo. The page lays them over the preview itself, so that they follow at once. */
+/**
+ * The brush, which keeps parts of the photo or gives them finer strokes. The page lays what is kept over the preview
+ * itself, so that it follows at once. Finer strokes need the network, so a tint shows where they go.
+ */
 
-import { address, fetchBlob, request } from "./api.js";
-import { ARROWS, button, clamp, coalesced, element, fillTrack, find, image, input, make } from "./dom.js";
-import { attempt, toast } from "./notices.js";
-import { shownSource } from "./preview.js";
+import { ARROWS, button, clamp, coalesced, element, fillTrack, find, image, input, pen } from "./dom.js";
+import { loadMask, storeMask } from "./masks.js";
+import { toast } from "./notices.js";
+import { showsCurrentPhoto } from "./preview.js";
+import { isResting, retrying, whyFailed } from "./retry.js";
 import { currentSource, onChange, setState, state } from "./state.js";
 
+/**
+ * @typedef {import("./masks.js").Use} Use
+ * @typedef {{canvas: HTMLCanvasElement, used: boolean}} Mask opaque where it was brushed
+ */
+
 const [frame, ring, size, photo] = [element("frame"), element("brush-ring"), input("brush-size"), image("before")];
-const overlay = find("protected", HTMLCanvasElement);
-const mask = make("canvas"); // opaque where the photo is protected
-const FLOW = 0.22; // of one dab: a second pass protects more
+const [kept, tint] = [find("protected", HTMLCanvasElement), find("finer", HTMLCanvasElement)];
+const FLOW = 0.22; // of one dab: a second pass does more
 const UNDO_STEPS = 12;
-/** @type {{pixels: ImageData, masked: boolean}[]} */
+const LEAST_RADIUS = 2;
+const KEY_STEP = 0.02; // of the view
+const HINTS = {
+  mask: "Brush over anything that should stay as in the photo.",
+  "detail-mask": "Brush over what needs finer strokes, such as eyes or a sign.",
+};
+/** The photo whose masks are loaded. @type {{source: import("./state.js").Source, masks: Record<Use, Mask>} | null} */
+let loaded = null;
+/** @type {{use: Use, pixels: ImageData, used: boolean}[]} */
 let earlier = [];
+/** @type {Use} */
+let use = "mask";
 let position = [0.5, 0.5]; // as shares of the picture
 let erasing = false;
-/** @type {import("./state.js").Source | undefined} */
-let owner;
-/** Masks that the server has not got yet. @type {Map<string, Promise<Blob | null>>} */
-const unsent = new Map();
+let stroking = false;
 
-/** @param {HTMLCanvasElement} canvas */
-const pen = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-const radius = () => (size.valueAsNumber / 200) * Math.max(mask.width, mask.height);
+/** Whether the masks are those of the photo on show. Until they are, the brush does nothing. */
+export const masksAreLoaded = () => loaded?.source.id === currentSource()?.id && showsCurrentPhoto();
+const activeMask = () => (state.brushing && masksAreLoaded() ? loaded?.masks[use] : undefined);
+const loadingKey = () => `masks of ${currentSource()?.id}`;
+export const loadingFailure = () => (masksAreLoaded() ? "" : whyFailed(loadingKey()));
+const sheet = () => /** @type {Element} */ (kept.parentElement).getBoundingClientRect();
 
-function draw() {
-  overlay.hidden = !owner?.masked;
-  if (overlay.hidden) return;
-  pen(overlay).globalCompositeOperation = "copy";
-  pen(overlay).drawImage(mask, 0, 0);
-  pen(overlay).globalCompositeOperation = "source-in";
-  pen(overlay).drawImage(photo, 0, 0, overlay.width, overlay.height);
+/** In the mask's pixels. On the screen it is the same at any zoom. */
+function radius() {
+  const onScreen = (size.valueAsNumber / 200) * Math.max(frame.clientWidth, frame.clientHeight);
+  return Math.max(LEAST_RADIUS, (onScreen * kept.width) / sheet().width || 0);
 }
 
-/** Keeps the mask as it is now, for Undo. */
-function remember() {
-  const pixels = pen(mask).getImageData(0, 0, mask.width, mask.height);
-  earlier = [...earlier, { pixels, masked: Boolean(owner?.masked) }].slice(-UNDO_STEPS);
+function draw() {
+  if (!loaded) return;
+  for (const [overlay, mask] of /** @type {const} */ ([
+    [kept, loaded.masks.mask],
+    [tint, loaded.masks["detail-mask"]],
+  ])) {
+    if (!mask.used) continue;
+    pen(overlay).globalCompositeOperation = "copy";
+    pen(overlay).drawImage(mask.canvas, 0, 0);
+    pen(overlay).globalCompositeOperation = "source-in";
+    pen(overlay).fillStyle = "#fff";
+    if (overlay === kept) pen(overlay).drawImage(photo, 0, 0, overlay.width, overlay.height);
+    else pen(overlay).fillRect(0, 0, overlay.width, overlay.height);
+  }
+  render();
+}
+
+/** @param {Mask} mask to keep as it is now, for Undo */
+function remember({ canvas, used }) {
+  const pixels = pen(canvas).getImageData(0, 0, canvas.width, canvas.height);
+  earlier = [...earlier, { use, pixels, used }].slice(-UNDO_STEPS);
 }
 
 /**
  * Brushes from the present position to `to`.
+ * @param {Mask} mask
  * @param {number[]} to
  */
-function stroke(to) {
-  if (!owner) return;
-  const [across, down] = [(to[0] - position[0]) * mask.width, (to[1] - position[1]) * mask.height];
-  const dabs = Math.ceil((Math.hypot(across, down) / radius()) * 5);
-  pen(mask).globalCompositeOperation = erasing ? "destination-out" : "source-over";
+function stroke(mask, to) {
+  const [{ width, height }, context, reach] = [mask.canvas, pen(mask.canvas), radius()];
+  const [across, down] = [(to[0] - position[0]) * width, (to[1] - position[1]) * height];
+  const dabs = Math.ceil((Math.hypot(across, down) / reach) * 5);
+  context.globalCompositeOperation = erasing ? "destination-out" : "source-over";
   for (let dab = dabs ? 1 : 0; dab <= dabs; dab++) {
     const share = dabs ? dab / dabs : 0;
-    const [x, y] = [position[0] * mask.width + across * share, position[1] * mask.height + down * share];
-    const soft = pen(mask).createRadialGradient(x, y, 0.35 * radius(), x, y, radius());
+    const [x, y] = [position[0] * width + across * share, position[1] * height + down * share];
+    const soft = context.createRadialGradient(x, y, 0.35 * reach, x, y, reach);
     soft.addColorStop(0, `rgba(0, 0, 0, ${dabs ? FLOW : 3 * FLOW})`);
     soft.addColorStop(1, "rgba(0, 0, 0, 0)");
-    pen(mask).fillStyle = soft;
-    pen(mask).fillRect(x - radius(), y - radius(), 2 * radius(), 2 * radius());
+    context.fillStyle = soft;
+    context.fillRect(x - reach, y - reach, 2 * reach, 2 * reach);
   }
-  owner.masked = true;
+  mask.used ||= !erasing;
+  draw();
+}
+
+/** @param {Use} changed */
+function commit(changed = use) {
+  stroking = false;
+  frame.classList.remove("stroking");
+  if (!loaded) return;
+  const { canvas, used } = loaded.masks[changed];
+  storeMask(loaded.source, changed, used ? canvas : null);
   draw();
 }
 
 /** @param {number[]} to */
 function moveRing(to) {
   position = to;
-  const width = `${(200 * radius()) / mask.width}%`;
+  const width = `${(200 * radius()) / kept.width}%`;
   Object.assign(ring.style, { left: `${100 * to[0]}%`, top: `${100 * to[1]}%`, width });
 }
 
-/** The mask as the library takes it: black on white. */
-function exported() {
-  const flat = make("canvas", { width: String(mask.width), height: String(mask.height) });
-  pen(flat).fillStyle = "#fff";
-  pen(flat).fillRect(0, 0, flat.width, flat.height);
-  pen(flat).drawImage(mask, 0, 0);
-  return /** @type {Promise<Blob | null>} */ (new Promise((resolve) => flat.toBlob(resolve)));
-}
-
-/** Resolves once the server has every mask. */
-export const sendMasks = coalesced(async () => {
-  for (const [id, png] of unsent) {
-    await request(address(`/sources/${id}/mask`), { method: "PUT", body: await png });
-    if (unsent.get(id) === png) unsent.delete(id);
-    setState({ maskVersion: state.maskVersion + 1 });
-  }
-});
-
-function commit() {
-  if (!owner) return;
-  unsent.set(owner.id, owner.masked ? exported() : Promise.resolve(null));
-  attempt("picture-error", sendMasks);
-  draw();
-  render();
+/** @param {{clientX: number, clientY: number}} point on the screen */
+function pointed({ clientX, clientY }) {
+  const { left, top, width, height } = sheet();
+  return [(clientX - left) / width, (clientY - top) / height];
 }
 
 /**
- * Loads the mask of the photo that has come into view.
- * @param {import("./state.js").Source} source
+ * Moves the ring by shares of the view, and keeps it in view.
+ * @param {number[]} by
  */
-async function adopt(source) {
-  [owner, earlier] = [source, []];
-  for (const canvas of [mask, overlay]) [canvas.width, canvas.height] = [photo.naturalWidth, photo.naturalHeight];
-  if (!source.masked) return;
-  await sendMasks();
-  const stored = await createImageBitmap(await fetchBlob(address(`/sources/${source.id}/mask`)));
-  if (owner !== source) return;
-  pen(mask).drawImage(stored, 0, 0, mask.width, mask.height);
-  const pixels = pen(mask).getImageData(0, 0, mask.width, mask.height);
-  for (let at = 0; at < pixels.data.length; at += 4) {
-    pixels.data[at + 3] = 255 - pixels.data[at];
-    pixels.data[at] = pixels.data[at + 1] = pixels.data[at + 2] = 0;
-  }
-  pen(mask).putImageData(pixels, 0, 0);
-  draw();
+function nudgeRing([across, down]) {
+  const [view, whole] = [frame.getBoundingClientRect(), sheet()];
+  const clientX = clamp(whole.left + position[0] * whole.width + across * view.width, view.left, view.right);
+  const clientY = clamp(whole.top + position[1] * whole.height + down * view.height, view.top, view.bottom);
+  moveRing(pointed({ clientX, clientY }));
 }
 
-/** @param {PointerEvent} event */
-function pointed(event) {
-  const { left, top, width, height } = frame.getBoundingClientRect();
-  return [(event.clientX - left) / width, (event.clientY - top) / height];
-}
+const load = coalesced(async () => {
+  const source = currentSource();
+  if (!source || !showsCurrentPhoto() || masksAreLoaded()) return;
+  const size = [photo.naturalWidth, photo.naturalHeight];
+  await retrying(loadingKey(), async () => {
+    const masks = {
+      mask: await loadMask(source, "mask", size),
+      "detail-mask": await loadMask(source, "detail-mask", size),
+    };
+    if (source.id !== currentSource()?.id || !showsCurrentPhoto()) return;
+    if (stroking) commit();
+    [loaded, earlier] = [{ source, masks }, []];
+    for (const overlay of [kept, tint]) [overlay.width, overlay.height] = size;
+    draw();
+  });
+});
 
 frame.addEventListener("pointerdown", (event) => {
-  if (!state.protecting) return;
+  const mask = activeMask();
+  if (!mask || event.button || event.shiftKey) return;
+  stroking = true;
+  frame.classList.add("stroking");
   moveRing(pointed(event));
-  remember();
-  stroke(position);
+  remember(mask);
+  stroke(mask, position);
 });
 frame.addEventListener("pointermove", (event) => {
-  if (!state.protecting) return;
-  const to = pointed(event);
-  if (frame.hasPointerCapture(event.pointerId)) {
-    // Dabs are spaced by distance, so that a slow hand protects no more than a quick one.
-    if (Math.hypot((to[0] - position[0]) * mask.width, (to[1] - position[1]) * mask.height) < radius() / 6) return;
-    stroke(to);
+  const [mask, to] = [activeMask(), pointed(event)];
+  if (!mask) return;
+  if (stroking) {
+    // Dabs are spaced by distance, so that a slow hand does no more than a quick one.
+    if (Math.hypot((to[0] - position[0]) * kept.width, (to[1] - position[1]) * kept.height) < radius() / 6) return;
+    stroke(mask, to);
   }
   moveRing(to);
 });
-frame.addEventListener("lostpointercapture", () => state.protecting && commit());
+for (const type of ["pointerup", "lostpointercapture"]) frame.addEventListener(type, () => stroking && commit());
 frame.addEventListener("keydown", (event) => {
-  const arrow = ARROWS[event.key];
-  if (state.protecting && event.key === "Escape") button("protect-done").click();
-  if (!state.protecting || !(arrow || event.key === " ")) return;
+  const [mask, arrow] = [activeMask(), ARROWS[event.key]];
+  if (!mask || event.shiftKey || !(arrow || event.key === " ")) return;
   event.preventDefault();
-  if (arrow) return moveRing(position.map((share, axis) => clamp(share + 0.02 * arrow[axis], 0, 1)));
-  remember();
-  stroke(position);
+  nudgeRing((arrow ?? [0, 0]).map((step) => KEY_STEP * step));
+  if (arrow) return;
+  remember(mask);
+  stroke(mask, position);
   commit();
 });
 
-button("protect").onclick = () => {
-  setState({ protecting: true, zoomed: false, comparing: false });
+/** @param {Use} chosen */
+function takeUp(chosen) {
+  [use, erasing] = [chosen, false];
+  setState({ brushing: true, comparing: false });
+  if (!loaded?.masks[use].used) toast(HINTS[use] + (state.zoomed ? " Scroll to move the picture." : ""));
+}
+
+button("brush").onclick = () => {
+  takeUp(use);
   frame.focus();
-  if (!owner?.masked) toast("Brush over a face, or anything that should stay as in the photo.");
 };
-button("protect-done").onclick = () => {
-  setState({ protecting: false });
-  button("protect").focus();
+button("use-mask").onclick = () => takeUp("mask");
+button("use-detail-mask").onclick = () => takeUp("detail-mask");
+button("brush-done").onclick = () => {
+  setState({ brushing: false });
+  button("brush").focus();
 };
 button("erase").onclick = () => {
   erasing = !erasing;
-  button("erase").setAttribute("aria-pressed", String(erasing));
+  render();
 };
 button("mask-clear").onclick = () => {
-  if (!owner?.masked) return;
-  remember();
-  pen(mask).clearRect(0, 0, mask.width, mask.height);
-  owner.masked = false;
+  const mask = activeMask();
+  if (!mask?.used) return;
+  remember(mask);
+  pen(mask.canvas).clearRect(0, 0, mask.canvas.width, mask.canvas.height);
+  mask.used = false;
   commit();
 };
 button("mask-undo").onclick = () => {
-  const last = earlier.pop();
-  if (!owner || !last) return;
-  pen(mask).putImageData(last.pixels, 0, 0);
-  owner.masked = last.masked;
-  commit();
+  const last = activeMask() && earlier.pop();
+  if (!loaded || !last) return;
+  pen(loaded.masks[last.use].canvas).putImageData(last.pixels, 0, 0);
+  loaded.masks[last.use].used = last.used;
+  commit(last.use);
 };
 
 function render() {
-  const source = currentSource();
-  if (source && source.id === shownSource() && source !== owner) attempt("picture-error", () => adopt(source));
-  if (source !== owner) overlay.hidden = true;
-  else if (overlay.hidden) draw();
-  button("protect").hidden = source?.kind !== "photo";
-  element("tools").hidden = state.protecting;
-  ring.hidden = element("brush-tools").hidden = !state.protecting;
-  frame.classList.toggle("protecting", state.protecting);
+  const masks = masksAreLoaded() ? loaded?.masks : undefined;
+  if (!masks && showsCurrentPhoto() && !isResting(loadingKey())) load();
+  kept.hidden = !masks?.mask.used;
+  tint.hidden = !(state.brushing && use === "detail-mask" && masks?.[use].used);
+  ring.hidden = !activeMask();
+  button("brush").hidden = currentSource()?.kind !== "photo";
+  element("tools").hidden = element("open-photos").inert = state.brushing;
+  element("brush-tools").hidden = !state.brushing;
+  frame.classList.toggle("brushing", Boolean(activeMask()));
+  for (const each of Object.keys(HINTS)) button(`use-${each}`).setAttribute("aria-pressed", String(each === use));
+  button("erase").setAttribute("aria-pressed", String(erasing));
   button("mask-undo").ariaDisabled = String(!earlier.length);
   fillTrack(size);
-  moveRing(position);
+  if (state.brushing) moveRing(position);
 }
 
 size.oninput = render;

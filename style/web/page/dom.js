@@ -22,6 +22,9 @@ export const button = (id) => find(id, HTMLButtonElement);
 /** @param {string} id */
 export const image = (id) => find(id, HTMLImageElement);
 
+/** @param {HTMLCanvasElement} canvas */
+export const pen = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+
 /**
  * @template {keyof HTMLElementTagNameMap} K
  * @param {K} tag
@@ -36,13 +39,13 @@ export function make(tag, attributes = {}, ...children) {
 }
 
 /**
- * @param {() => unknown} action
+ * @param {(pressed: HTMLButtonElement) => unknown} action
  * @param {Record<string, string>} attributes
  * @param {...(Node | string)} children
  */
 export function makeButton(action, attributes, ...children) {
   const made = make("button", { type: "button", ...attributes }, ...children);
-  made.onclick = action;
+  made.onclick = () => action(made);
   return made;
 }
 
@@ -134,6 +137,13 @@ export function coalesced(work) {
  * @param {number} high
  */
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
+
+/**
+ * A count with its noun: "1 photo", "2 photos".
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** How each arrow key moves, right and down. @type {Record<string, [number, number] | undefined>} */
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };

@@ -1,11 +1,20 @@
 /** The open photos, and the slider that moves through a clip or a folder. */
 
+import { act, onPress } from "./actions.js";
 import { call } from "./api.js";
 import { button, element, fillTrack, icon, input, make, makeButton, setText } from "./dom.js";
-import { attempt, toast } from "./notices.js";
-import { showSource } from "./open.js";
-import { currentSource, onChange, photos, setSettings, setState, settings, state } from "./state.js";
-import { iconAddress } from "./tiles.js";
+import { toast } from "./notices.js";
+import {
+  currentSource,
+  dropSource,
+  iconAddress,
+  onChange,
+  photos,
+  setSettings,
+  settings,
+  showSource,
+  state,
+} from "./state.js";
 
 const [strip, at] = [element("filmstrip"), input("at")];
 /** @type {Map<string, HTMLElement>} */
@@ -15,12 +24,20 @@ let inView;
 
 /** @param {import("./state.js").Source[]} sources */
 async function close(sources) {
-  for (const { id } of sources) await call("DELETE", `/sources/${id}`);
-  setState({ sources: state.sources.filter((each) => !sources.includes(each)), protecting: false });
-  const restore = async () => {
+  state.brushing = false;
+  for (const source of sources) {
+    await call("DELETE", `/sources/${source.id}`);
+    dropSource(source);
+  }
+  toast(sources.length > 1 ? "Closed them all." : `Closed ${sources[0].name}.`, async () => {
     for (const { id } of sources) showSource(await call("POST", `/sources/${id}/restore`));
-  };
-  toast(sources.length > 1 ? "Closed them all." : `Closed ${sources[0].name}.`, () => attempt("page-error", restore));
+  });
+}
+
+/** Fades each end of the strip beyond which there are more photos. */
+function showMore() {
+  strip.classList.toggle("more-before", strip.scrollLeft > 1);
+  strip.classList.toggle("more-after", strip.scrollLeft + strip.clientWidth < strip.scrollWidth - 1);
 }
 
 /** @param {import("./state.js").Source} source */
@@ -29,20 +46,17 @@ function makeItem(source) {
   const picture = make("img", { src: iconAddress(source), alt: "", loading: "lazy" });
   const show = makeButton(() => showSource(source), { class: "show", title: name, "aria-label": name }, picture);
   if (kind !== "photo") show.append(icon(kind));
-  const remove = () => attempt("open-error", () => close([source]));
+  const remove = (/** @type {Element} */ pressed) => act(pressed, "open-error", () => close([source]));
   return make("li", {}, show, makeButton(remove, { class: "remove", "aria-label": `Close ${name}` }, icon("close")));
 }
 
 /** @param {number} seconds */
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
 
-button("close-all").onclick = () => attempt("open-error", () => close(photos()));
+onPress("close-all", "open-error", () => close(photos()));
 at.oninput = () => setSettings({ at: at.valueAsNumber });
-// A file's error goes once the user has moved on.
-for (const type of ["click", "change"]) {
-  const clear = (/** @type {Event} */ { target }) => target !== element("open-error") && setText("open-error", "");
-  element("workspace").addEventListener(type, clear, true);
-}
+strip.onscroll = showMore;
+new ResizeObserver(showMore).observe(strip);
 
 onChange(() => {
   const [current, open] = [currentSource(), photos()];
@@ -57,7 +71,9 @@ onChange(() => {
   }
   if (current?.id !== inView) items.get(current?.id ?? "")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   inView = current?.id;
-  button("close-all").hidden = open.length < 3 || state.protecting;
+  button("close-all").hidden = open.length < 3;
+  setText("close-all", `Close all ${open.length}`);
+  showMore();
   element("scrub").hidden = !current?.last;
   if (!current?.last) return;
   const isClip = current.kind === "clip";

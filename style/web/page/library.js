@@ -1,113 +1,197 @@
-/** The chosen style: its credit, and keeping, renaming, deleting, exporting and importing the user's own. */
+/** The chosen style: its credit, and keeping, renaming, deleting, restoring, exporting and importing the user's own. */
 
-import { address, call, fetchBlob, upload } from "./api.js";
-import { button, download, element, image, input, setText } from "./dom.js";
-import { attempt, toast } from "./notices.js";
+import { act, ask, onPress } from "./actions.js";
+import { address, call, fetchBlob, Refusal, upload } from "./api.js";
+import { button, coalesced, counted, download, element, find, image, input, make, makeButton, setText } from "./dom.js";
+import { attempt, sentence, toast } from "./notices.js";
+import { isResting, retrying } from "./retry.js";
 import {
+  addSource,
   currentPainting,
   currentStyle,
+  dropSource,
+  iconAddress,
   onChange,
+  paintingOptions,
+  redraw,
   setSettings,
-  setState,
   settings,
   state,
   stem,
   styleLabel,
-  styleOptions,
 } from "./state.js";
-import { iconAddress } from "./tiles.js";
 
-const form = element("name-form");
-const nameField = input("style-name");
+/** @typedef {import("./state.js").Source} Source */
+
+const [form, nameField] = [element("name-form"), input("style-name")];
+const [naming, deleted] = [find("naming", HTMLDialogElement), find("deleted", HTMLDialogElement)];
+const NAME_LETTERS = 40; // of a name that is suggested
 let renaming = false;
 let shown = "";
+let listed = "";
 
-/** The route of the chosen style. */
-export const stylePath = () => `/styles/${encodeURIComponent(currentStyle()?.name ?? "")}`;
+/** @param {string} name */
+export const stylePath = (name = currentStyle()?.name ?? "") => `/styles/${encodeURIComponent(name)}`;
+
+/** What is chosen now. Work that ends after the user has moved on leaves their choice alone. */
+const choice = () => currentPainting()?.id ?? currentStyle()?.name ?? "";
 
 /**
- * Takes the server's new list, and chooses the style that changed.
- * @param {{name: string | null, styles: import("./state.js").Style[]}} reply
+ * Waits for a change to the library, and takes the new lists. It does not redraw.
+ * @param {Promise<{name: string, styles: typeof state.styles, removed: typeof state.removed}>} reply
  */
-function choose({ name, styles }) {
-  state.styles = styles;
-  setSettings({ model: name ?? "", painting: "" });
+async function changed(reply) {
+  const { name, styles, removed } = await reply;
+  Object.assign(state, { styles, removed });
+  return name;
 }
 
-/** @param {File} file */
-export function importStyle(file) {
-  return attempt(element("welcome").hidden ? "styles-error" : "welcome-error", async () => {
-    choose(await upload("/styles/import", file, { name: stem(file.name) }));
-    toast(`Added ${currentStyle()?.name} to your styles.`);
-  });
+/**
+ * Waits for a style to be added, and chooses it.
+ * @param {Parameters<typeof changed>[0]} reply
+ */
+async function added(reply) {
+  const before = choice();
+  const name = await changed(reply);
+  setSettings(choice() === before ? { model: name, painting: "" } : {});
+  return name;
 }
 
-async function closePainting() {
-  const { painting } = settings;
-  await call("DELETE", `/sources/${painting}`);
-  state.sources = state.sources.filter((source) => source.id !== painting);
+/**
+ * Adds a style file. If its name will not do, a dialog asks for another.
+ * @param {File} file
+ */
+export async function importStyle(file) {
+  const add = async (/** @type {string} */ name) =>
+    toast(`Added ${await added(upload("/styles/import", file, { name }))} to your styles.`);
+  try {
+    await add(stem(file.name));
+  } catch (error) {
+    if (!(error instanceof Refusal && error.option === "name")) throw error;
+    input("import-name").value = stem(file.name);
+    naming.showModal();
+    input("import-name").select();
+    setText("naming-error", sentence(error));
+    element("naming-form").onsubmit = (event) => {
+      event.preventDefault();
+      act(button("naming-submit"), "naming-error", () => add(input("import-name").value).then(() => naming.close()));
+    };
+    await new Promise((resolve) => naming.addEventListener("close", resolve, { once: true }));
+  }
 }
 
-async function keep() {
-  const reply = await call("POST", "/styles", { name: nameField.value.trim(), options: styleOptions() });
-  await closePainting();
-  choose(reply);
-  button("refine-open").focus(); // the form that had the focus has gone
-  toast(`Kept ${reply.name} with your styles.`);
+/** @param {Source} painting */
+async function closePainting(painting) {
+  await call("DELETE", `/sources/${painting.id}`);
+  dropSource(painting);
+}
+
+/** @param {Source} painting */
+async function keep(painting) {
+  const name = await added(call("POST", "/styles", { name: nameField.value, options: paintingOptions(painting.id) }));
+  if (choice() === name) button("refine-open").focus(); // the form that had the focus has gone
+  toast(`Kept ${name} with your styles.`);
+  await closePainting(painting);
 }
 
 async function rename() {
-  const [old, name] = [currentStyle()?.name, nameField.value.trim()];
-  const reply = name === old ? { name, styles: state.styles } : await call("PATCH", stylePath(), { name });
-  if (settings.blend === old) settings.blend = reply.name;
+  const [old, typed] = [currentStyle()?.name, nameField.value.trim()];
+  const name = typed === old ? typed : await changed(call("PATCH", stylePath(), { name: typed }));
+  for (const key of /** @type {const} */ (["model", "blend"])) if (settings[key] === old) settings[key] = name;
   renaming = false;
-  choose(reply);
-  button("rename-open").focus();
+  redraw();
+  if (choice() === name) button("rename-open").focus();
+}
+
+/** @param {string} id of a removed style */
+const restore = (id) => added(call("POST", `${stylePath(id)}/restore`));
+
+/** @param {import("./state.js").RemovedStyle} style */
+function makeRemoved({ id, name, removed }) {
+  const when = new Date(1000 * removed).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const back = async () => {
+    const restored = await restore(id);
+    deleted.close();
+    toast(`Restored ${restored}.`);
+  };
+  const press = makeButton((own) => act(own, "deleted-error", back), { "aria-label": `Restore ${name}` }, "Restore");
+  return make("li", { class: "row" }, make("span", {}, name, make("small", {}, when)), press);
 }
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  attempt("style-error", currentPainting() ? keep : rename);
+  const painting = currentPainting();
+  act(button("name-submit"), "style-error", painting ? () => keep(painting) : rename);
 });
 form.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && renaming) button("rename-open").click();
 });
 button("rename-open").onclick = () => {
   renaming = !renaming;
-  setState({});
+  redraw();
   nameField.value = currentStyle()?.name ?? "";
   nameField.select();
   (renaming ? nameField : button("rename-open")).focus();
 };
-button("style-delete").onclick = () =>
-  attempt("style-error", async () => {
-    const [path, title] = [stylePath(), currentStyle()?.name];
-    choose(await call("DELETE", path));
-    toast(`Deleted ${title}.`, () => attempt("style-error", async () => choose(await call("POST", `${path}/restore`))));
+onPress("style-delete", "style-error", async () => {
+  const name = currentStyle()?.name ?? "";
+  await changed(call("DELETE", stylePath(name)));
+  setSettings(settings.model === name ? { model: "" } : {});
+  const [{ id }] = state.removed.filter((style) => style.name === name);
+  toast(`Deleted ${name}.`, () => restore(id));
+});
+onPress("style-export", "style-error", async () => {
+  const style = currentStyle();
+  download(await fetchBlob(address(`${stylePath()}/file`)), `${style?.name}.model`);
+  if (style?.refinable) toast(`${style.name}.model is in your downloads. Your painting is not in it.`);
+});
+onPress("painting-close", "style-error", async () => {
+  const painting = currentPainting();
+  if (!painting) return;
+  await closePainting(painting);
+  toast(`Closed ${painting.name}.`, async () => {
+    addSource(await call("POST", `/sources/${painting.id}/restore`));
+    setSettings({ painting: painting.id });
   });
-button("style-export").onclick = () =>
-  attempt("style-error", async () => {
-    const name = `${currentStyle()?.name}.model`;
-    download(await fetchBlob(address(`${stylePath()}/file`)), name);
-  });
-button("painting-close").onclick = () =>
-  attempt("style-error", async () => {
-    await closePainting();
-    setSettings({ painting: "" });
-  });
+});
+onPress("deleted-empty", "deleted-error", async () => {
+  const styles = counted(state.removed.length, "style");
+  if (!(await ask(`Throw away ${styles} for good? This cannot be undone.`, `Throw away ${styles}`))) return;
+  await changed(call("DELETE", "/removed-styles"));
+  deleted.close();
+  redraw();
+});
+button("deleted-open").onclick = () => deleted.showModal();
 button("style-import").onclick = () => input("style-file").click();
+button("attach-open").onclick = () => input("attach-file").click();
+
+/** @param {File} file the painting of the chosen style, which refining needs */
+export const attachPainting = (file) =>
+  attempt("style-error", () => changed(upload(`${stylePath()}/painting`, file, { name: file.name })).then(redraw));
+
+const readingRoute = () =>
+  currentPainting() && !state.readings[settings.painting] ? `/sources/${settings.painting}/reading` : "";
+
+/** Asks what the chosen painting decides by itself. */
+const read = coalesced(async () => {
+  const [id, route] = [settings.painting, readingRoute()];
+  if (!route) return;
+  await retrying(route, async () => {
+    state.readings[id] = await call("GET", route);
+  });
+});
 
 onChange(() => {
   const [painting, style] = [currentPainting(), currentStyle()];
-  const key = painting?.id ?? style?.name ?? "";
-  if (key !== shown) {
-    [shown, renaming] = [key, false];
+  if (readingRoute() && !isResting(readingRoute())) read();
+  if (choice() !== shown) {
+    [shown, renaming] = [choice(), false];
     setText("style-error", "");
     if (painting) {
       image("painting-picture").src = iconAddress(painting);
       nameField.value = stem(painting.name)
         .replace(/[^\p{L}\p{N}]+/gu, "-")
-        .slice(0, 40)
+        .slice(0, NAME_LETTERS)
         .replace(/^-|-$/g, "");
     }
   }
@@ -116,9 +200,16 @@ onChange(() => {
     "style-credit",
     painting ? "Name it to keep it as a style, and to refine it." : style?.title || "One of your own styles",
   );
+  const isOwn = !painting && style?.kind === "library";
   element("painting-dials").hidden = !painting;
-  element("library-actions").hidden = Boolean(painting) || style?.kind !== "library";
-  button("refine-open").hidden = Boolean(painting) || !style?.refinable;
+  element("library-actions").hidden = !isOwn;
+  button("refine-open").hidden = !isOwn || !style.refinable;
+  button("attach-open").hidden = !isOwn || style.refinable;
   form.hidden = !painting && !renaming;
   setText("name-submit", painting ? "Keep" : "OK");
+  button("deleted-open").hidden = !state.removed.length;
+  if (listed !== JSON.stringify(state.removed)) {
+    listed = JSON.stringify(state.removed);
+    element("deleted-list").replaceChildren(...state.removed.map(makeRemoved));
+  }
 });

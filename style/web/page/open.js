@@ -2,24 +2,17 @@
 
 import { call, upload } from "./api.js";
 import { button, element, input, setText } from "./dom.js";
-import { importStyle } from "./library.js";
-import { attempt, sentence } from "./notices.js";
+import { attachPainting, importStyle } from "./library.js";
+import { attempt, sentence, showError } from "./notices.js";
 import { pick } from "./picker.js";
-import { currentSource, setSettings, setState, settings, state } from "./state.js";
+import { addSource, currentSource, redraw, setSettings, setState, showSource, state } from "./state.js";
 
 const drop = element("drop");
 
 /** @param {string} slot where errors go once a photo is open */
 const errorSlot = (slot = "open-error") => (currentSource() ? slot : "welcome-error");
 
-/** @param {import("./state.js").Source} source */
-export function showSource(source) {
-  const open = state.sources.find(({ id }) => id === source.id);
-  if (open) Object.assign(open, source);
-  else state.sources = [...state.sources, source];
-  state.protecting = state.zoomed = false;
-  setSettings({ source: source.id, at: 0 });
-}
+const isStyleFile = (/** @type {File} */ file) => file.name.toLowerCase().endsWith(".model");
 
 /**
  * @param {File} file
@@ -29,11 +22,11 @@ export function showSource(source) {
 async function send(file, route) {
   if (file.size > state.max_upload_bytes) {
     const limit = `${state.max_upload_bytes / 1e9} GB`;
-    throw new Error(`${file.name} is larger than ${limit}. Open it with “Folder or clip” instead.`);
+    throw new Error(`“${file.name}” is larger than ${limit}. Open it with “Folder or clip” instead.`);
   }
   setState({ opening: `Opening ${file.name}…` });
   try {
-    return await upload(route, file, { name: file.name, device: settings.device });
+    return await upload(route, file, { name: file.name });
   } finally {
     setState({ opening: "" });
   }
@@ -49,20 +42,21 @@ async function openPhotos(files) {
   setText(errorSlot(), "");
   for (const file of files) {
     try {
-      if (file.name.endsWith(".model")) {
+      if (isStyleFile(file)) {
         await importStyle(file);
         continue;
       }
       const source = await send(file, "/uploads");
       if (first) showSource(source);
-      else setState({ sources: [...state.sources, source] });
+      else addSource(source);
       first = false;
+      redraw();
     } catch (error) {
       failures.push(sentence(error));
     }
   }
   const more = failures.length > 3 ? [`${failures.length - 3} more could not be opened.`] : [];
-  if (failures.length) setText(errorSlot(), [...failures.slice(0, 3), ...more].join("\n"));
+  if (failures.length) showError(errorSlot(), [...failures.slice(0, 3), ...more].join("\n"));
 }
 
 /** The first painting waits for a download. */
@@ -74,15 +68,12 @@ async function showDownload() {
 
 /** @param {File} file */
 function openPainting(file) {
-  if (file.name.endsWith(".model")) return importStyle(file);
   return attempt(errorSlot("styles-error"), async () => {
+    if (isStyleFile(file)) return importStyle(file);
     const watching = setInterval(showDownload, 700);
     const painting = await send(file, "/paintings").finally(() => clearInterval(watching));
-    const earlier = state.sources.filter((source) => source.kind === "painting");
-    state.sources = [...state.sources.filter((source) => !earlier.includes(source)), painting];
-    setSettings({ painting: painting.id, style_size: 0, amount: 0 });
-    for (const { id } of earlier) await call("DELETE", `/sources/${id}`);
-    if (!currentSource()) showSource(await call("POST", "/sources", { sample: "mountains" }));
+    addSource(painting);
+    setSettings({ painting: painting.id });
   });
 }
 
@@ -100,7 +91,8 @@ function onFiles(id, open) {
 
 onFiles("photo-file", openPhotos);
 onFiles("painting-file", ([file]) => openPainting(file));
-onFiles("style-file", ([file]) => importStyle(file));
+onFiles("style-file", ([file]) => attempt("styles-error", () => importStyle(file)));
+onFiles("attach-file", ([file]) => attachPainting(file));
 button("photo-open").onclick = button("welcome-open").onclick = () => input("photo-file").click();
 button("painting-open").onclick = () => input("painting-file").click();
 button("folder-open").onclick = button("welcome-folder").onclick = () =>
@@ -119,6 +111,7 @@ document.ondragover = (event) => {
   if (!event.dataTransfer?.types.includes("Files")) return;
   event.preventDefault();
   drop.hidden = inDialog();
+  element("drop-painting").hidden = !currentSource(); // the first picture is a photo, wherever it lands
   for (const zone of drop.children) zone.classList.toggle("over", zone === event.target);
 };
 document.ondragleave = (event) => {
@@ -132,6 +125,6 @@ document.ondrop = (event) => {
   if (inDialog()) return;
   if ([...(event.dataTransfer?.items ?? [])].some((item) => item.webkitGetAsEntry()?.isDirectory)) {
     setText(errorSlot(), "A browser does not say where a dropped folder is. Choose it with “Folder or clip”.");
-  } else if (event.target === element("drop-painting")) openPainting(files[0]);
+  } else if (currentSource() && event.target === element("drop-painting")) openPainting(files[0]);
   else openPhotos(files);
 };

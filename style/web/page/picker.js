@@ -1,7 +1,8 @@
 /** Chooses a folder or a clip on this computer by browsing. */
 
-import { address, request } from "./api.js";
-import { button, element, find, icon, make, makeButton, setText } from "./dom.js";
+import { act } from "./actions.js";
+import { address, fetchJson } from "./api.js";
+import { button, counted, element, find, icon, make, makeButton, setText } from "./dom.js";
 import { attempt } from "./notices.js";
 
 /** @typedef {{name: string, path: string}} Link */
@@ -10,6 +11,7 @@ const dialog = find("picker", HTMLDialogElement);
 /** @type {string | undefined} */
 let folder;
 let withClips = false;
+let listings = 0;
 /** @type {(path: string) => Promise<void> | void} */
 let accept = () => {};
 
@@ -28,9 +30,11 @@ export function pick(title, { clips = false, start = folder }, chosen) {
 
 /** @param {string} path */
 function choose(path) {
-  return attempt("picker-error", async () => {
+  return act(button("picker-choose"), "picker-error", async () => {
     await accept(path);
     dialog.close();
+    // The button that opened the dialog may have gone with the first screen.
+    if (!document.querySelector("dialog[open]")) element("frame").focus();
   });
 }
 
@@ -45,9 +49,11 @@ function examples(photos) {
 
 /** @param {string} [path] */
 async function list(path) {
+  const listing = ++listings;
   /** @type {{path: string, trail: Link[], places: Link[], folders: Link[], clips: Link[], photos: number,
    *   examples: Link[]}} */
-  const found = await (await request(address("/folders", { path }))).json();
+  const found = await fetchJson(address("/folders", { path }));
+  if (listing !== listings) return;
   folder = found.path;
   const go = (/** @type {Link} */ link) => () => attempt("picker-error", () => list(link.path));
   const name = (/** @type {Link} */ link) => make("span", {}, link.name);
@@ -63,7 +69,7 @@ async function list(path) {
   else element("entries").replaceChildren(make("p", { class: "hint" }, "No photos or folders in here"));
   element("entries").scrollTop = 0;
   element("entries").focus();
-  setText("picker-count", found.photos ? `${found.photos} photo${found.photos > 1 ? "s" : ""} here` : "");
+  setText("picker-count", found.photos ? `${counted(found.photos, "photo")} here` : "");
 }
 
 button("picker-choose").onclick = () => folder && choose(folder);

@@ -1,46 +1,53 @@
 /** What the page shows, in one place. Every part redraws itself from this after each change. */
 
-import { address, request } from "./api.js";
-import { coalesced } from "./dom.js";
+import { address } from "./api.js";
+import { clamp } from "./dom.js";
 
 /**
  * @typedef {{id: string, kind: "photo" | "painting" | "clip" | "folder", name: string, last: number,
- *   masked: boolean, beside: string}} Source
+ *   masked: boolean, detailed: boolean, moving: boolean, beside: string}} Source
  * @typedef {{name: string, title: string, credit: string, kind: string, refinable: boolean, changed: number}} Style
+ * @typedef {{id: string, name: string, removed: number}} RemovedStyle
  * @typedef {{kind: "folder" | "clip" | "refine", name: string, output: string, state: string, done: number,
  *   total: number | null, unit: string, share: number, seconds_left: number | null, pictures: number,
- *   failures: string[], warnings: string[], notes: string[], error: string | null, keepable: boolean}} Job
+ *   frames: number[], failures: string[], warnings: string[], notes: string[], error: string | null,
+ *   keepable: boolean}} Job
+ * @typedef {{medium?: string, style_size?: number, amount?: number}} Dials
+ * @typedef {{range: [number, number], usual: number}} Slider
+ * @typedef {{ending: string, codec?: string | null, name: string, lossy: boolean}} Format
  */
 
-/** A clip is painted at half a megapixel, as the command paints an HD one, which halves the time. */
-const CLIP_STROKE = 1.4;
-
+/** What Reset goes back to. The sliders' values come from the server. */
 export const ADJUSTMENTS = {
   strength: 1,
   stroke_scale: 1,
+  photo_light: 0,
   photo_colors: 0,
+  faces: false,
   keep_skin: false,
   seed: 0,
   blend: "",
   blend_weight: 0.5,
 };
 
-/** What the server stores for us. For `style_size` and `amount`, 0 lets the painting decide. */
+/** What the server stores for us. */
 export const settings = {
   ...ADJUSTMENTS,
   source: "",
   at: 0,
   model: "",
   painting: "",
-  style_size: 0,
-  amount: 0,
+  /** What the user has set for each painting. The painting decides the rest. @type {Record<string, Dials>} */
+  dials: {},
   device: -1,
+  engine: "",
   photo_format: "jpg",
   folder_format: "",
   clip_format: "mp4",
   fit: "",
   quality: "",
   dpi: "",
+  metadata: "default",
   keep_gps: false,
 };
 
@@ -48,48 +55,70 @@ export const settings = {
 export const state = {
   /** @type {Source[]} */ sources: [],
   /** @type {Style[]} */ styles: [],
+  /** @type {RemovedStyle[]} */ removed: [],
   /** @type {Job | null} */ job: null,
+  /** @type {Record<string, Slider>} */ sliders: {},
+  /** @type {{pictures: Format[], clips: Format[]}} */ formats: { pictures: [], clips: [] },
+  /** @type {string[]} */ media: [],
+  /** What each painting decides when it is left to. @type {Record<string, Dials | undefined>} */ readings: {},
+  /** Counts the changes to each mask that the server has, by route. @type {Record<string, number | undefined>} */
+  maskVersions: {},
+  /** Masks that the server has not got yet, by route. @type {Set<string>} */ unsent: new Set(),
+  /** Why the studio cannot be reached, if it cannot. */ lost: "",
   default_style: "",
   max_upload_bytes: 0,
   fullSize: [0, 0],
-  previewing: false,
   opening: "",
   comparing: false,
   zoomed: false,
-  protecting: false,
-  maskVersion: 0,
+  brushing: false,
 };
 
 /** @type {(() => unknown)[]} */
 const listeners = [];
+let started = false;
 
 /** @param {() => unknown} listener */
 export const onChange = (listener) => listeners.push(listener);
 
+export function redraw() {
+  if (started) for (const listener of listeners) listener();
+}
+
 /** @param {Partial<typeof state>} changes */
 export function setState(changes) {
   Object.assign(state, changes);
-  for (const listener of listeners) listener();
+  redraw();
 }
 
 /** @param {Partial<typeof settings>} changes */
 export function setSettings(changes) {
   Object.assign(settings, changes);
-  setState({});
-  store();
+  redraw();
 }
 
-const store = coalesced(() =>
-  request(address("/settings"), { method: "PUT", body: JSON.stringify(settings), keepalive: true }).catch(() => {}),
-);
-
 /**
- * Takes over the stored settings that this version knows.
- * @param {Record<string, unknown>} stored
+ * Takes over the server's state, with the stored settings that this version knows, and draws the page.
+ * @param {Partial<typeof state>} given
+ * @param {Record<string, any>} stored
  */
-export function restoreSettings(stored) {
-  const known = Object.entries(settings).filter(([name, value]) => typeof stored[name] === typeof value);
-  Object.assign(settings, Object.fromEntries(known.map(([name]) => [name, stored[name]])));
+export function start(given, stored) {
+  Object.assign(state, given);
+  /** @type {Record<string, unknown>[]} */
+  const [usual, values] = [ADJUSTMENTS, settings];
+  for (const [name, { usual: value }] of Object.entries(state.sliders)) {
+    if (name in usual) usual[name] = values[name] = value;
+  }
+  for (const [name, value] of Object.entries(stored)) {
+    const range = state.sliders[name]?.range;
+    if (value === null || typeof value !== typeof values[name]) continue;
+    values[name] = range ? clamp(value, ...range) : value;
+  }
+  // Version 0.2.0 stored the dials of its one painting beside the rest.
+  const { painting, style_size, amount } = stored;
+  if (painting && (style_size || amount)) settings.dials[painting] = { style_size, amount };
+  started = true;
+  redraw();
 }
 
 export const photos = () => state.sources.filter((source) => source.kind !== "painting");
@@ -101,6 +130,31 @@ export const styleNamed = (name) => state.styles.find((style) => style.name === 
 export const currentStyle = () => styleNamed(settings.model) ?? styleNamed(state.default_style);
 
 /**
+ * Adds a source to the open ones, or brings it up to date. It does not redraw.
+ * @param {Source} source
+ */
+export function addSource(source) {
+  const index = state.sources.findIndex(({ id }) => id === source.id);
+  state.sources[index < 0 ? state.sources.length : index] = source;
+}
+
+/** @param {Source} source */
+export const dropSource = (source) => setState({ sources: state.sources.filter(({ id }) => id !== source.id) });
+
+/** @param {Source} source */
+export function showSource(source) {
+  addSource(source);
+  state.brushing = state.zoomed = false;
+  setSettings({ source: source.id, at: 0 });
+}
+
+/** @param {Dials} changes to the chosen painting's dials */
+export function setDials(changes) {
+  const { dials, painting } = settings;
+  setSettings({ dials: { ...dials, [painting]: { ...dials[painting], ...changes } } });
+}
+
+/**
  * A style's name for reading: "Starry night" for a bundled one, and the user's own as they typed it.
  * @param {Style | undefined} style
  */
@@ -109,42 +163,64 @@ export function styleLabel(style) {
   return style.name[0].toUpperCase() + style.name.slice(1).replaceAll("-", " ");
 }
 
-const device = () => (settings.device < 0 ? null : settings.device);
-
 /** @param {string} painting the id of one that is open */
 export function paintingOptions(painting) {
-  return { painting, style_size: settings.style_size || null, amount: settings.amount || null, device: device() };
+  const { medium, style_size, amount } = settings.dials[painting] ?? {};
+  return { painting, medium: medium || null, style_size: style_size || null, amount: amount || null };
 }
 
 /** The options that choose the style. */
-export function styleOptions() {
-  return currentPainting() ? paintingOptions(settings.painting) : { model: currentStyle()?.name, device: device() };
-}
+export const styleOptions = () =>
+  currentPainting() ? paintingOptions(settings.painting) : { model: currentStyle()?.name };
 
-/** Every option that changes the picture, but for the mask, which the server holds. */
+export const deviceOptions = () => ({ device: settings.device, engine: settings.engine || null });
+
+/** Every option that changes the picture, but for the masks, which the server holds. */
 export function pictureOptions() {
-  const { strength, stroke_scale, photo_colors, keep_skin, seed, blend, blend_weight } = settings;
-  const second = styleNamed(blend) && blend_weight ? `${blend}:${blend_weight}` : null;
-  const scale = stroke_scale * (currentSource()?.kind === "clip" ? CLIP_STROKE : 1);
+  const { strength, stroke_scale, photo_light, photo_colors, faces, keep_skin, seed, blend, blend_weight } = settings;
   return {
     ...styleOptions(),
+    ...deviceOptions(),
     strength,
-    stroke: `auto:${Number(scale.toFixed(2))}`,
+    stroke_scale,
+    photo_light,
     photo_colors,
+    faces: faces && !currentSource()?.moving,
     keep_skin,
     seed,
-    blend: second,
+    blend: styleNamed(blend) && blend_weight ? `${blend}:${blend_weight}` : null,
   };
 }
 
 /**
- * The address of a picture of the current photo.
+ * The address of a picture of a source.
  * @param {Source} source
  * @param {string} route
  * @param {import("./api.js").Query} options
  */
 export const pictureAddress = (source, route, options = {}) =>
   address(`/sources/${source.id}/${route}`, { at: Math.min(settings.at, source.last) || null, ...options });
+
+/**
+ * The address of a painted picture. Its fragment, which is not sent, changes with the files that it is painted from.
+ * @param {Source} source
+ * @param {string} route
+ * @param {import("./api.js").Query} options in place of the settings
+ */
+export function paintedAddress(source, route, options = {}) {
+  const files = [currentStyle()?.changed, styleNamed(settings.blend)?.changed];
+  files.push(state.maskVersions[maskRoute(source, "detail-mask")]);
+  return `${pictureAddress(source, route, { ...pictureOptions(), ...options })}#${files}`;
+}
+
+/**
+ * @param {Source} source
+ * @param {string} use "mask" or "detail-mask"
+ */
+export const maskRoute = (source, use) => `/sources/${source.id}/${use}`;
+
+/** @param {Source} source */
+export const iconAddress = (source) => address(`/sources/${source.id}/icon`);
 
 /**
  * A file's name without its ending.

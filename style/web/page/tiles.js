@@ -1,15 +1,22 @@
-/** The styles, each as a thumbnail of the current photo. Those in view are painted first, and none during a preview. */
+/**
+ * The styles, and a painting's media, each as a thumbnail of the current photo. Those in view are painted first, and
+ * none during a preview.
+ */
 
-import { address, fetchBlob } from "./api.js";
+import { fetchBlob } from "./api.js";
 import { coalesced, element, make, showBlob } from "./dom.js";
 import { sentence } from "./notices.js";
+import { isPreviewing, showsCurrentPhoto } from "./preview.js";
+import { isResting, retrying, whyFailed } from "./retry.js";
 import {
   currentPainting,
   currentSource,
   currentStyle,
+  iconAddress,
   onChange,
   paintingOptions,
   pictureAddress,
+  setDials,
   setSettings,
   settings,
   state,
@@ -18,103 +25,143 @@ import {
 } from "./state.js";
 
 /**
- * @typedef {{model: string, painting: string}} Choice
- * @typedef {{label: HTMLElement, radio: HTMLInputElement, picture: HTMLImageElement, choice: Choice,
- *   changed: number, wanted: string, asked: string}} Tile
+ * @typedef {{key: string, title: string, options: import("./api.js").Query, changed?: number, chosen: boolean,
+ *   detected?: boolean, choose: () => unknown}} Choice
+ * @typedef {{label: HTMLElement, radio: HTMLInputElement, picture: HTMLImageElement, source: string, wanted: string,
+ *   shown: string}} Tile
  */
 
-const list = element("tiles");
 const CACHED = 300;
 /** @type {Map<string, Blob>} */
 const cache = new Map();
-/** @type {Tile[]} */
-let tiles = [];
-let listed = "";
-let shownSource = "";
+/** The tiles of each list, by key. @type {Record<string, Map<string, Tile>>} */
+const lists = { media: new Map(), tiles: new Map() };
+/** Addresses that are being fetched. @type {Set<string>} */
+const asked = new Set();
 
-/**
- * @param {string} title
- * @param {Choice} choice
- * @param {number} changed when the style's file was written
- * @returns {Tile}
- */
-function makeTile(title, choice, changed) {
-  const radio = make("input", { type: "radio", name: "style" });
-  const picture = make("img", { alt: "" });
-  const parts = [radio, make("span", { class: "image" }, picture), make("span", { class: "title" }, title)];
-  radio.onchange = () => setSettings(choice.painting ? { painting: choice.painting } : choice);
-  const label = make("label", { class: "tile", title }, ...parts);
-  return { label, radio, picture, choice, changed, wanted: "", asked: "" };
+/** @returns {Choice[]} */
+function styleChoices() {
+  const paintings = state.sources.filter((source) => source.kind === "painting");
+  const ownFirst = [...state.styles].sort((a, b) => Number(a.kind === "bundled") - Number(b.kind === "bundled"));
+  return [
+    ...paintings.map(({ id, name }) => ({
+      key: `/${id}`,
+      title: stem(name),
+      options: paintingOptions(id),
+      chosen: id === settings.painting,
+      choose: () => setSettings({ painting: id }),
+    })),
+    ...ownFirst.map((style) => ({
+      key: style.name,
+      title: styleLabel(style),
+      options: { model: style.name },
+      changed: style.changed,
+      chosen: !currentPainting() && style === currentStyle(),
+      choose: () => setSettings({ model: style.name, painting: "" }),
+    })),
+  ];
 }
 
-function rebuild() {
-  const paintings = state.sources.filter((source) => source.kind === "painting");
-  const key = JSON.stringify([paintings, state.styles]);
-  if (key === listed) return;
-  listed = key;
-  const ownFirst = [...state.styles].sort((a, b) => Number(a.kind === "bundled") - Number(b.kind === "bundled"));
-  tiles = [
-    ...paintings.map((source) => makeTile(stem(source.name), { model: "", painting: source.id }, 0)),
-    ...ownFirst.map((style) => makeTile(styleLabel(style), { model: style.name, painting: "" }, style.changed)),
-  ];
-  list.replaceChildren(...tiles.map((tile) => tile.label));
-  shownSource = "";
+/** @returns {Choice[]} */
+function mediumChoices() {
+  const detected = state.readings[settings.painting]?.medium;
+  if (!currentPainting()) return [];
+  const options = paintingOptions(settings.painting);
+  return state.media.map((medium) => ({
+    key: `${settings.painting}/${medium}`,
+    title: sentence(medium),
+    options: { ...options, medium: medium === detected ? null : medium },
+    chosen: medium === (options.medium ?? detected),
+    detected: medium === detected,
+    choose: () => setDials({ medium }),
+  }));
+}
+
+/**
+ * @param {string} group
+ * @param {Choice} choice
+ * @returns {Tile}
+ */
+function makeTile(group, { title, choose }) {
+  const radio = make("input", { type: "radio", name: group });
+  const picture = make("img", { alt: "" });
+  const parts = [radio, make("span", { class: "image" }, picture), make("span", { class: "title" }, title)];
+  radio.onchange = choose;
+  return { label: make("label", { class: "tile" }, ...parts), radio, picture, source: "", wanted: "", shown: "" };
 }
 
 /** @param {Tile} tile */
-function inView(tile) {
-  const [own, all] = [tile.label.getBoundingClientRect(), list.getBoundingClientRect()];
+function inView({ label }) {
+  const [own, all] = [label.getBoundingClientRect(), (label.parentElement ?? label).getBoundingClientRect()];
   return own.bottom > all.top && own.top < all.bottom && own.right > all.left && own.left < all.right;
 }
 
+const allTiles = () => Object.values(lists).flatMap((tiles) => [...tiles.values()]);
+
+function nextTile() {
+  if (isPreviewing() || !showsCurrentPhoto() || state.opening) return undefined;
+  const waiting = allTiles().filter(
+    ({ wanted, shown }) => wanted !== shown && !asked.has(wanted) && !isResting(wanted),
+  );
+  return waiting.find(inView) ?? waiting[0];
+}
+
 async function paintTiles() {
-  while (!state.previewing && !state.opening) {
-    const waiting = tiles.filter((tile) => tile.asked !== tile.wanted);
-    const tile = waiting.find(inView) ?? waiting[0];
-    if (!tile) return;
+  for (let tile = nextTile(); tile; tile = nextTile()) {
     const url = tile.wanted;
-    tile.asked = url;
-    try {
+    asked.add(url);
+    await retrying(url, async () => {
       const blob = cache.get(url) ?? (await fetchBlob(url));
       cache.set(url, blob);
       if (cache.size > CACHED) cache.delete([...cache.keys()][0]);
-      if (url !== tile.wanted) continue;
-      showBlob(tile.picture, blob);
-      tile.label.classList.remove("waiting");
-    } catch (error) {
-      tile.label.title = sentence(error); // choosing the style says it in full
-      tile.label.classList.replace("waiting", "failed");
-    }
+      for (const each of allTiles().filter(({ wanted }) => wanted === url)) {
+        each.shown = url;
+        showBlob(each.picture, blob);
+      }
+    });
+    asked.delete(url);
   }
 }
 
 const workers = [coalesced(paintTiles), coalesced(paintTiles)];
 
-onChange(() => {
+/**
+ * @param {Tile} tile
+ * @param {Choice} choice
+ */
+function showTile(tile, { title, options, changed, chosen, detected }) {
   const source = currentSource();
-  rebuild();
-  for (const tile of tiles) {
-    const { model, painting } = tile.choice;
-    const chosen = currentPainting() ? painting === settings.painting : model === currentStyle()?.name;
-    if (chosen && !tile.radio.checked) {
-      tile.radio.checked = true;
-      requestAnimationFrame(() => inView(tile) || tile.label.scrollIntoView({ block: "nearest", inline: "nearest" }));
-    }
-    // The fragment is not sent. It keeps a replaced style's thumbnail out of the cache.
-    const options = painting ? paintingOptions(painting) : { model };
-    const wanted = source ? `${pictureAddress(source, "thumbnail", options)}#${tile.changed}` : "";
-    if (wanted !== tile.wanted) {
-      Object.assign(tile, { wanted, asked: "" });
-      tile.label.className = "tile waiting";
-    }
-    if (source && source.id !== shownSource) {
-      URL.revokeObjectURL(tile.picture.src);
-      tile.picture.src = iconAddress(source);
-    }
+  if (source && source.id !== tile.source) {
+    URL.revokeObjectURL(tile.picture.src);
+    [tile.picture.src, tile.source, tile.shown] = [iconAddress(source), source.id, ""];
   }
-  shownSource = source?.id ?? "";
+  // The fragment is not sent. It keeps a replaced style's thumbnail out of the cache.
+  tile.wanted = source ? `${pictureAddress(source, "thumbnail", options)}#${changed}` : "";
+  const why = tile.wanted === tile.shown ? "" : whyFailed(tile.wanted);
+  tile.label.title = why || (detected ? `${title}: detected in your painting` : title);
+  tile.label.classList.toggle("failed", Boolean(why));
+  tile.label.classList.toggle("waiting", !why && tile.wanted !== tile.shown);
+  tile.label.classList.toggle("detected", Boolean(detected));
+  if (chosen && !tile.radio.checked) {
+    requestAnimationFrame(() => inView(tile) || tile.label.scrollIntoView({ block: "nearest", inline: "nearest" }));
+  }
+  tile.radio.checked = chosen;
+}
+
+/**
+ * @param {string} id of the list
+ * @param {Choice[]} choices
+ */
+function showList(id, choices) {
+  if (choices.map(({ key }) => key).join("\n") !== [...lists[id].keys()].join("\n")) {
+    lists[id] = new Map(choices.map((choice) => [choice.key, lists[id].get(choice.key) ?? makeTile(id, choice)]));
+    element(id).replaceChildren(...[...lists[id].values()].map((tile) => tile.label));
+  }
+  for (const choice of choices) showTile(/** @type {Tile} */ (lists[id].get(choice.key)), choice);
+}
+
+onChange(() => {
+  showList("media", mediumChoices());
+  showList("tiles", styleChoices());
   for (const work of workers) work();
 });
-
-/** @param {import("./state.js").Source} source */
-export const iconAddress = (source) => address(`/sources/${source.id}/icon`);

@@ -1,17 +1,30 @@
-/** Fits the picture to its place, and handles the wipe and the zoom. */
+/** Fits the picture to its place, handles the wipe and the zoom, and says when the picture is not yet the right one. */
 
 import { fetchBlob } from "./api.js";
+import { loadingFailure, masksAreLoaded } from "./brush.js";
 import { ARROWS, button, clamp, coalesced, element, image, setText, showBlob } from "./dom.js";
-import { attempt } from "./notices.js";
-import { currentSource, onChange, pictureAddress, pictureOptions, setState, state } from "./state.js";
+import { maskFailure, USES } from "./masks.js";
+import { isPreviewing, previewFailure, showsCurrentPhoto } from "./preview.js";
+import { isResting, retrying, retryNow, whyFailed } from "./retry.js";
+import {
+  currentSource,
+  maskRoute,
+  onChange,
+  paintedAddress,
+  pictureAddress,
+  pictureOptions,
+  setState,
+  state,
+} from "./state.js";
 
 const viewport = element("viewport");
 const frame = element("frame");
 const wipe = element("wipe");
 const centre = [0.5, 0.5]; // of the view, as shares of the picture
 let wipeShare = 0.5;
-let sharpening = false;
-let shownDetail = { picture: "", box: "" };
+const NO_DETAIL = { options: "", picture: "", box: "" };
+let shownDetail = NO_DETAIL;
+let scrolling = 0;
 
 /** In CSS pixels: the whole picture's size, the part of that in view, and where that part begins. */
 function geometry() {
@@ -45,41 +58,53 @@ function layOut() {
   wipe.setAttribute("aria-valuenow", String(Math.round(100 * wipeShare)));
 }
 
-/** What the full-size parts depend on, apart from where they lie. */
-function detailKey() {
+/** What the full-size part in view depends on: the options, those with the files too, and where it lies. */
+function wantedDetail() {
   const source = currentSource();
-  return source && state.zoomed ? `${pictureAddress(source, "detail", pictureOptions())} ${state.maskVersion}` : "";
+  if (!source || !state.zoomed || !showsCurrentPhoto()) return NO_DETAIL;
+  const { view, start } = geometry();
+  const corners = [...start, start[0] + view[0], start[1] + view[1]];
+  const masks = USES.map((use) => maskRoute(source, use)).map(
+    (route) => state.unsent.has(route) || state.maskVersions[route],
+  );
+  return {
+    options: pictureAddress(source, "detail", pictureOptions()),
+    picture: `${paintedAddress(source, "detail")} ${masks}`,
+    box: corners.map((value) => Math.round(value * devicePixelRatio)).join(),
+  };
+}
+
+function needsDetail() {
+  const { picture, box } = wantedDetail();
+  const blocked = isPreviewing() || previewFailure() || state.unsent.size || isResting(picture);
+  return Boolean(picture) && !blocked && (picture !== shownDetail.picture || box !== shownDetail.box);
 }
 
 /** Lays the part in view, painted at full size, over the enlarged preview. */
 const sharpen = coalesced(async () => {
-  const [source, picture] = [currentSource(), detailKey()];
-  if (!source || !picture || state.previewing) return;
-  const { view, start } = geometry();
-  const corners = [...start, start[0] + view[0], start[1] + view[1]];
-  const box = corners.map((value) => Math.round(value * devicePixelRatio)).join();
-  if (picture === shownDetail.picture && box === shownDetail.box) return;
-  sharpening = picture !== shownDetail.picture;
-  showBusy();
-  await attempt("picture-error", async () => {
-    const options = pictureOptions();
-    const after = await fetchBlob(pictureAddress(source, "detail", { ...options, box }));
-    const before = await fetchBlob(pictureAddress(source, "detail", { ...options, strength: 0, box }));
-    if (picture !== detailKey()) return;
-    for (const [id, blob] of Object.entries({ "after-detail": after, "before-detail": before })) {
-      await showBlob(image(id), blob);
-      place(image(id), [...start, ...view]);
-      image(id).hidden = picture !== detailKey();
-    }
+  const [source, next, { view, start }] = [currentSource(), wantedDetail(), geometry()];
+  if (!source || !needsDetail()) return;
+  const urls = [{}, { strength: 0 }].map((more) => paintedAddress(source, "detail", { ...more, box: next.box }));
+  await retrying(next.picture, async () => {
+    const [after, before] = await Promise.all(urls.map(fetchBlob));
+    if (next.picture !== wantedDetail().picture) return;
+    for (const id of ["after-detail", "before-detail"]) place(image(id), [...start, ...view]);
+    await Promise.all([showBlob(image("after-detail"), after), showBlob(image("before-detail"), before)]);
+    shownDetail = next;
   });
-  shownDetail = picture === detailKey() ? { picture, box } : { picture: "", box: "" };
-  sharpening = false;
-  showBusy();
 });
 
-function showBusy() {
-  const painting = state.previewing ? "Painting…" : sharpening && state.zoomed ? "Painting at full size…" : "";
-  setText("busy", state.opening || painting);
+function showStatus() {
+  const { picture } = wantedDetail();
+  const unsharp = Boolean(picture) && picture !== shownDetail.picture;
+  const failure = previewFailure() || loadingFailure() || maskFailure() || (unsharp ? whyFailed(picture) : "");
+  const painting = isPreviewing() || (Boolean(currentSource()) && !masksAreLoaded());
+  const busy = failure ? "" : painting ? "Painting…" : unsharp ? "Painting at full size…" : "";
+  setText("busy", state.opening || busy);
+  setText("picture-error", failure);
+  element("picture-failure").hidden = !failure;
+  frame.setAttribute("aria-busy", String(Boolean(busy)));
+  frame.classList.toggle("unsharp", unsharp);
 }
 
 /**
@@ -118,45 +143,53 @@ wipe.addEventListener("keydown", (event) => {
   moveWipe(wipeShare + step);
 });
 
-let pointer = [0, 0];
+/** Where the pointer was, while it drags the view. With the brush in hand, that takes Shift. @type {number[] | null} */
+let pointer = null;
 frame.addEventListener("pointerdown", (event) => {
-  pointer = [event.clientX, event.clientY];
+  pointer = state.brushing && !event.shiftKey && !event.button ? null : [event.clientX, event.clientY];
   frame.setPointerCapture(event.pointerId);
 });
 frame.addEventListener("pointermove", (event) => {
-  if (!state.zoomed || !frame.hasPointerCapture(event.pointerId)) return;
+  if (!state.zoomed || !pointer || !frame.hasPointerCapture(event.pointerId)) return;
   pan([pointer[0] - event.clientX, pointer[1] - event.clientY]);
   pointer = [event.clientX, event.clientY];
 });
 frame.addEventListener("pointerup", sharpen);
+frame.addEventListener("wheel", (event) => {
+  if (!state.zoomed || event.ctrlKey) return;
+  event.preventDefault();
+  pan([event.deltaX, event.deltaY]);
+  clearTimeout(scrolling);
+  scrolling = setTimeout(sharpen, 150);
+});
 frame.addEventListener("keydown", (event) => {
   const arrow = ARROWS[event.key];
-  if (!state.zoomed || !arrow) return;
+  if (!state.zoomed || !arrow || (state.brushing && !event.shiftKey)) return;
   event.preventDefault();
   pan(arrow.map((step) => 80 * step));
   sharpen();
 });
 frame.addEventListener("dblclick", (event) => {
-  if (state.protecting) return;
+  if (state.brushing) return;
   const { left, top, width, height } = frame.getBoundingClientRect();
   if (!state.zoomed) centre.splice(0, 2, (event.clientX - left) / width, (event.clientY - top) / height);
   setState({ zoomed: !state.zoomed });
 });
 button("compare").onclick = () => setState({ comparing: !state.comparing });
-button("zoom").onclick = () => setState({ zoomed: !state.zoomed });
+button("zoom").onclick = button("brush-zoom").onclick = () => setState({ zoomed: !state.zoomed });
+button("picture-retry").onclick = retryNow;
 
 function render() {
   button("compare").setAttribute("aria-pressed", String(state.comparing));
-  button("zoom").setAttribute("aria-pressed", String(state.zoomed));
+  for (const id of ["zoom", "brush-zoom"]) button(id).setAttribute("aria-pressed", String(state.zoomed));
   wipe.hidden = element("before-layer").hidden = !state.comparing;
   frame.classList.toggle("zoomed", state.zoomed);
-  if (detailKey() !== shownDetail.picture) {
-    image("after-detail").hidden = image("before-detail").hidden = true;
-    shownDetail = { picture: "", box: "" };
-  }
+  // When only a mask has changed, the sharp part stays until its successor comes.
+  const { options } = wantedDetail();
+  image("after-detail").hidden = image("before-detail").hidden = !options || options !== shownDetail.options;
   layOut();
-  showBusy();
-  sharpen();
+  showStatus();
+  if (needsDetail()) sharpen();
 }
 
 onChange(render);

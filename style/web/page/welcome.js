@@ -1,10 +1,9 @@
 /** The first screen: one sample half painted, and the others as cards. */
 
+import { act } from "./actions.js";
 import { address, call, fetchBlob } from "./api.js";
 import { button, clamp, coalesced, element, image, make, makeButton, setText, showBlob } from "./dom.js";
-import { attempt } from "./notices.js";
-import { showSource } from "./open.js";
-import { currentSource, onChange, setSettings, state, styleNamed } from "./state.js";
+import { currentSource, onChange, settings, showSource, state, styleNamed } from "./state.js";
 
 const LARGE = "mountains";
 /** The style that each sample is shown in. @type {Record<string, string | undefined>} */
@@ -18,9 +17,9 @@ const styleFor = (sample) => styleNamed(STYLES[sample] ?? "")?.name ?? state.def
 
 /** @param {string} sample */
 const open = (sample) =>
-  attempt("welcome-error", async () => {
+  act(element("welcome"), "welcome-error", async () => {
     const source = await call("POST", "/sources", { sample });
-    setSettings({ model: styleFor(sample), painting: "" });
+    Object.assign(settings, { model: styleFor(sample), painting: "" });
     showSource(source);
   });
 
@@ -33,6 +32,7 @@ export function listSamples(samples) {
     element("samples").append(makeButton(() => open(sample), { "aria-label": `Sample: ${sample}` }, picture));
     waiting.push([picture, address(`/samples/${sample}/thumbnail`, { model: styleFor(sample), width: 480 })]);
   }
+  fetchPictures();
 }
 
 /** Gives way as soon as the user brings a photo. */

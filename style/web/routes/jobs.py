@@ -1,5 +1,6 @@
 """Routes for the one long job: a folder, a clip or a training."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -10,15 +11,18 @@ from PIL import Image
 from starlette.responses import FileResponse, Response
 
 import style
-from style.errors import StyleError
-from style.options import fields
-from style.web.job import Job
-from style.web.previews import Choice
-from style.web.routes.pictures import frame_of, own_names, settings_of
+from style.api.files import plan_files
+from style.errors import StyleError, shown
+from style.images.decode import read_any
+from style.options import ModelOptions, fields
+from style.web.background import Job
+from style.web.previews import Choice, Frame
+from style.web.routes.pictures import frame_of, settings_of
 from style.web.routes.requests import Call, picture_reply, route, temp_folder
 from style.web.settings import Settings
 from style.web.sources import NotFound
 
+_FILE_MANAGER_SECONDS = 2  # one that still runs after this long has opened
 _PICTURE_SIDE = 1000
 
 
@@ -26,26 +30,46 @@ def described(call: Call) -> dict[str, Any] | None:
     return call.studio.jobs.described()
 
 
-def paint(call: Call) -> dict[str, Any] | None:
+def _new_job(call: Call) -> Job:
     source, output = call.source, Path(os.path.abspath(call.value("output", fields.path)))
-    if source.kind not in ("folder", "clip"):
-        raise StyleError(f"{source.name} is no folder or clip. Save it instead.")
-    if os.path.isfile(output):
-        raise StyleError(f"{output.name} is there already. Choose another name.", "output")
-    # A trailing separator makes even a name such as "2024.jpg" a folder.
-    target = os.path.join(output, "") if source.kind == "folder" else str(output)
-    settings = settings_of(call)
-    arguments = {**settings.arguments(source), "inputs": str(source.path), "output": target}
-    with own_names(source, settings):  # also proves the style and the device before the job depends on them
-        preview = call.studio.previews.preview(frame_of(call, source), settings)
-    call.studio.jobs.start(Job(source.kind, source.name, arguments), preview, copied=("style_image",))
+    if source.kind != "folder" and source.kind != "clip":
+        raise StyleError(f"{shown(source.path)} is no folder or clip.", fix="Save it instead.")
+    call.studio.jobs.check_free()
+    arguments = {**settings_of(call).arguments(source), "inputs": str(source.path), "output": str(output)}
+    if source.kind == "folder":
+        arguments["output"] += os.sep  # makes even a name such as "2024.jpg" a folder
+    return Job(source.kind, source.name, arguments)
+
+
+def _plan(job: Job) -> dict[str, Any]:
+    """How many files the job would paint, keep and replace. It refuses a job that cannot succeed."""
+    if job.kind == "refine":
+        return {"replaced": 0, "must_replace": False}
+    return plan_files(**{name: value for name, value in job.arguments.items() if name not in ("device", "engine")})
+
+
+def _may_replace(call: Call, job: Job) -> bool:
+    """Whether the request agrees to replace all that the job would. Refuses a job that cannot run without that."""
+    plan, agreed = _plan(job), call.value("replace", fields.number(int, 0), 0)
+    if plan["replaced"] > agreed and (agreed or plan["must_replace"]) and not job.arguments.get("overwrite"):
+        what = "has other files already" if job.kind == "folder" else "is there already"
+        raise StyleError(f"{shown(Path(job.arguments['output']).name)} {what}.", "output", fix="Choose another name.")
+    return bool(agreed and plan["replaced"])
+
+
+def paint(call: Call) -> dict[str, Any] | None:
+    job, source, previews = _new_job(call), call.source, call.studio.previews
+    overwrite = _may_replace(call, job)
+    # The preview also proves the style and the device. A folder's first photo is known to be readable.
+    frame = Frame.of(source) if job.kind == "folder" else frame_of(call, source)
+    call.studio.jobs.start(job, previews.preview(frame, settings_of(call), {}), overwrite)
     return described(call)
 
 
 def refine(call: Call) -> dict[str, Any] | None:
     info = next((info for info in style.styles() if info.name == call.path["name"]), None)
     if info is None or info.painting is None:
-        raise StyleError("only a style that was made from a painting can be refined. Add its painting first.")
+        raise StyleError("only a style that was made from a painting can be refined.", fix="Add its painting first.")
     arguments = {
         "painting": str(info.painting),
         "initmodel": str(info.path),
@@ -59,9 +83,9 @@ def refine(call: Call) -> dict[str, Any] | None:
             arguments["preview"] = str(folder / "preview.png")
             frame = frame_of(call, call.studio.sources[call.json["source"]])
             previews.photo(frame).save(folder / "preview.png", compress_level=1)
-            first = previews.preview(frame, Settings.parse({"model": info.name}, call.studio.sources))
+            first = previews.preview(frame, Settings.parse({"model": info.name}, call.studio.sources), {})
         job = Job("refine", f"{info.name.removesuffix('-refined')[:50]}-refined", arguments)
-        call.studio.jobs.start(job, first, copied=("painting", "initmodel", "preview"))
+        call.studio.jobs.start(job, first)
     return described(call)
 
 
@@ -71,7 +95,12 @@ def pause(call: Call) -> dict[str, Any] | None:
 
 
 def resume(call: Call) -> dict[str, Any] | None:
-    call.studio.jobs.resume(call.value("device", fields.number(int, -1)) if "device" in call.json else None)
+    job, device = call.studio.jobs.current, {}
+    if "device" in call.json:
+        device["device"] = call.value("device", fields.number(int, -1))
+        device |= {} if job.kind == "refine" else {"engine": ModelOptions(engine=call.json.get("engine")).engine}
+    if job.can_resume:
+        call.studio.jobs.resume(device, _may_replace(call, job))
     return described(call)
 
 
@@ -85,14 +114,19 @@ def reveal(call: Call) -> None:
     job = call.studio.jobs.current
     folder = Path(job.arguments["output"]) if job.kind == "folder" else Path(job.arguments["output"]).parent
     if not folder.is_dir():
-        raise NotFound(f"{folder} is not there. It may have been moved.")
+        raise NotFound(f"{shown(folder)} is not there.", fix="It may have been moved.")
     try:
         if sys.platform == "win32":
             os.startfile(folder)
         else:
-            subprocess.Popen(["open" if sys.platform == "darwin" else "xdg-open", folder], start_new_session=True)
+            opener = subprocess.Popen(
+                ["open" if sys.platform == "darwin" else "xdg-open", folder], start_new_session=True
+            )
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                if opener.wait(_FILE_MANAGER_SECONDS):
+                    raise OSError
     except OSError:
-        raise StyleError(f"there is no file manager to show it. Look in {folder}.") from None
+        raise StyleError("there is no file manager to show it.", fix=f"Look in {shown(folder)}.") from None
 
 
 def discard(call: Call) -> None:
@@ -105,7 +139,7 @@ def picture(call: Call) -> Response:
         # Training's own previews are smaller, so their strokes would differ from the page's.
         return picture_reply(style.load(job.latest_model, stroke="auto")(job.arguments["preview"]))
     if path := job.picture:
-        return picture_reply(call.studio.previews.read(Path(path), _PICTURE_SIDE))
+        return picture_reply(read_any(Path(path), _PICTURE_SIDE))
     if job.kind != "clip":
         raise NotFound("the job has written no picture yet.")
     return picture_reply(_frame_reached(call, job))
@@ -122,11 +156,19 @@ def _frame_reached(call: Call, job: Job) -> Image.Image:
     return painter(frame, **settings.picture.changed() | {"fit": (_PICTURE_SIDE, _PICTURE_SIDE)})
 
 
-def clip(call: Call) -> Response:
+def clip(call: Call) -> FileResponse:
     job = call.studio.jobs.current
     if job.kind != "clip" or job.state != "finished" or not os.path.isfile(job.arguments["output"]):
         raise NotFound("there is no finished clip.")
     return FileResponse(job.arguments["output"])
+
+
+def sound(call: Call) -> str | None:
+    """The codec of the finished clip's sound, which a browser may lack."""
+    import av
+
+    with av.open(clip(call).path) as file:
+        return file.streams.audio[0].codec_context.codec.canonical_name if file.streams.audio else None
 
 
 ROUTES = [
@@ -140,4 +182,9 @@ ROUTES = [
     route("DELETE", "/job", discard),
     route("GET", "/job/picture", picture, "thumbnail"),
     route("GET", "/job/clip", clip),
+]
+PAGE_ROUTES = [
+    route("POST", "/sources/{id}/plan", lambda call: _plan(_new_job(call))),
+    route("GET", "/job/plan", lambda call: _plan(call.studio.jobs.current)),
+    route("GET", "/job/sound", sound),
 ]

@@ -1,27 +1,19 @@
 """Routes for the styles, and for the user's library of them."""
 
-import contextlib
 from typing import Any
 
-from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response
 
 import style
-from style.errors import StyleError
 from style.web.previews import Choice
 from style.web.routes.pictures import settings_of
-from style.web.routes.requests import Call, route, temp_folder
+from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, route
+from style.weights import catalog
 
 _MAX_STYLE_BYTES = 500 * 10**6
 
 
-def list_styles(call: Call) -> list[dict[str, Any]]:
-    """Lists the styles, and drops cached painters if a file has changed, as the command line may have done."""
-    found = style.styles()
-    files = [(info.name, info.path, info.path.stat().st_mtime_ns) for info in found]
-    if not set(call.studio.style_files) <= set(files):
-        call.studio.previews.forget_styles()
-    call.studio.style_files = files
+def list_styles(_: Call | None = None) -> list[dict[str, Any]]:
     return [
         {
             "name": info.name,
@@ -29,49 +21,60 @@ def list_styles(call: Call) -> list[dict[str, Any]]:
             "credit": info.credit,
             "kind": info.kind,
             "refinable": info.painting is not None,
-            "changed": modified // 10**6,
+            "changed": info.path.stat().st_mtime_ns // 10**6,
         }
-        for info, (_, _, modified) in zip(found, files, strict=True)
+        for info in style.styles()
     ]
 
 
-def _changed(call: Call, name: str | None) -> dict[str, Any]:
-    return {"name": name, "styles": list_styles(call)}
+def library_lists() -> dict[str, Any]:
+    removed = [
+        {"id": each.id, "name": each.name, "removed": each.removed.timestamp()} for each in style.removed_styles()
+    ]
+    return {"styles": list_styles(), "removed": removed}
+
+
+def _changed(name: str | None) -> dict[str, Any]:
+    return {"name": name, **library_lists()}
 
 
 def keep(call: Call) -> dict[str, Any]:
     painter = call.studio.previews.painter(Choice.of(settings_of(call)))
-    return _changed(call, style.save_style(painter, call.value("name")).name)
+    return _changed(style.save_style(painter, call.value("name")).name)
 
 
 def import_file(call: Call) -> dict[str, Any]:
-    name, path = call.value("name"), call.upload.replace(call.upload.with_suffix(".model"))
-    try:
-        return _changed(call, style.save_style(path, name).name)
-    except StyleError as error:
-        raise StyleError(str(error).replace(str(path), f"{name}.model"), error.option) from None
+    with call.uploaded_source(f"{call.value('name')}.model") as source:
+        return _changed(style.save_style(source.path, call.value("name")).name)
+
+
+def attach(call: Call) -> dict[str, Any]:
+    with call.uploaded_source(call.value("name")) as source:
+        return _changed(style.attach_painting(call.path["name"], source.path).name)
 
 
 def rename(call: Call) -> dict[str, Any]:
-    return _changed(call, style.rename_style(call.path["name"], call.value("name")).name)
+    name = style.rename_style(call.path["name"], call.value("name")).name
+    call.studio.jobs.follow_rename(call.path["name"], name)
+    return _changed(name)
 
 
 def remove(call: Call) -> dict[str, Any]:
     style.remove_style(call.path["name"])
-    return _changed(call, None)
+    return _changed(None)
 
 
 def restore(call: Call) -> dict[str, Any]:
-    return _changed(call, style.restore_style(call.path["name"]).name)
+    return _changed(style.restore_style(call.path["name"]).name)
+
+
+def empty_removed(_: Call) -> dict[str, Any]:
+    style.empty_removed_styles()
+    return _changed(None)
 
 
 def export(call: Call) -> Response:
-    with contextlib.ExitStack() as stack:
-        path = stack.enter_context(temp_folder(call.studio)) / "style.model"
-        style.export_style(call.path["name"], path)
-        return FileResponse(
-            path, filename=f"{call.path['name']}.model", background=BackgroundTask(stack.pop_all().close)
-        )
+    return FileResponse(catalog.find(call.path["name"]), filename=f"{call.path['name']}.model")
 
 
 ROUTES = [
@@ -82,4 +85,8 @@ ROUTES = [
     route("DELETE", "/styles/{name}", remove),
     route("POST", "/styles/{name}/restore", restore),
     route("GET", "/styles/{name}/file", export),
+]
+PAGE_ROUTES = [
+    route("POST", "/styles/{name}/painting", attach, upload=MAX_UPLOAD_BYTES),
+    route("DELETE", "/removed-styles", empty_removed),
 ]

@@ -1,5 +1,7 @@
 """Routes for the studio as a whole, and for this computer's folders and devices."""
 
+import contextlib
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -7,26 +9,72 @@ import platformdirs
 from starlette.responses import Response
 
 import style
-from style.options import fields
-from style.options.model import DEFAULT_STYLE
+from style import formats
+from style.images.decode import read_any
+from style.options import ModelOptions, StyleOptions, fields
+from style.options.model import DEFAULT_STYLE, MEDIA, USUAL_STYLE_SIZE
 from style.version import __version__
 from style.web import browse, store
 from style.web.previews import THUMBNAIL_WIDTH, cropped
-from style.web.routes.library import list_styles
+from style.web.routes.library import library_lists
+from style.web.routes.pictures import STROKE_SCALES
 from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, picture_reply, route
+from style.web.worker import GpuProcess
+from style.weights import catalog
+
+_FORMAT_NAMES = {"WEBP": "WebP", "HEIF": "HEIC"}
+# Each clip format's ending, codec and name.
+_CLIP_FORMATS = (
+    ("mp4", None, "MP4"),
+    ("mov", None, "MOV"),
+    ("mov", "prores422", "ProRes 422"),
+    ("mkv", None, "MKV"),
+    ("webm", None, "WebM"),
+)
 
 
 def state(call: Call) -> dict[str, Any]:
     return {
         "version": __version__,
-        "styles": list_styles(call),
+        **library_lists(),
         "default_style": DEFAULT_STYLE,
         "samples": [path.stem for path in style.sample_photos()],
         "sources": [source.described() for source in call.studio.sources.all()],
-        "settings": store.read_record(call.studio.folder / "settings.json") or {},
+        "settings": call.studio.settings(),
         "job": call.studio.jobs.described(),
         "max_upload_bytes": MAX_UPLOAD_BYTES,
     }
+
+
+def claim(call: Call) -> dict[str, Any]:
+    """Makes the caller the one tab in use. Gives the state, what the controls offer, and any word of old records."""
+    call.studio.claim(call.tab or "")
+    usual = vars(StyleOptions()) | {"style_size": USUAL_STYLE_SIZE, "amount": 1, "stroke_scale": 1}
+    declared = StyleOptions.declarations() | ModelOptions.declarations()
+    ranges = {
+        name: declared[name].range for name in ("strength", "photo_light", "photo_colors", "style_size", "amount")
+    }
+    ranges["stroke_scale"] = STROKE_SCALES
+    pictures = [
+        {"ending": each.extensions[0][1:], "name": _FORMAT_NAMES.get(each.name, each.name), "lossy": each.lossy}
+        for each in formats.FORMATS
+    ]
+    clips = [{"ending": end, "codec": codec, "name": name, "lossy": not codec} for end, codec, name in _CLIP_FORMATS]
+    reply = state(call) | {
+        "sliders": {name: {"range": span, "usual": usual[name]} for name, span in ranges.items()},
+        "formats": {"pictures": pictures, "clips": clips},
+        "media": MEDIA,
+        "notices": call.studio.store.notices,
+    }
+    call.studio.store.notices = []
+    return reply
+
+
+def pulse(call: Call) -> dict[str, Any]:
+    """The job, and a stamp that changes with the styles and the open sources."""
+    styles = tuple((path, path.stat().st_mtime_ns) for path in catalog.styles().values())
+    others = [source.id for source in call.studio.sources.all()] + [each.id for each in style.removed_styles()]
+    return {"job": call.studio.jobs.described(), "stamp": str(hash((*styles, *others)))}
 
 
 def store_settings(call: Call) -> None:
@@ -38,13 +86,18 @@ def folders(call: Call) -> dict[str, Any]:
     return browse.listing(call.value("path", fields.path, pictures if pictures.is_dir() else Path.home()))
 
 
+def free_name(call: Call) -> str:
+    return browse.free_name(call.value("path", fields.path), call.value("name"), call.value("ending"))
+
+
 def example(call: Call) -> Response:
     """A small picture of a photo, by which to know its folder."""
-    return picture_reply(cropped(call.studio.previews.read(call.value("path", fields.path), THUMBNAIL_WIDTH), 200))
+    return picture_reply(cropped(read_any(call.value("path", fields.path), THUMBNAIL_WIDTH), 200))
 
 
-def devices(call: Call) -> dict[str, Any]:
-    return dict(style.check_devices(measure=False))
+def devices(measure: bool, _: Call) -> dict[str, Any]:
+    with contextlib.closing(GpuProcess()) as process:
+        return dict(process.call(functools.partial(style.check_devices, measure=measure), {}))
 
 
 ROUTES = [
@@ -52,5 +105,11 @@ ROUTES = [
     route("PUT", "/settings", store_settings),
     route("GET", "/folders", folders),
     route("GET", "/folders/example", example, "thumbnail"),
-    route("GET", "/devices", devices),
+    route("GET", "/devices", functools.partial(devices, False), "devices"),
+]
+PAGE_ROUTES = [
+    route("POST", "/tab", claim),
+    route("GET", "/pulse", pulse),
+    route("GET", "/folders/free", free_name),
+    route("GET", "/devices/speeds", functools.partial(devices, True), "devices"),
 ]

@@ -34,6 +34,7 @@ class Call:
     def __init__(self, request: Request) -> None:
         self.studio: Studio = request.app.state.studio
         self.query, self.path = request.query_params, request.path_params
+        self.tab = request.headers.get("x-tab")
         self.json: dict[str, Any] = {}
         self.upload = Path()  # holds the body, for a route that takes a file
 
@@ -42,13 +43,23 @@ class Call:
         sources = self.studio.sources
         return sources.for_sample(self.path["sample"]) if "sample" in self.path else sources[self.path["id"]]
 
+    @contextlib.contextmanager
+    def uploaded_source(self, name: str) -> Iterator[Source]:
+        """The body as a file that messages call `name`, until the block ends."""
+        source = Source.for_upload(self.upload.parent, name)
+        self.upload.replace(source.path)
+        yield source
+
     def value(self, name: str, parse: fields.Parser = fields.text, default: Any = None) -> Any:
         """A parameter from the JSON body or the address."""
-        given = self.json.get(name, self.query.get(name, default))
-        try:
-            return fields.Declaration(parse, "").checked(given)
-        except ValueError as error:
-            raise StyleError(f"{named(name)}: {error}.", name) from None
+        return checked(name, self.json.get(name, self.query.get(name, default)), parse)
+
+
+def checked(name: str, given: object, parse: fields.Parser) -> Any:
+    try:
+        return fields.Declaration(parse, "").checked(given)
+    except ValueError as error:
+        raise StyleError(f"{named(name)}: {error}.", name) from None
 
 
 def route(method: str, path: str, function: Callable[[Call], Any], queue: str = "", upload: int = 0) -> Route:
@@ -63,6 +74,8 @@ def route(method: str, path: str, function: Callable[[Call], Any], queue: str = 
                     await _receive(request, upload, lambda chunk: run_in_threadpool(file.write, chunk))
             elif method != "GET":
                 call.json = await _json(request)
+            if path != "/tab":
+                call.studio.check_tab(call.tab)
             work = functools.partial(function, call)
             result = await (call.studio.queues[queue].run(request, work) if queue else run_in_threadpool(work))
         return result if isinstance(result, Response) else json_reply(result)
@@ -80,7 +93,7 @@ def temp_folder(studio: Studio) -> Iterator[Path]:
 
 async def _receive(request: Request, limit: int, write: Callable[[bytes], Awaitable[object]]) -> None:
     size = f"{limit / 10**9:g} GB" if limit >= 10**9 else f"{limit / 10**6:g} MB"
-    refusal = TooLarge(f"that is larger than {size}, the most that can be sent here. Use a smaller file.")
+    refusal = TooLarge(f"that is larger than {size}, the most that can be sent here.", fix="Use a smaller file.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise refusal
     async for chunk in request.stream():
@@ -100,7 +113,7 @@ async def _json(request: Request) -> dict[str, Any]:
     with contextlib.suppress(ValueError, RecursionError):
         if isinstance(parsed := json.loads(body or b"{}"), dict):
             return parsed
-    raise StyleError("the body is not a JSON object. Send one, or nothing.")
+    raise StyleError("the body is not a JSON object.", fix="Send one, or nothing.")
 
 
 def json_reply(content: object, status: int = 200) -> Response:
