@@ -9,6 +9,7 @@ from PIL.ExifTags import Base
 
 from style.images.metadata import Metadata, Original, lists, xmp
 from style.images.readers.base import XMP_BOX, Size
+from style.video import pyav15
 from style.video.tracks import TEXT_CODECS, Window, codec_name
 
 # Each tag's twin in XMP, by which it passes between clips and pictures.
@@ -79,8 +80,9 @@ def track_tags(stream: Any, filter: lists.Filter) -> dict[str, str]:
 
 def is_attachment_kept(stream: Any, filter: lists.Filter) -> bool:
     """Any file but a font may hold the unpainted picture or a position. Only text can be checked for that."""
-    content = bytes(getattr(stream, "data", b""))
-    if content.startswith(_FONTS) if content else stream.metadata.get("filename", "").lower().endswith(("ttf", "otf")):
+    content = pyav15.attached_bytes(stream)
+    is_named_as_font = stream.metadata.get("filename", "").lower().endswith((".ttf", ".otf", ".ttc"))
+    if content.startswith(_FONTS) or (is_named_as_font and not content):
         return True
     is_harmless = content and b"\0" not in content and not lists.has_coordinates(content)
     return filter.level == "all" and bool(filter.keep_gps or is_harmless)

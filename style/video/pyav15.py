@@ -20,6 +20,11 @@ def tag_colours(frame: Any, code: int) -> None:
         frame.color_trc = frame.color_primaries = code
 
 
+def attached_bytes(stream: Any) -> bytes:
+    """An attachment's content, or nothing where that cannot be seen."""
+    return bytes(getattr(stream, "data", b""))
+
+
 def can_copy_chapters(container: Any) -> bool:
     return hasattr(container, "chapters")
 

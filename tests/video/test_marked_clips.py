@@ -109,3 +109,16 @@ def test_credits_pass_from_an_animation_to_a_clip_and_on_in_its_xmp(cli):
     cli("generate", "b.mp4", "-o", "c.mov", *UNPAINTED)
     with av.open("c.mov") as clip:
         assert (clip.metadata["artist"], marks_in("c.mov")) == ("Åse", {"licence"})
+
+
+def test_a_360_clip_gets_a_note(cli):
+    data = bytearray(Path(make_clip("a.m4v", format="mp4")).read_bytes())  # its moov box comes last
+    facts = "StitchingSoftware>a", "Spherical>true", "Stitched>true", "ProjectionType>equirectangular"
+    content = bytes.fromhex("ffcc8263f8554a938814587a02521fdd") + "".join(f"<GSpherical:{x}" for x in facts).encode()
+    moov, track = data.rindex(b"moov") - 4, data.rindex(b"trak") - 4
+    end = track + int.from_bytes(data[track : track + 4])
+    data[end:end] = (8 + len(content)).to_bytes(4) + b"uuid" + content
+    for start in (moov, track):
+        data[start : start + 4] = (int.from_bytes(data[start : start + 4]) + 8 + len(content)).to_bytes(4)
+    Path("a.m4v").write_bytes(data)
+    assert "is a 360° clip" in cli("generate", "a.m4v", *UNPAINTED).err
