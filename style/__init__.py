@@ -10,6 +10,7 @@ from style.version import __version__
 if TYPE_CHECKING:
     from style.api.clips import read_frame
     from style.api.devices import check_devices
+    from style.api.export import export_onnx
     from style.api.files import paint_files
     from style.api.library import (
         RemovedStyle,
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from style.api.settings import read_settings
     from style.api.training import train
 
-_MODULES = ("files", "painter", "library", "mixing", "settings", "clips", "devices", "training")  # of style.api
+_API_MODULES = ("files", "painter", "library", "mixing", "settings", "clips", "devices", "training", "export")
 
 __all__ = [
     "Cancelled",
@@ -43,6 +44,7 @@ __all__ = [
     "attach_painting",
     "check_devices",
     "empty_removed_styles",
+    "export_onnx",
     "export_style",
     "from_painting",
     "load",
@@ -63,7 +65,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Imports the API on first use, so that `import style` and --help need not wait for NumPy."""
-    for module in (importlib.import_module(f"style.api.{each}") for each in _MODULES if name in __all__):
+    for module in (importlib.import_module(f"style.api.{each}") for each in _API_MODULES if name in __all__):
         if hasattr(module, name):
             return getattr(module, name)
     raise AttributeError(f"module 'style' has no attribute {name!r}")
