@@ -1,86 +1,73 @@
 """`steering.turns_of` as ONNX operators."""
 
 import numpy as np
-from onnx import TensorProto
 
-from style.export.graph import Graph
+from style.export.graph import END, Value
 from style.model import steering
 
 _HALF = steering.CIRCLE / 2
 _SOFTEN = np.array([0.25, 0.5, 0.25])
 _SLOPE = np.outer([-0.5, 0, 0.5], _SOFTEN)
-_PILLOW_LUMA = np.reshape([19595, 38470, 7471], (1, 3, 1, 1)) / 65536
+_PILLOW_LUMA = np.array([19595, 38470, 7471]) / 65536
 
 
-def turns_of(graph: Graph, photo: str) -> str:
-    """Floats (1, 1, height, width)."""
-    light = graph.edge_padded(_rounded(graph, graph.op("Conv", _reduced(graph, photo), _PILLOW_LUMA)), 1)
-    down, across = (graph.op("Conv", light, kernel[None, None]) for kernel in (_SLOPE, _SLOPE.T))
-    squares = [graph.op("Mul", each, each) for each in (down, across)]
-    doubled = graph.op("Sub", *squares), graph.op("Mul", graph.op("Mul", down, across), -2.0)
-    squared = graph.op("Add", *squares)
-    scale = graph.op("Div", graph.op("Sqrt", squared), graph.op("Add", squared, steering.FAINT))
-    field = _blurred(graph, graph.op("Mul", graph.op("Concat", *doubled, axis=1), scale))
-    field = _spread(graph, field, steering.LEVELS)
-    cosine = graph.op("Add", graph.channels(field, 0, 1), steering.CALM)
-    sine = graph.op("Add", graph.channels(field, 1, 2), _waves(graph, field))
-    behind = graph.op("Where", graph.op("Less", cosine, 0.0), np.pi, 0.0)
-    angles = graph.op("Add", graph.op("Atan", graph.op("Div", sine, cosine)), behind)
-    angles = graph.op("Floor", graph.op("Add", graph.op("Mul", angles, _HALF / np.pi), _HALF / steering.TURNS))
+def turns_of(photo: Value) -> Value:
+    """The turn of the quilt that lies along the edges near each pixel, as one channel."""
+    light = _reduce(photo).weigh_channels(_PILLOW_LUMA).round().pad_edges(1)
+    down, across = (light.op("Conv", kernel[None, None]) for kernel in (_SLOPE, _SLOPE.T))
+    squared = down * down + across * across
+    doubled = (down * down - across * across).op("Concat", down * across * -2.0, axis=1)
+    field = _spread(_blur(doubled * (squared.op("Sqrt") / (squared + steering.FAINT))), steering.LEVELS)
+    cosine, sine = field.channels(0, 1) + steering.CALM, field.channels(1, 2) + _waves(field)
+    angles = (sine / cosine).op("Atan") + (cosine < 0.0).op("Where", np.pi, 0.0)
+    angles = (angles * (_HALF / np.pi) + _HALF / steering.TURNS).op("Floor")
     for axis in (3, 3, 2, 2):
-        angles = _doubled(graph, angles, axis)
-    turns = graph.op("Floor", graph.op("Mul", _wrapped(graph, angles), steering.TURNS / steering.CIRCLE))
-    return _cut_like(graph, turns, photo)
+        angles = _double(angles, axis)
+    return _crop_like((_wrap(angles) * (steering.TURNS / steering.CIRCLE)).op("Floor"), photo)
 
 
-def _reduced(graph: Graph, photo: str) -> str:
-    """The rounded mean of each cell. One at the edge may have fewer pixels."""
-    cell, ones = steering.CELL, graph.op("Add", graph.op("Mul", photo, 0.0), 1.0)
+def _reduce(photo: Value) -> Value:
+    """The mean of each cell, in Pillow's fixed-point arithmetic. One at the edge may have fewer pixels."""
+    cell = steering.CELL
     shape = {"strides": [cell] * 2, "pads": [0, 0, cell - 1, cell - 1], "group": 3}
-    sums = (graph.op("Conv", each, np.ones((3, 1, cell, cell)), **shape) for each in (photo, ones))
-    return _rounded(graph, graph.op("Div", *sums))
+    sums, counts = (each.op("Conv", np.ones((3, 1, cell, cell)), **shape) for each in (photo, photo * 0.0 + 1.0))
+    return ((sums + (counts / 2.0).op("Floor")) * (2.0**24 / counts).op("Floor") / 2.0**24).op("Floor")
 
 
-def _spread(graph: Graph, field: str, levels: int) -> str:
-    field = _blurred(graph, field)
+def _spread(field: Value, levels: int) -> Value:
+    field = _blur(field)
     if levels > 1:
-        wider = _spread(graph, graph.op("Slice", field, [0, 0], [2**31 - 1] * 2, [2, 3], [2, 2]), levels - 1)
-        wider = _cut_like(graph, graph.enlarged(wider, 2, 2), field)
-        field = graph.op("Add", field, graph.op("Mul", wider, steering.WIDER_SHARE))
-    return _blurred(graph, field)
+        wider = _spread(field.op("Slice", [0, 0], [END, END], [2, 3], [2, 2]), levels - 1)
+        field += _crop_like(wider.enlarge(2, 2), field) * steering.WIDER_SHARE
+    return _blur(field)
 
 
-def _blurred(graph: Graph, field: str) -> str:
+def _blur(field: Value) -> Value:
     line = np.convolve(_SOFTEN, _SOFTEN)
-    return graph.op("Conv", graph.edge_padded(field, 2), np.tile(np.outer(line, line), (2, 1, 1, 1)), group=2)
+    return field.pad_edges(2).op("Conv", np.tile(np.outer(line, line), (2, 1, 1, 1)), group=2)
 
 
-def _waves(graph: Graph, field: str) -> str:
-    sides = graph.op("Cast", graph.op("Shape", field), to=TensorProto.FLOAT)
+def _waves(field: Value) -> Value:
     columns, rows = (
-        graph.op("Div", graph.op("Range", 0.0, graph.op("Gather", sides, axis), 1.0), length)
+        field.graph.op("Range", 0, field.length(axis), 1).to_floats() / length
         for axis, length in zip((3, 2), steering.WAVE_LENGTHS, strict=True)
     )
-    bends = graph.op("Mul", graph.op("Sin", graph.op("Unsqueeze", rows, [1])), steering.WAVE_HEIGHT)
-    return graph.op("Mul", graph.op("Sin", graph.op("Add", columns, bends)), steering.WAVE_HEIGHT * steering.CALM)
+    bends = rows.op("Unsqueeze", [1]).op("Sin") * steering.WAVE_HEIGHT
+    return (columns + bends).op("Sin") * (steering.WAVE_HEIGHT * steering.CALM)
 
 
-def _doubled(graph: Graph, angles: str, axis: int) -> str:
-    angles = graph.enlarged(angles, *((2, 1) if axis == 2 else (1, 2)))
-    padded = graph.op("Pad", angles, np.eye(8, dtype=np.int64)[4 + axis], mode="edge")
-    step = graph.op("Sub", graph.op("Slice", padded, [1], [2**31 - 1], [axis]), angles)
-    step = graph.op("Sub", _wrapped(graph, graph.op("Add", step, _HALF)), _HALF)
-    return graph.op("Add", angles, graph.op("Floor", graph.op("Mul", step, 0.5)))
+def _double(angles: Value, axis: int) -> Value:
+    """Puts a row or column halfway between each two."""
+    angles = angles.enlarge(2, 1) if axis == 2 else angles.enlarge(1, 2)
+    following = angles.op("Pad", np.eye(8, dtype=np.int64)[4 + axis], mode="edge").op("Slice", [1], [END], [axis])
+    step = _wrap(following - angles + _HALF) - _HALF
+    return angles + (step * 0.5).op("Floor")
 
 
-def _wrapped(graph: Graph, x: str) -> str:
+def _wrap(x: Value) -> Value:
     """As a uint16 would hold it."""
-    return graph.op("Sub", x, graph.op("Mul", graph.op("Floor", graph.op("Div", x, 2 * _HALF)), 2 * _HALF))
+    return x - (x / (2 * _HALF)).op("Floor") * (2 * _HALF)
 
 
-def _rounded(graph: Graph, x: str) -> str:
-    return graph.op("Floor", graph.op("Add", x, 0.5))
-
-
-def _cut_like(graph: Graph, x: str, like: str) -> str:
-    return graph.op("Slice", x, [0, 0], graph.op("Slice", graph.op("Shape", like), [2], [4]), [2, 3])
+def _crop_like(x: Value, like: Value) -> Value:
+    return x.op("Slice", [0, 0], like.op("Shape").op("Slice", [2], [4]), [2, 3])

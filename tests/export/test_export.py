@@ -1,36 +1,116 @@
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import pytest
-from helpers import random_model, scene, stylizer
+from helpers import largest_difference, random_model, sample, scene, stylizer
 
+from style.api.export import export_onnx
+from style.export import colour
+from style.export.graph import Graph
 from style.images.metrics import psnr
 from style.model import architecture
 from style.model import file as modelfile
+from style.options.model import DEFAULT_STYLE
+from style.pipeline import light
 from style.weights import catalog
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
 
-@pytest.mark.parametrize("name", [*architecture.NAMES, catalog.DEFAULT])
-def test_onnx_runtime_gives_our_picture_at_any_size(cli, name):
-    path = catalog.path_of(name) if name == catalog.DEFAULT else Path("a.model")
-    if name != catalog.DEFAULT:
-        modelfile.write(random_model(name), path)
-    cli("export", path, "-o", "a.onnx")
-    onnx.checker.check_model("a.onnx", full_check=True)
-    session, ours = onnxruntime.InferenceSession("a.onnx"), stylizer(modelfile.read(path))
-    for size in [(1, 1), (64, 48), *np.random.default_rng(0).integers(2, 90, (3, 2)).tolist()]:
-        photo = scene(*size)
-        (painted,) = session.run(["painted"], {"photo": np.asarray(photo, np.float32).transpose(2, 0, 1)[None]})
-        assert painted.shape == (1, 3, size[1], size[0])
-        assert psnr(painted[0].transpose(1, 2, 0), ours(photo)) >= 45
+def in_onnx_runtime(path):
+    session = onnxruntime.InferenceSession(path)
+    return lambda x: session.run(["painted"], {"photo": x})[0]
+
+
+def in_opencv(path):
+    if int(cv2.__version__.split(".")[0]) < 5:
+        pytest.skip("OpenCV 4 loads only graphs of one fixed size")
+    network = cv2.dnn.readNetFromONNX(path)
+
+    def run(x):
+        network.setInput(x)
+        return network.forward()
+
+    return run
+
+
+@pytest.fixture(params=[in_onnx_runtime, in_opencv])
+def load_onnx(request):
+    """Gives a function from a photo to the picture that an ONNX file paints."""
+
+    def load(path):
+        run = request.param(path)
+        return lambda photo: run(np.asarray(photo, np.float32).transpose(2, 0, 1)[None].copy())[0].transpose(1, 2, 0)
+
+    return load
+
+
+def with_statistics_and_table(model):
+    random = np.random.default_rng(0)
+    statistics = {
+        norm.name: random.uniform(0.3, 1, (2, norm.channels)).astype("f") for norm in model.architecture.norms
+    }
+    return replace(model, statistics=statistics, palette=random.integers(64, 192, (4, 4, 4, 3), np.uint8))
+
+
+def check_against_ours(load_onnx, model, **options):
+    theirs = load_onnx(str(export_onnx(model, "a.onnx", **options)))
+    ours = stylizer(modelfile.read(catalog.find(model)), **options)
+    sizes = [(1, 1), *np.random.default_rng(0).integers(2, 70, (2, 2)).tolist()]
+    for photo in [sample("mountains", 64), *(scene(*size) for size in sizes)]:
+        assert theirs(photo).shape == (photo.height, photo.width, 3)
+        assert psnr(theirs(photo), ours(photo)) >= 45
+
+
+@pytest.mark.parametrize("name", architecture.NAMES)
+def test_every_network_paints_our_picture_at_any_size(load_onnx, name):
+    modelfile.write(random_model(name), Path("a.model"))
+    check_against_ours(load_onnx, "a.model")
+
+
+@pytest.mark.parametrize("options", [{}, {"padding": 5, "median_filter": 3}])
+def test_statistics_and_a_colour_table_paint_our_picture(load_onnx, options):
+    modelfile.write(with_statistics_and_table(random_model("brush-flow")), Path("a.model"))
+    check_against_ours(load_onnx, "a.model", **options)
+
+
+@pytest.mark.parametrize("name", [DEFAULT_STYLE, "art-nouveau"])
+def test_a_bundled_style_paints_our_picture(load_onnx, name):
+    check_against_ours(load_onnx, name)
+
+
+@pytest.mark.parametrize("photo_light", [0, 0.6])
+def test_the_tone_curve_is_ours(load_onnx, photo_light):
+    graph, shape = Graph(), (1, 3, "height", "width")
+    onnx.save(graph.finish(colour.even_out(graph.photo, photo_light), "curve", (shape, shape)), "a.onnx")
+    theirs, day = load_onnx("a.onnx"), np.asarray(sample("mountains", 301))
+    for photo in (day, day // 6, 255 - day // 3, day * 0, day | 255, np.asarray(scene(40, 30))):
+        found, expected = theirs(photo), light.even_out(photo, photo_light)
+        assert largest_difference(found, expected) <= 8  # a level's rounding, on a steep curve
+        assert np.abs(found - expected).mean() < 0.05
 
 
 def test_conventions_and_credits_travel(cli, refused):
-    cli("export", catalog.DEFAULT)
-    metadata = {entry.key: entry.value for entry in onnx.load(f"{catalog.DEFAULT}.onnx").metadata_props}
+    cli("export", DEFAULT_STYLE)
+    metadata = {entry.key: entry.value for entry in onnx.load(f"{DEFAULT_STYLE}.onnx").metadata_props}
     assert "0 to 255" in metadata["input"]
     assert "CC BY" in metadata["credit"]
-    assert ".onnx" in refused("export", catalog.DEFAULT, "-o", "photo.jpg")
+    assert ".onnx" in refused("export", DEFAULT_STYLE, "-o", "photo.jpg")
+    assert "Use 0 or 3" in refused("export", DEFAULT_STYLE, "--median_filter", 5)
+
+
+def test_export_obeys_the_rule_for_replacing(cli, refused, tiny_model):
+    path = Path("tiny.onnx")
+    path.write_bytes(b"someone's network")
+    assert "--overwrite" in refused("export", tiny_model)
+    assert path.read_bytes() == b"someone's network"
+    cli("export", tiny_model, "--overwrite")
+    first = path.read_bytes()
+    assert "is kept as tiny.replaced-1.onnx" in cli("export", tiny_model, "--padding", 1).out
+    cli("export", tiny_model, "--padding", 2, "-o", path)
+    assert [each.read_bytes() for each in Path().glob("tiny.replaced-*")] == [first]
+    path.write_bytes(tiny_model.read_bytes())
+    assert "never overwritten" in refused("export", path, "-o", path, "--overwrite")
