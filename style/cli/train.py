@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import style
 from style.cli import console, flags
+from style.options.command import quoted
 from style.options.train import TrainOptions
 from style.system.mpi import rank_and_count
-from style.system.shell import quoted
 
 EXAMPLES = """examples:
   %(prog)s -s painting.jpg --preview my_photo.jpg

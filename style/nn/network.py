@@ -26,7 +26,8 @@ class Network(chainer.Chain):
         self, architecture: Architecture, weights: dict[str, np.ndarray], statistics: Statistics | None = None
     ) -> None:
         super().__init__()
-        self.architecture, self._has_statistics = architecture, statistics is not None
+        self.architecture = architecture
+        self.statistics: Statistics | None = None
         self._frozen: dict[str, LoweredLayer] = {}
         for layer, _ in architecture.convolutions():
             link = L.Convolution2D if isinstance(layer, Conv) else L.Deconvolution2D
@@ -35,8 +36,14 @@ class Network(chainer.Chain):
         for norm in architecture.norms:
             initial = {"initial_gamma": weights[f"{norm.name}/gamma"], "initial_beta": weights[f"{norm.name}/beta"]}
             self._add(norm.name, L.BatchNormalization(norm.channels, eps=EPSILON, **initial))
-            if statistics is not None:
-                self._link(norm.name).add_persistent("moments", statistics[norm.name][:, None].copy())
+        if statistics is not None:
+            self.store_statistics(statistics)
+
+    def store_statistics(self, statistics: Statistics) -> None:
+        """Makes the norms use these from now on. Call it at most once."""
+        self.statistics = statistics
+        for name, moments in statistics.items():
+            self._link(name).add_persistent("moments", self.device.send(moments[:, None].copy()))
 
     def freeze(self, dtype: Any) -> None:
         """Lowers the weights once, for generating in `dtype`."""
@@ -77,7 +84,7 @@ class Network(chainer.Chain):
             name: str, x: chainer.Variable, before: str | None, after: str | None, **fused: Any
         ) -> chainer.Variable:
             link = self._link(name)
-            stored = self._has_statistics
+            stored = self.statistics is not None
             moments = link.moments if stored else (given or {}).get(name)
             y, measured[name] = normalize(
                 x, link.gamma, link.beta, before, after, moments, region, name, measure=not stored, **fused

@@ -76,7 +76,7 @@ class TrainOptions(Options):
     vgg: Path | None = option(None, path, "a local VGG16 file instead of the download", "PATH")
     seed: int = option(0, number(int, 0, 2**63), "with --steps or --epoch, a seed repeats a run")
     credit: str = option("", text, "credit and licence to store in the model", "TEXT")
-    overwrite: bool = option(False, switch, "replace an existing model or run; the old ones are kept beside the new")
+    overwrite: bool = option(False, switch, "replace another run or model; the old one is kept beside the new")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -128,6 +128,11 @@ class TrainOptions(Options):
             name += self.style_image.stem
         file = path(name if name.endswith(".model") else f"{name}.model")
         return file if name.endswith(".model") or os.path.dirname(name) else "models" / file
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that the model must not replace. Upstream's VGG16 also ends in .model."""
+        return [Path(each) for each in (self.initmodel, self.vgg, self.resume) if each]
 
     @property
     def folder(self) -> Path:

@@ -13,6 +13,8 @@ from style.errors import StyleError, named, shown
 from style.images import decode
 from style.images.scan import scan
 from style.model import patterns
+from style.options import StyleOptions
+from style.pipeline import light
 
 JITTER = 16  # crops are this much larger than what the losses see
 _SHORT_SIDES = 288, 640  # photos are scaled to between these, at random
@@ -64,12 +66,18 @@ def square_box(picture: Image.Image, side: float, place: np.ndarray) -> tuple[fl
 
 
 def crop(photo: Image.Image, size: int, pattern: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
-    """uint8 (size + JITTER, size + JITTER, channels) at a random scale and place, mirrored half the time."""
+    """uint8 (size + JITTER, size + JITTER, channels) at a random scale and place, mirrored half the time.
+
+    It has been through the default tone curve, as what is painted has.
+    """
     side = size + JITTER
     low, high = _SHORT_SIDES
     covered = min(photo.size) * min(1, side / (low * (high / low) ** random.random()))
     box = square_box(photo, covered, random.random(2))
-    pixels = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC, box))[:, :: random.choice([1, -1])]
+    square = photo.resize((side, side), Image.Resampling.BICUBIC, box)
+    pixels = np.asarray(light.apply_curve(square, light.measure(photo), StyleOptions.photo_light))[
+        :, :: random.choice([1, -1])
+    ]
     return pixels if pattern is None else patterns.with_noise(pixels, pattern, *random.integers(0, len(pattern), 2))
 
 

@@ -17,8 +17,8 @@ from style.model.file import Model
 from style.options.train import TrainOptions
 from style.progress import Progress, Reporter
 from style.system.files import WriteError
+from style.system.replacing import replacing
 from style.training import monitor, snapshot
-from style.training.dead_channels import reset_dead_channels
 from style.training.start import Start
 from style.training.updater import StyleUpdater
 
@@ -31,7 +31,6 @@ class Samples(Protocol):
     """What the recorder asks of the run's photos."""
 
     def held_out_loss(self, model: Model) -> float: ...
-    def sample_crops(self, model: Model) -> np.ndarray: ...
     def preview_photo(self) -> Image.Image: ...
 
 
@@ -72,8 +71,9 @@ class Recorder(chainer.training.Extension):
                 with self._optional("checkpoint"):
                     modelfile.write(self._model(), options.folder / f"step-{step}.model")
                     snapshot.write(options.folder / f"step-{step}.state", arrays, self._header)
-            with self._optional("snapshot"):
-                snapshot.write(options.snapshot, arrays, self._header)
+            if self._updater.progress < 1:  # `finish` writes the last one, after the model
+                with self._optional("snapshot"):
+                    snapshot.write(options.snapshot, arrays, self._header)
         if time.monotonic() >= self._preview_at:
             self._show(self._model())
 
@@ -81,13 +81,13 @@ class Recorder(chainer.training.Extension):
         """Writes the model if the run has reached its end, the snapshot, and then what is for people to look at."""
         if not self._updater.iteration:
             return
-        finished, arrays, model = self._updater.progress >= 1, self._capture(), self._model()
-        try:
-            if finished:
-                modelfile.write(model, self._options.model_path)
-        finally:
-            with self._optional("snapshot") if finished else contextlib.nullcontext():
-                snapshot.write(self._options.snapshot, arrays, self._header)
+        options, finished = self._options, self._updater.progress >= 1
+        arrays, model = self._capture(), self._model()
+        if finished:
+            with replacing(options.model_path, options.overwrite, options.inputs) as temp_path:
+                modelfile.write(model, temp_path)
+        with self._optional("snapshot") if finished else contextlib.nullcontext():
+            snapshot.write(options.snapshot, arrays, self._header)
         self._show(model)
 
     @contextlib.contextmanager
@@ -125,10 +125,8 @@ class Recorder(chainer.training.Extension):
         counts = {"steps": updater.iteration, "crops": updater.samples, "minutes": round(updater.seconds / 60, 1)}
         training = {**self._header["training"], **counts, "start": self._header["start"]}
         about = {"credit": self._options.credit, "training": training}
-        model = replace(self._start.model, weights=updater.averaged_weights(), about=about)
-        if model.statistics is not None or model.architecture.upstream_layout:
-            return model
-        return reset_dead_channels(model, self._samples.sample_crops(model))
+        weights, statistics = updater.averaged_weights(), updater.network.statistics
+        return replace(self._start.model, weights=weights, statistics=statistics, about=about)
 
     def _flush(self) -> None:
         """Turns the pending steps into one row of the log."""

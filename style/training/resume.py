@@ -1,4 +1,4 @@
-"""Decides which snapshot a run carries on from, and keeps what --overwrite replaces."""
+"""Decides which snapshot a run carries on from, and keeps what it replaces."""
 
 import filecmp
 import hashlib
@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from style.errors import StyleError, named, shown
-from style.images.scan import same_file
 from style.options.train import LAMBDA_FEAT, LAMBDA_STYLE, LAMBDA_TV, TrainOptions
 from style.progress import Reporter
-from style.system.files import atomic_write
+from style.system.files import atomic_write, same_file
+from style.system.replacing import is_vacant, kept_name
 from style.training import snapshot
 from style.training.snapshot import Snapshot
 
@@ -65,34 +65,22 @@ def saved_state(options: TrainOptions, reporter: Reporter) -> Snapshot | None:
     return saved
 
 
-def check_target(options: TrainOptions) -> None:
-    target = options.model_path
-    if target.is_dir():
-        raise StyleError(f"{target} is a folder. Choose another name with {named('output')}.", "output")
-    if target.exists() and not options.overwrite:
-        fix = f"Choose another name with {named('output')}, or pass {named('overwrite')}."
-        raise StyleError(f"{target} already exists. {fix}", "output")
-
-
 def keep_replaced(options: TrainOptions, saved: Snapshot | None, reporter: Reporter) -> None:
     """Copies an earlier run's files that this one will replace to NAME.replaced-N, unless they are kept already."""
-    files = [path for path in (options.model_path, options.snapshot) if path.exists()]
+    files = [path for path in (options.model_path, options.snapshot) if not is_vacant(path)]
     carries_on = saved and saved.path == options.snapshot
     if options.checkpoint and not carries_on:
         files += [path for path in options.folder.iterdir() if re.fullmatch(r"step-\d+\.(model|state)", path.name)]
+    free = next(n for n in itertools.count(1) if not any(kept_name(path, n).exists() for path in files))
 
-    def copy_of(path: Path, number: int) -> Path:
-        return path.with_stem(f"{path.stem}.replaced-{number}")
+    def is_kept(path: Path) -> bool:
+        copies = (kept_name(path, number) for number in range(1, free))
+        return any(copy.exists() and filecmp.cmp(path, copy, shallow=False) for copy in copies)
 
-    free = next(n for n in itertools.count(1) if not any(copy_of(path, n).exists() for path in files))
-    new = [
-        path
-        for path in files
-        if not any(copy_of(path, n).exists() and filecmp.cmp(path, copy_of(path, n), False) for n in range(1, free))
-    ]
+    new = [path for path in files if not is_kept(path)]
     if carries_on and options.model_path not in new:
         return  # an unfinished run goes on
     for path in new:
-        with atomic_write(copy_of(path, free)) as temp_path:
+        with atomic_write(kept_name(path, free)) as temp_path:
             shutil.copyfile(path, temp_path)
-        reporter.info(f"{shown(path)} will be replaced. It is kept as {shown(copy_of(path, free))}.")
+        reporter.info(f"{shown(path)} will be replaced. It is kept as {shown(kept_name(path, free))}.")

@@ -1,7 +1,9 @@
 """A whole training run: set-up, resuming, and the loop in Chainer's Trainer."""
 
 import contextlib
+import gc
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import chainer
@@ -10,14 +12,16 @@ from PIL import Image
 
 from style.errors import Cancelled, StyleError, named, shown
 from style.images import decode
-from style.images.scan import same_file
 from style.model.file import Model
+from style.nn.graph import free_idle_memory
 from style.nn.network import Network
 from style.options.model import USUAL_STYLE_SIZE
 from style.options.train import FULL_MINUTES, REFINING_MINUTES, TrainOptions
 from style.predictor.painting import read_painting
 from style.progress import Progress, Reporter
-from style.system.files import check_writable, file_lock
+from style.system.files import check_writable, file_lock, same_file
+from style.system.memory import is_out_of_memory
+from style.system.replacing import check_replaceable, is_vacant
 from style.system.threads import serial_blas, thread_pool, usable_cores
 from style.training import monitor, record, resume
 from style.training.chain import TrainChain
@@ -27,21 +31,24 @@ from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import tuning
 from style.training.recorder import Recorder
 from style.training.snapshot import Snapshot
-from style.training.start import SCRATCH, ResolveModel, Start, choose_start, with_statistics
+from style.training.start import SCRATCH, ResolveModel, Start, choose_start
+from style.training.statistics import measure_statistics
 from style.training.updater import StyleUpdater
 from style.weights import catalog, pretrained
 
 _IDENTITY_WARMUP_STEPS = 150  # a network from scratch first learns to copy the photo
 _FEW_PHOTOS = 50
-_SAMPLE_CROPS = 16  # in which statistics are measured
-_LARGEST_SAMPLE = 256
+# A network that has far to go learns faster and keeps more contrast with each crop's own statistics, so it stores them
+# only after this share of its run.
+_STORING_PROGRESS = 0.9
+_MEASURED_CROPS = 24
 _SMALLER_STEPS = (4, 256), (1, 256), (1, 192), (1, 128), (1, 64)  # batch and crop size
 
 
 def train(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> dict[str, Any]:
     """Trains and writes the model. Cancelling raises Cancelled once a snapshot is written."""
     cluster, target = Cluster(), options.model_path
-    resume.check_target(options)
+    check_replaceable(target, options.overwrite, options.inputs)
     run = Run(options, reporter if cluster.rank == 0 else Reporter(cancel=reporter.cancel), cluster)
     with contextlib.ExitStack() as stack:
         if cluster.rank == 0:
@@ -52,9 +59,19 @@ def train(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> d
             stack.enter_context(serial_blas())
             stack.enter_context(thread_pool(usable_cores()))
         stack.enter_context(np.errstate(all="ignore"))  # the recorder reports a NaN
-        with contextlib.suppress(MemoryError):  # leaving the block frees the failed step's arrays
+        stack.callback(run.close)
+        with _suppressing_lack_of_memory():
             return run.carry_out(resolve)
         raise StyleError("out of memory.", fix=run.advise_smaller_settings(), kind="training_memory")
+
+
+@contextlib.contextmanager
+def _suppressing_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
 
 
 class Run:
@@ -85,7 +102,7 @@ class Run:
         from_upstream = saved or self._start.model.architecture.upstream_layout
         optimizer = before.get("optimizer", "adam" if from_upstream else "muon")
         updater = self._make_updater(optimizer, saved)
-        if updater.progress >= 1 and options.model_path.exists():
+        if updater.progress >= 1 and not is_vacant(options.model_path):
             longer = " or ".join(map(named, ("minutes", "steps")))
             reporter.info(f"This run is already finished, so nothing was trained or changed. Raise {longer} to go on.")
             updater.finalize()
@@ -102,9 +119,7 @@ class Run:
 
     def _find_start(self, resolve: ResolveModel) -> tuple[Snapshot | None, Start]:
         saved = resume.saved_state(self._options, self._reporter)
-        if saved and saved.start:
-            return saved, saved.start
-        return saved, with_statistics(choose_start(self._options, resolve, self._reporter), self.sample_crops)
+        return saved, (saved and saved.start) or choose_start(self._options, resolve, self._reporter)
 
     def _make_objectives(self, settings: dict[str, Any]) -> list[Objective]:
         options, objectives = self._options, []
@@ -168,6 +183,7 @@ class Run:
         def advance(_: object) -> None:
             reporter.send(Progress("advance", done=updater.iteration, unit="steps", share=updater.progress))
 
+        trainer.extend(lambda _: self._store_statistics_when_due(updater), "statistics", lambda _: True)
         if cluster.rank == 0:
             trainer.extend(recorder, "recorder", lambda _: True)
             trainer.extend(advance, "progress", lambda _: True)
@@ -178,6 +194,12 @@ class Run:
             latest = self._options.folder / "latest.model"
             raise Cancelled(f"stopped. The style so far is {shown(latest)}." if latest.exists() else "stopped.")
 
+    def _store_statistics_when_due(self, updater: StyleUpdater) -> None:
+        options, network = self._options, updater.network
+        if updater.progress >= _STORING_PROGRESS and not (network.statistics or network.architecture.upstream_layout):
+            crops = Crops(self._photos, options.crop, self._start.model.pattern, options.seed, 0)
+            updater.store_statistics(measure_statistics(network, crops[:_MEASURED_CROPS]))
+
     def held_out_loss(self, model: Model) -> float:
         """The mean loss on a fixed crop of each held-out photo."""
         chain, photos, device, total = self._make_chain(model), self._photos, self._devices[0], 0.0
@@ -187,11 +209,6 @@ class Run:
             with chainer.using_device(device), chainer.no_backprop_mode():
                 total += sum(float(term.array) for term in chain.terms(device.send(pixels[None])).values())
         return total / len(photos.held_out)
-
-    def sample_crops(self, model: Model) -> np.ndarray:
-        """The run's first few crops."""
-        size = min(self._options.crop, _LARGEST_SAMPLE)
-        return np.stack(Crops(self._photos, size, model.pattern, self._options.seed, 0)[:_SAMPLE_CROPS])
 
     def preview_photo(self) -> Image.Image:
         return self._preview or self._photos.get(self._photos.held_out, 0)
@@ -204,8 +221,20 @@ class Run:
         model = self._start.model
         for batch, size in _SMALLER_STEPS:
             if batch <= options.batch and size <= options.crop and (batch, size) != (options.batch, options.crop):
+                self._free_memory()
                 shape = batch, size + JITTER, size + JITTER, model.architecture.channels
-                with contextlib.suppress(MemoryError), chainer.using_device(device):
+                with _suppressing_lack_of_memory(), chainer.using_device(device):
                     self._make_chain(model)(device.xp.zeros(shape, np.uint8)).backward()
                     return f"{named('batchsize')} {batch} {named('image_size')} {size} fit; a snapshot carries on."
         return "Even the smallest crops do not fit. Close other programs; a snapshot carries on."
+
+    def close(self) -> None:
+        self._objectives = []
+        self._free_memory()
+
+    def _free_memory(self) -> None:
+        """Frees the arrays of finished or failed steps, and gives their memory back to each GPU."""
+        gc.collect()
+        for device in self._options.device:
+            if device.is_gpu:
+                free_idle_memory(device.index)

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import chainer
 import numpy as np
 
 from style.errors import Cancelled, StyleError, named
 from style.model import architecture
 from style.model.architecture import BRUSHES, Architecture
 from style.model.file import Model
-from style.nn.network import Network, random_weights
+from style.nn.network import random_weights
 from style.options import ModelOptions
 from style.options.model import USUAL_STYLE_SIZE
 from style.options.train import TrainOptions
@@ -56,8 +55,8 @@ def choose_start(options: TrainOptions, resolve: ResolveModel, reporter: Reporte
         model = _change_network(model, options, size)
     # Left to the photos, training would undo a prediction's shapes, dull its colours, and turn any medium into dabs.
     guided = model.medium != "brush" or ("prediction" in model.about and not model.about.get("training"))
-    if not guided:
-        model = replace(model, palette=None)  # it may hold the colours of another painting
+    if not guided:  # the weights have far to go, and the table may hold the colours of another painting
+        model = replace(model, statistics=None, palette=None)
     return Start(model, {"name": name, "style_size": size, "guided": guided, "training": model.about.get("training")})
 
 
@@ -92,15 +91,3 @@ def _change_network(model: Model, options: TrainOptions, style_size: int) -> Mod
 
 def _make_quilt(layers: Architecture, options: TrainOptions, style_size: int) -> np.ndarray | None:
     return make_quilt(read_painting(options.style_image, style_size), layers.steered) if layers.gated else None
-
-
-def with_statistics(start: Start, sample_crops: Callable[[Model], np.ndarray]) -> Start:
-    """Gives one of our networks that has no stored statistics their mean over some crops. Training holds them fixed."""
-    model = start.model
-    if model.statistics is not None or model.architecture.upstream_layout:
-        return start
-    network = Network(model.architecture, model.weights)
-    with chainer.no_backprop_mode():
-        measured = [network(network.from_pixels(crop[None]))[1] for crop in sample_crops(model)]
-    statistics = {name: np.mean([each[name][:, 0] for each in measured], 0) for name in measured[0]}
-    return replace(start, model=replace(model, statistics=statistics))

@@ -7,6 +7,7 @@ from typing import Any
 import chainer
 import numpy as np
 
+from style.model.statistics import Statistics
 from style.nn.arrays import joined
 from style.training import optimizer
 from style.training.chain import TrainChain, penalised_output  # noqa: F401
@@ -25,6 +26,7 @@ _STORED_COUNTERS = {
 
 _WARM_UP_STEPS = 30
 _LAST_RATE = 0.02  # of the peak
+_STORED_STATISTICS_RATE = 0.3  # such norms do not take out the drift that a step causes
 _AVERAGE_STEPS = 100
 _LONGEST_STEP_SECONDS = 300  # a laptop's sleep is not training
 _RUNNING_ERROR_CROPS = 8  # about how many crops a running error remembers
@@ -90,6 +92,8 @@ class StyleUpdater(chainer.training.updaters.StandardUpdater):
             chain.offset, chain.identity_warmup = offset, self.iteration < self.warmup_steps
         # Warm up, hold for half the run, then fall almost to zero.
         rate = min(1, (self.iteration + 1) / _WARM_UP_STEPS, 2 * (1 - self.progress) + _LAST_RATE)
+        if self.network.statistics:
+            rate *= _STORED_STATISTICS_RATE
         self.optimizer.alpha = self._learning_rate * rate
         super().update()
         self.samples += self.get_iterator("main").batch_size * self._cluster.size
@@ -107,6 +111,14 @@ class StyleUpdater(chainer.training.updaters.StandardUpdater):
         self.optimizer.update(self.chains[0], np.stack(batch))
         for name, parameter in self.network.namedparams():
             self._average[name[1:]] += share * (parameter.array - self._average[name[1:]])
+
+    def store_statistics(self, statistics: Statistics) -> None:
+        """Makes the later steps train with these in place of each crop's own."""
+        for chain in self.chains:
+            chain.network.store_statistics(statistics)
+        if self.gpu_step:  # its graphs measure
+            self.gpu_step.close()
+            self.gpu_step = GpuStep(self.chains, self.optimizer, self._average, self._cluster)
 
     def finalize(self) -> None:
         super().finalize()

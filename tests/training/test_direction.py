@@ -19,14 +19,6 @@ def stripes(degrees, side=48):
     return np.sin(0.7 * (x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees))))[None, ..., None]
 
 
-def painting(light):
-    return (128 + 100 * light[0]).astype(np.uint8).repeat(3, 2)
-
-
-def rings():
-    return np.sin(0.5 * np.hypot(*np.mgrid[-64:64, -64:64]))[None, ..., None]
-
-
 def test_the_noises_never_change():
     digests = {kind: sha256(patterns.table(kind).tobytes()).hexdigest()[:16] for kind in ("noise", "swirls")}
     assert digests == {"noise": "46bec2f500bbbd5c", "swirls": "ad51cf508f938baf"}
@@ -49,22 +41,6 @@ def test_strokes_follow_the_photo_and_where_it_is_flat_the_noise(degrees):
 
 
 def test_a_small_blank_painting_trains(cli, training):
-    Image.new("RGB", (40, 40), "teal").save("blank.png")
-    cli(*training, "-s", "blank.png", "--style_size", 48, "--arch", "brush-swirl", "--steps", 2)
-    assert modelfile.read(Path("models/blank.model")).architecture.name == "brush-swirl"
-
-
-@pytest.mark.parametrize(
-    ("flags", "start", "network"),
-    [
-        ("--arch brush", "seurat", "brush"),
-        ("--arch brush-swirl", "starry-night", "brush-swirl"),
-        ("-i seurat --arch brush-swirl", "seurat", "brush-swirl"),
-        ("--from_scratch", "scratch", "brush"),
-    ],
-)
-def test_each_network_has_one_start(cli, photos, vgg, flags, start, network):
-    Image.fromarray(painting(rings())).save("a.png")
-    shared = "train", "-s", "a.png", "-d", photos, "--vgg", vgg, "--steps", 1, "--image_size", 32, "--style_size", 48
-    assert f"Starting from {start}." in cli(*shared, *flags.split()).out
-    assert modelfile.read(Path("models/a.model")).architecture.name == network
+    Image.new("RGB", (40, 40), "teal").save("painting.png")
+    cli(*training, "--arch", "brush-swirl", "--steps", 2)
+    assert modelfile.read(Path("models/painting.model")).architecture.name == "brush-swirl"

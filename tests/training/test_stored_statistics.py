@@ -10,6 +10,7 @@ from style.model import architecture
 from style.nn.network import Network, random_weights
 from style.nn.normalization import normalize
 from style.system.threads import thread_pool
+from style.training.statistics import measure_statistics
 
 TINY = architecture.build("brush-flow", {"width": 8, "coarse_blocks": 1, "fine_blocks": 1})
 
@@ -44,6 +45,17 @@ def test_the_network_is_local():
     first, second = stored(stored.from_pixels(crops))[0].array
     np.testing.assert_allclose(first[:, :16], second[:, :16], atol=1e-5)
     assert np.abs(first - second).max() > 0.05
+
+
+def test_measured_statistics_paint_as_a_crops_own_and_never_magnify_a_dead_channel():
+    weights, crop = random_weights(TINY, 0), np.random.default_rng(0).integers(0, 256, (1, 32, 32, 7), np.uint8)
+    weights["d2/b"][3] = -60
+    own = Network(TINY, weights)
+    statistics = measure_statistics(own, list(crop))
+    expected, moments = own(own.from_pixels(crop))
+    found, _ = Network(TINY, weights, statistics)(own.from_pixels(crop))
+    np.testing.assert_allclose(found.array, expected.array, atol=1e-3)
+    assert moments["d2n"][1, 0, 3] < 1e-6 < 1e-3 < statistics["d2n"][1, 3]
 
 
 @pytest.mark.gpu

@@ -1,6 +1,6 @@
 import csv
 import json
-import re
+import os
 import shutil
 import signal
 import sys
@@ -13,37 +13,23 @@ import pytest
 from helpers import (
     FIXTURES,
     ROOT,
-    direction_of,
     finish,
     flipped_bits,
-    largest_difference,
     load,
-    narrow_weights,
     random_model,
-    sample,
     scene,
     start,
-    stripes,
     wait_for,
 )
 from PIL import Image, ImageOps
 from stock_network import StockNetwork
 
 import style
-from style import engines
-from style.model import architecture
 from style.model import file as modelfile
-from style.nn.network import Network, random_weights
+from style.pipeline import light
 from style.predictor.painting import read_painting
 from style.training import data, recorder, snapshot
-from style.training.chain import TrainChain
-from style.training.dead_channels import reset_dead_channels
 from style.training.losses import perceptual
-from style.training.losses.objective import LossScales, Objective
-from style.training.losses.weights import LOSS_WEIGHTS
-from style.weights import catalog
-
-MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
 
 
 def weights(name):
@@ -54,19 +40,43 @@ def state(name):
     return snapshot.read(Path(f"models/{name}.training/snapshot.npz")).arrays
 
 
-def test_a_run_learns_and_writes_its_files(cli, training, tmp_path, monkeypatch):
+def changed(command, flag, value):
+    """The command with another value for a flag, which may be refused if it is given twice."""
+    place = command.index(flag) if flag in command else len(command)
+    return *command[:place], flag, value, *command[place + 2 :]
+
+
+def test_a_run_learns_and_writes_its_files(cli, training, tmp_path, monkeypatch, quick_monitor):
+    quick_monitor()
     monkeypatch.setattr(recorder, "LOG_STEPS", 10)
-    assert cli(*training, "--steps", 60, "-b", 2, "--credit", "Me").out.startswith("CPU, Chainer")
+    assert cli(*training, "--steps", 45, "-b", 2, "--credit", "Me").out.startswith("CPU, Chainer")
     folder = Path("models/painting.training")
     log = list(csv.DictReader((folder / "log.csv").read_text().splitlines()))
-    assert float(log[-1]["style"]) < 0.8 * float(log[0]["style"])
+    assert float(log[3]["style"]) < 0.5 * float(log[0]["style"])  # before statistics are stored
     assert float(log[-1]["held_out"]) > 0
     assert load(folder / "loss.png").width > 100
-    assert load(folder / "previews" / "0000060.jpg").width == 768
+    assert load(folder / "previews" / "0000045.jpg").width == 768
     about = modelfile.read(Path("models/painting.model")).about
-    assert (about["credit"], about["training"]["crops"], about["training"]["photos"]) == ("Me", 120, 5)
+    assert (about["credit"], about["training"]["crops"], about["training"]["photos"]) == ("Me", 90, 5)
     assert tmp_path.name not in json.dumps(about)
     cli("generate", "painting.png", "-m", "painting")
+
+
+def test_a_run_ends_with_the_statistics_that_its_style_paints_with(cli, training):
+    cli(*training, "--steps", 10, "-c", 1)
+    early, late, last = (modelfile.read(Path(f"models/painting.training/step-{n}.model")) for n in (8, 9, 10))
+    assert early.statistics is None
+    assert last.digest == modelfile.read(Path("models/painting.model")).digest != late.digest
+    np.testing.assert_equal(last.statistics, late.statistics)
+    trained_with = state("painting")["updater/student/network/d2n/moments"]
+    np.testing.assert_array_equal(last.statistics["d2n"], trained_with[:, 0])
+
+
+def test_crops_go_through_the_tone_curve():
+    dusk = np.full((48, 48, 3), 40, np.uint8)
+    cropped = data.crop(Image.fromarray(dusk), 32, None, np.random.default_rng(0))
+    np.testing.assert_array_equal(cropped, light.even_out(dusk))
+    assert cropped.min() > 50
 
 
 def test_a_seed_repeats_a_run(cli, training):
@@ -86,7 +96,7 @@ def test_lengths(cli, training):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize(("kind", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
 def test_a_stopped_run_ends_as_if_never_stopped(cli, training, kind, status):
-    command = *training, "--steps", 30, "-c", 4
+    command = *training, "--steps", 16, "-c", 4
     process = start(*command)
     wait_for(Path("models/painting.training/snapshot.npz").exists, process)
     process.send_signal(getattr(signal, kind))
@@ -106,12 +116,42 @@ def test_a_nan_keeps_the_last_good_snapshot(cli, training, monkeypatch):
 
 
 def test_nothing_is_overwritten_unasked(cli, refused, training):
+    path = Path("models/painting.model")
     cli(*training, "--steps", 1)
-    assert "already exists" in refused(*training, "--steps", 2)
-    assert "Resuming at step 1" in cli(*training, "--steps", 2, "--overwrite").out
-    Path("models/painting.model").unlink()
+    first = path.read_bytes()
+    assert "Resuming at step 1" in cli(*training, "--steps", 2).out
+    assert Path("models/painting.replaced-1.model").read_bytes() == first
     assert "another --lambda_style" in refused(*training, "--lambda_style", 9)
+    assert "never overwritten" in refused(*training, "-i", path, "--overwrite")
+    path.write_bytes(b"someone's model")
+    assert "--overwrite" in refused(*training, "--steps", 3)
     assert "Starting" in cli(*training, "--steps", 1, "--lambda_style", 9, "--overwrite").out
+    assert Path("models/painting.replaced-2.model").read_bytes() == b"someone's model"
+
+
+def test_a_model_that_appears_during_the_run_is_kept(cli, training, monkeypatch):
+    path, real = Path("models/painting.model"), perceptual.variation
+    monkeypatch.setattr(perceptual, "variation", lambda x: path.write_bytes(b"someone's model") and real(x))
+    assert "--overwrite" in cli(*training, "--steps", 1, status=1).err
+    assert path.read_bytes() == b"someone's model"
+
+
+@pytest.mark.parametrize("fatal", ["step-2.model", "step-2.state", "step-3.model"])
+def test_a_run_that_dies_between_two_writes_loses_no_model(cli, training, monkeypatch, fatal):
+    command, real = (*training, "-c", 1), os.replace
+
+    def die(source, target):
+        if Path(target).name == fatal:
+            raise SystemExit
+        real(source, target)
+
+    cli(*command, "--steps", 1)
+    with monkeypatch.context() as patched, pytest.raises(SystemExit):
+        patched.setattr(os, "replace", die)
+        cli(*command, "--steps", 3)
+    cli(*command, "--steps", 3)
+    assert len(list(Path("models/painting.training").glob("step-?.?????"))) == 6
+    assert np.array_equal(weights("painting"), weights("painting.training/step-3"))
 
 
 def test_bad_input_fails_before_the_first_step(refused, training, tiny_model):
@@ -123,19 +163,20 @@ def test_bad_input_fails_before_the_first_step(refused, training, tiny_model):
         (["-d", "nowhere"], "no file or folder"),
         (["-o", "file/a"], "a file is in the way"),
         (["--image_size", 100], "Use 104"),
-        (["-s", "file"], "not a picture"),
+        (["-s", "file"], "is empty"),
         (["-s", "thin.png"], "too narrow"),
         (["--vgg", tiny_model], "VGG16"),
         (["--arch", "upstream"], "Leave out --arch"),
         (["-r", tiny_model], "Pass it to -i"),
+        (["--medium", "flat"], "does not go with -i"),
         (["-r", "file"], "cannot read the snapshot"),
     ):
-        assert words in refused(*training, *flags)
+        assert words in refused(*changed(training, *flags))
 
 
 def test_a_corrupt_photo_is_named_once(cli, training, photos):
     (photos / "3.jpg").write_text("no")
-    assert cli(*training, "-e", 2).out.count("3.jpg is damaged") == 1
+    assert cli(*training, "-e", 2).out.count("3.jpg is") == 1
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "L", "P"])
@@ -151,78 +192,14 @@ def test_any_photo_gives_a_crop(seed):
     assert data.crop(photo, 32, random_model("brush-flow").pattern, random).shape == (48, 48, 7)
 
 
-SMALL = "--steps", 1, "--image_size", 64, "--style_size", 200
-STARRY_NIGHT = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
-
-
-def test_by_default_the_prediction_is_refined_on_the_bundled_photos(cli, vgg, resnet):
-    printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a")
-    assert ("Starting from the prediction." in printed.out, "too few" in printed.err) == (True, False)
-    first = modelfile.read(Path("models/a.model"))
-    assert (first.architecture.name, first.about["training"]["photos"]) == ("brush-flow", 156)
-    shutil.rmtree("cache")  # the snapshot holds the quilt
-    cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--steps", 2, "--overwrite")
-    assert np.array_equal(modelfile.read(Path("models/a.model")).quilt, first.quilt)
-
-
-@pytest.mark.parametrize(("network", "level"), [("brush-flow", True), ("brush-quilt", False)])
-def test_only_a_steered_network_gets_a_quilt_of_level_strokes(cli, vgg, resnet, network, level):
-    stripes(200, 200, 90).save("upright.png")
-    printed = cli("train", "-s", "upright.png", "--vgg", vgg, *SMALL, "--arch", network)
-    model = modelfile.read(Path("models/upright.model"))
-    assert ("Starting from the prediction." in printed.out, model.architecture.name) == (True, network)
-    assert abs(np.sin(np.radians(direction_of(model.quilt[..., 0])))) == pytest.approx(0 if level else 1, abs=0.1)
-
-
-@pytest.mark.parametrize("dials", [(), ("--style_size", 200, "--amount", 2)])
-def test_a_run_starts_from_what_generate_shows_and_keeps_it_as_its_guide(cli, refused, vgg, resnet, dials):
-    sample("mountains", 100).save("p.png")  # so small that it chooses its own style size
-    cli("library", "save", "mine", "-s", "p.png", *dials)
-    shown = modelfile.read(catalog.find("mine"))
-    command = "train", "-s", "p.png", "--vgg", vgg, "--image_size", 32, "--overwrite"
-    for name, flags, steps in (("new", dials, 1), ("new", dials, 2), ("saved", ("-i", "mine"), 1)):
-        cli(*command, *flags, "-o", name, "--steps", steps)
-        saved = snapshot.read(Path(f"models/{name}.training/snapshot.npz"))
-        np.testing.assert_equal(saved.start.guide.weights, shown.weights)
-        assert saved.start.record["style_size"] == shown.about["prediction"]["style_size"] < 300
-    del saved.arrays["guide/c1/W"]
-    snapshot.write(saved.path, saved.arrays, saved.header)
-    assert "not a training snapshot" in refused(*command, "-o", "saved")
-
-
-@pytest.mark.parametrize("name", ["vgg16", "vgg16-guided"])
-def test_a_guide_takes_the_place_of_the_photo(name):
-    layers, random = architecture.build("brush-flow"), np.random.default_rng(0)
-    objective = Objective(name, narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales())
-    same, other = (Network(layers, random_weights(layers, seed)) for seed in (0, 1))
-    crops = random.integers(0, 256, (1, 48, 48, 7), np.uint8)
-    losses = [float(TrainChain(same, objective, guide).terms(crops)["content"].array) for guide in (same, other, None)]
-    assert losses[0] < 1e-4 * min(losses[1:])
-
-
-def test_a_guides_broad_colours_and_strokes_are_weighed_apart():
-    objective = Objective("vgg16-guided", narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales(content=2))
-    output, weights = chainer.Variable(np.zeros((1, 16, 16, 3), np.float32)), LOSS_WEIGHTS["vgg16-guided"]
-    cast = np.full(output.shape, 0.1, np.float32)
-    stripes = cast * np.tile(np.float32([1, -1]), 8)[:, None]
-    for wanted, weight in ((cast, weights.guide), (stripes, weights.guide_strokes)):
-        assert float(objective.guide_loss(output, wanted).array) == pytest.approx(2 * weight * 0.1**2, rel=1e-4)
-
-
-def test_offline_with_a_local_vgg_starts_from_a_bundled_style(cli, vgg, photos):
-    printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, "-d", photos, *SMALL)
-    assert "Starting from starry-night." in printed.out
-    assert "HF_HUB_OFFLINE" in printed.err
-    assert "6 photos are too few" in printed.err
-
-
 def test_overwriting_keeps_the_finished_run(cli, training):
-    cli(*training, "--steps", 2, "--lambda_style", 9)
-    paths = Path("models/painting.model"), Path("models/painting.training/snapshot.npz")
+    cli(*training, "--steps", 1, "--lambda_style", 9, "-c", 1)
+    folder = Path("models/painting.training")
+    paths = Path("models/painting.model"), folder / "snapshot.npz", folder / "step-1.model", folder / "step-1.state"
     before = [path.read_bytes() for path in paths]
-    printed = cli(*training, "--steps", 1, "--overwrite").out
+    printed = cli(*training, "--steps", 1, "--overwrite", "-c", 1).out
     assert "had another --lambda_style" in printed
-    assert printed.count("is kept as") == 2
+    assert printed.count("is kept as") == 4
     assert [path.with_stem(f"{path.stem}.replaced-1").read_bytes() for path in paths] == before
 
 
@@ -230,17 +207,19 @@ def test_only_what_was_trained_is_recorded(cli, training, photos):
     cli(*training, "--steps", 1)
     before = Path("models/painting.model").read_bytes()
     shutil.copytree(photos, "other", ignore=shutil.ignore_patterns("[012].jpg"))
-    assert "nothing was trained" in cli(*training, "--steps", 1, "-d", "other", "--overwrite").out
+    other = changed(training, "-d", "other")
+    assert "nothing was trained" in cli(*other, "--steps", 1, "--overwrite").out
     assert Path("models/painting.model").read_bytes() == before
     Path("models/painting.model").unlink()
-    cli(*training, "--steps", 1, "-d", "other")
+    cli(*other, "--steps", 1)
     assert modelfile.read(Path("models/painting.model")).about["training"]["photos"] == 5
-    cli(*training, "--steps", 2, "-d", "other", "--overwrite")
+    cli(*other, "--steps", 2, "--overwrite")
     record = modelfile.read(Path("models/painting.model")).about["training"]
     assert (record["photos"], [(each["photos"], each["steps"]) for each in record["earlier"]]) == (3, [(5, 1)])
 
 
-def test_a_log_or_preview_that_cannot_be_written_costs_nothing(cli, training):
+def test_a_log_or_preview_that_cannot_be_written_costs_nothing(cli, training, quick_monitor):
+    quick_monitor()
     for name in ("log.csv", "loss.png", "previews/0000001.jpg"):
         Path("models/painting.training", name, "in the way").mkdir(parents=True)
     assert cli(*training, "--steps", 1).err.count("Training goes on") == 3
@@ -271,7 +250,7 @@ def test_python_reports_previews_and_can_be_cancelled(training, photos, vgg, tin
 
     with pytest.raises(style.Cancelled):
         style.train("painting.png", progress=watch, cancel=cancel, preview="mine.png", **options)
-    assert [load(event.picture).size for event in events if event.picture] == [(384, 768)]
+    assert [load(event.picture).size for event in events if event.picture] == [(24, 48)]
     result = style.train("painting.png", **options)
     assert (Path(result["model"]), result["steps"]) == (Path("models/painting.model"), 4)
 
@@ -290,21 +269,14 @@ def test_a_damaged_snapshot_is_named_or_reads_the_same(seed):
     assert refusals > 5
 
 
-def test_a_dead_channel_is_woken_without_changing_the_picture(tiny_model):
-    model, crops = modelfile.read(tiny_model), np.random.default_rng(0).integers(0, 256, (2, 32, 32, 4), np.uint8)
-    model.weights["d2/b"][3] = -60
-    woken = reset_dead_channels(model, crops)
-    before, after = (engines.create(each)(crops[0]) for each in (model, woken))
-    assert largest_difference(after[0], before[0]) <= 1
-    assert before[1]["d2n"][1, 3] < 1e-6 < 0.01 < after[1]["d2n"][1, 3]
-
-
 def test_upstreams_command_line(cli, photos, vgg):
     scene(60, 50).save("p.png")
     shared = "train", "-s", "p.png", "-d", photos, "--vgg", vgg, "--image_size", 32, "--style_size", 48
     flags = "-g -1 -b 1 -o up -e 0.4 -l 1e-3 -c 1 --lambda_tv 1e-5 --lambda_feat 2 --lambda_style 3 --arch upstream"
     cli(*shared, *flags.split())
-    assert modelfile.read(Path("models/up.training/step-2.model")).architecture.name == "upstream"
+    trained = modelfile.read(Path("models/up.training/step-2.model"))
+    assert (trained.architecture.name, trained.statistics) == ("upstream", None)
+    chainer.serializers.load_npz("models/up.model", StockNetwork())  # as upstream's program does
 
     stock = StockNetwork(weights=random_model("upstream").weights)
     optimizer = chainer.optimizers.Adam().setup(stock)
@@ -335,46 +307,16 @@ def test_snapshot_format_2_resumes(cli, training):
     assert "Resuming at step 2" in cli(*training, "-r", stored, "--steps", 3, "-o", "on").out
 
 
-def two_ranks(*arguments, before=""):
-    if not MPIEXEC:
-        pytest.skip("needs mpi4py and mpich: uv run --group ci pytest")
-    launcher = MPIEXEC, "-launcher", "fork", "-iface", "lo", "-n", "2"
-    return finish(
-        start(*arguments, launcher=launcher, before=before, UCX_TLS="self,sm", FI_PROVIDER="tcp", FI_TCP_IFACE="lo")
-    )
-
-
-def test_two_ranks_equal_one_with_the_doubled_batch_and_resume(cli, training):
-    status, printed = two_ranks(*training, "--steps", 2, "-o", "two")
-    assert (status, printed.count("Wrote")) == (0, 1)
-    assert "Resuming at step 2" in two_ranks(*training, "--steps", 4, "-o", "two", "--overwrite")[1]
-    cli(*training, "--steps", 4, "-b", 2, "-o", "one")
-    for key in ("optimizer/network/c2/W/m", "optimizer/network/d3/W/v", "student/objective/palette", "samples"):
-        one, two = (state(name)[f"updater/{key}"] for name in ("one", "two"))
-        assert np.linalg.norm(one - two) < 0.01 * np.linalg.norm(one)
-
-
-def test_a_failing_rank_ends_the_job(training):
-    sabotage = """
-import os, style.nn, style.training.losses.perceptual
-def fail(x): raise MemoryError
-if os.environ["PMI_RANK"] == "1": style.training.losses.perceptual.variation = fail
-"""
-    status, printed = two_ranks(*training, "--steps", 999, before=sabotage)
-    assert status != 0
-    assert "out of memory" in printed
-    assert not Path("models/painting.model").exists()
-
-
-def test_a_rank_without_its_gpu_ends_the_job(training):
-    status, printed = two_ranks(*training, before="import os; sys.argv += ['-g', '99'] * int(os.environ['PMI_RANK'])")
-    assert status != 0
-    assert re.search("error: .*(GPU|NVIDIA|CUDA)", printed)
-
-
-def test_two_ranks_share_a_folder(photos):
-    status, printed = two_ranks("generate", photos)
-    assert (status, printed.count("Painted 3"), len(list(Path("out").glob("*.jpg")))) == (0, 2, 6)
+def test_a_run_of_format_2_keeps_the_size_and_weight_that_it_chose(cli, refused, training):
+    old, own = snapshot.read(FIXTURES / "snapshot-2.npz"), Path("models/painting.training/snapshot.npz")
+    cli(*training, "--steps", 1)
+    settings = snapshot.read(own).header["settings"] | {"--lambda_style": 1.3}
+    snapshot.write(own, old.arrays, old.header | {"settings": settings})
+    assert "another --style_size" in refused(*changed(training, "--style_size", 64))
+    for steps in (3, 4):
+        assert f"Resuming at step {steps - 1}" in cli(*training[:-2], "--steps", steps).out
+    assert snapshot.read(own).header["settings"] == settings
+    assert modelfile.read(Path("models/painting.model")).statistics
 
 
 def test_a_scans_margin_is_not_learnt():

@@ -1,0 +1,105 @@
+"""What a run starts from, and how a guide holds it."""
+
+import shutil
+from pathlib import Path
+
+import chainer
+import numpy as np
+import pytest
+from helpers import (
+    ROOT,
+    direction_of,
+    narrow_weights,
+    sample,
+    scene,
+    stripes,
+)
+
+from style.model import architecture
+from style.model import file as modelfile
+from style.nn.network import Network, random_weights
+from style.training import snapshot
+from style.training.chain import TrainChain
+from style.training.losses.objective import LossScales, Objective
+from style.training.losses.weights import LOSS_WEIGHTS
+from style.weights import catalog
+
+SMALL = "--steps", 1, "--image_size", 64, "--style_size", 200
+STARRY_NIGHT = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
+
+
+def test_by_default_the_prediction_is_refined_on_the_bundled_photos(cli, vgg, resnet):
+    printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a")
+    assert ("Starting from the prediction." in printed.out, "too few" in printed.err) == (True, False)
+    first = modelfile.read(Path("models/a.model"))
+    assert (first.architecture.name, first.about["training"]["photos"]) == ("brush-flow", 156)
+    shutil.rmtree("cache")  # the snapshot holds the quilt
+    cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--steps", 2, "--overwrite")
+    assert np.array_equal(modelfile.read(Path("models/a.model")).quilt, first.quilt)
+
+
+@pytest.mark.parametrize(("network", "level"), [("brush-flow", True), ("brush-quilt", False)])
+def test_only_a_steered_network_gets_a_quilt_of_level_strokes(cli, vgg, resnet, network, level):
+    stripes(200, 200, 90).save("upright.png")
+    printed = cli("train", "-s", "upright.png", "--vgg", vgg, *SMALL, "--arch", network)
+    model = modelfile.read(Path("models/upright.model"))
+    assert ("Starting from the prediction." in printed.out, model.architecture.name) == (True, network)
+    assert abs(np.sin(np.radians(direction_of(model.quilt[..., 0])))) == pytest.approx(0 if level else 1, abs=0.1)
+
+
+@pytest.mark.parametrize("dials", [(), ("--style_size", 200, "--amount", 2)])
+def test_a_run_starts_from_what_generate_shows_and_keeps_it_as_its_guide(cli, refused, vgg, resnet, dials):
+    sample("mountains", 100).save("p.png")  # so small that it chooses its own style size
+    cli("library", "save", "mine", "-s", "p.png", *dials)
+    shown = modelfile.read(catalog.find("mine"))
+    command = "train", "-s", "p.png", "--vgg", vgg, "--image_size", 32, "--overwrite"
+    for name, flags, steps in (("new", dials, 1), ("new", dials, 2), ("saved", ("-i", "mine"), 1)):
+        cli(*command, *flags, "-o", name, "--steps", steps)
+        saved = snapshot.read(Path(f"models/{name}.training/snapshot.npz"))
+        np.testing.assert_equal(saved.start.guide.weights, shown.weights)
+        assert saved.start.record["style_size"] == shown.about["prediction"]["style_size"] < 300
+    del saved.arrays["guide/c1/W"]
+    snapshot.write(saved.path, saved.arrays, saved.header)
+    assert "not a training snapshot" in refused(*command, "-o", "saved")
+
+
+def test_offline_with_a_local_vgg_starts_from_a_bundled_style(cli, vgg, photos):
+    printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, "-d", photos, *SMALL)
+    assert "Starting from starry-night." in printed.out
+    assert "HF_HUB_OFFLINE" in printed.err
+    assert "6 photos are too few" in printed.err
+
+
+@pytest.mark.parametrize("name", ["vgg16", "vgg16-guided"])
+def test_a_guide_takes_the_place_of_the_photo(name):
+    layers, random = architecture.build("brush-flow"), np.random.default_rng(0)
+    objective = Objective(name, narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales())
+    same, other = (Network(layers, random_weights(layers, seed)) for seed in (0, 1))
+    crops = random.integers(0, 256, (1, 48, 48, 7), np.uint8)
+    losses = [float(TrainChain(same, objective, guide).terms(crops)["content"].array) for guide in (same, other, None)]
+    assert losses[0] < 1e-4 * min(losses[1:])
+
+
+def test_a_guides_broad_colours_and_strokes_are_weighed_apart():
+    objective = Objective("vgg16-guided", narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales(content=2))
+    output, weights = chainer.Variable(np.zeros((1, 16, 16, 3), np.float32)), LOSS_WEIGHTS["vgg16-guided"]
+    cast = np.full(output.shape, 0.1, np.float32)
+    stripes = cast * np.tile(np.float32([1, -1]), 8)[:, None]
+    for wanted, weight in ((cast, weights.guide), (stripes, weights.guide_strokes)):
+        assert float(objective.guide_loss(output, wanted).array) == pytest.approx(2 * weight * 0.1**2, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("flags", "start", "network"),
+    [
+        ("--arch brush", "seurat", "brush"),
+        ("--arch brush-swirl", "starry-night", "brush-swirl"),
+        ("-i seurat --arch brush-swirl", "seurat", "brush-swirl"),
+        ("--from_scratch", "scratch", "brush"),
+    ],
+)
+def test_each_network_has_one_start(cli, photos, vgg, flags, start, network):
+    scene(60, 50).save("a.png")
+    shared = "train", "-s", "a.png", "-d", photos, "--vgg", vgg, "--steps", 1, "--image_size", 32, "--style_size", 48
+    assert f"Starting from {start}." in cli(*shared, *flags.split()).out
+    assert modelfile.read(Path("models/a.model")).architecture.name == network
