@@ -2,6 +2,7 @@
 
 import argparse
 
+import style
 from style.cli import console, flags
 from style.options import ModelOptions, StyleOptions
 
@@ -16,10 +17,8 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from style.api.export import export_onnx
-
     options = flags.given(args, ModelOptions, StyleOptions)
     with console.Display() as display:
-        path = export_onnx(output=args.out, overwrite=args.overwrite, progress=display, **options)
+        path = style.export_onnx(output=args.out, overwrite=args.overwrite, progress=display, **options)
     console.say(f"Wrote {path}.")
     return 0

@@ -18,7 +18,10 @@ EXAMPLES = """examples:
 
 
 def add_flags(parser: flags.Parser) -> None:
-    flags.add_options(parser, TrainOptions)
+    flags.add_options(parser, TrainOptions, "style_image", "output", "preview", "minutes", "device", "overwrite")
+    look = "medium", "style_size", "amount", "lambda_style", "lambda_feat", "initmodel", "dataset", "credit"
+    flags.add_options(parser.add_argument_group("the style"), TrainOptions, *look)
+    flags.add_other_options(parser, {"the run, and upstream's flags": TrainOptions})
 
 
 @contextlib.contextmanager

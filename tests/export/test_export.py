@@ -7,7 +7,7 @@ import onnx
 import pytest
 from helpers import largest_difference, random_model, sample, scene, stylizer
 
-from style.api.export import export_onnx
+import style
 from style.export import colour
 from style.export.graph import Graph
 from style.images.metrics import psnr
@@ -18,6 +18,11 @@ from style.pipeline import light
 from style.weights import catalog
 
 onnxruntime = pytest.importorskip("onnxruntime")
+
+
+@pytest.fixture(autouse=True)
+def in_floats(monkeypatch):
+    monkeypatch.setenv("CHAINER_STYLE_INT8", "0")
 
 
 def in_onnx_runtime(path):
@@ -57,7 +62,7 @@ def with_statistics_and_table(model):
 
 
 def check_against_ours(load_onnx, model, **options):
-    theirs = load_onnx(str(export_onnx(model, "a.onnx", **options)))
+    theirs = load_onnx(str(style.export_onnx(model, "a.onnx", **options)))
     ours = stylizer(modelfile.read(catalog.find(model)), **options)
     sizes = [(1, 1), *np.random.default_rng(0).integers(2, 70, (2, 2)).tolist()]
     for photo in [sample("mountains", 64), *(scene(*size) for size in sizes)]:
