@@ -36,13 +36,6 @@ class Found:
         return notes
 
 
-def same_file(a: Path, b: Path) -> bool:
-    try:
-        return os.path.samefile(long_path(a), long_path(b))
-    except OSError:
-        return False
-
-
 def check_exists(path: Path) -> None:
     if not os.path.exists(long_path(path)):
         fix = "Check the name, and put quotes round one with spaces."

@@ -159,10 +159,10 @@ class _Muxer:
             elif track := add_track(container, stream, window, self._encoding.is_prores):
                 tracks[stream.index] = track
                 track.stream.metadata.update(metadata.track_tags(stream, self._filter))
-                notes += [f"{what} {track.change}."] if track.change else []
-                notes += (
-                    [f"{what} loses its lines with a position. {named('keep_gps')} keeps them."] if positions else []
-                )
+                if track.change:
+                    notes.append(f"{what} {track.change}.")
+                if positions:
+                    notes.append(f"{what} loses its lines with a position. {named('keep_gps')} would keep them.")
             else:
                 better = stream.type in ("subtitle", "attachment") and self._format != "matroska"
                 notes.append(f"{what} is left out{'; .mkv would keep it' if better else ''}.")

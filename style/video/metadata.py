@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL.ExifTags import Base
 
-from style.images.metadata import Metadata, Original, lists, xmp
+from style.images.metadata import Metadata, Original, exif, lists, xmp
 from style.images.readers.base import XMP_BOX, Size
 from style.video import pyav15
 from style.video.tracks import TEXT_CODECS, Window, codec_name
@@ -54,10 +54,7 @@ def original_of(container: Any, path: Path, size: Size) -> Original:
 
 def kept_tags(container: Any | None, original: Original, filter: lists.Filter) -> dict[str, str]:
     """The tags of a clip painted from `original`, whose `container` is given if it is a clip too."""
-    tags = {
-        key: str(original.tags.get(tag, "")) for key, tag in (("artist", Base.Artist), ("copyright", Base.Copyright))
-    }
-    tags = {key: text.encode("latin-1", "replace").decode(errors="replace") for key, text in tags.items()}
+    tags = {"artist": exif.text(original.tags, Base.Artist), "copyright": exif.text(original.tags, Base.Copyright)}
     properties = xmp.filtered(original.properties, filter)
     tags |= {key: ", ".join(xmp.texts_of(properties, name)) for key, name in _TWINS.items() if name in properties}
     own = tags_of(container) if container else {}

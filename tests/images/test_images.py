@@ -184,14 +184,14 @@ def test_cut_off_files_are_named(refused, extension):
 
 def test_photos_in_the_wild(cli, reference):
     folder = reference / "photos-in-the-wild"
-    cli("generate", folder, "--strength", 0, "--format", "png")
+    cli("generate", folder, "--strength", 0, "--format", "tif")
     rows, grids = (
         {row["file"]: row for row in csv.DictReader((folder / name).read_text().splitlines(), delimiter="\t")}
         for name in ("expected.tsv", "expected_grid.tsv")
     )
     assert len(rows) == 75
     for (file, row), name in zip(
-        rows.items(), output_names([(folder / f, Path(f)) for f in rows], OutputOptions(format="png")), strict=True
+        rows.items(), output_names([(folder / f, Path(f)) for f in rows], OutputOptions(format="tif")), strict=True
     ):
         pixels = np.asarray(load("out" / name).convert("RGBA"))
         height, width = int(row["height"]), int(row["width"])

@@ -27,6 +27,11 @@ CONTAINERS = [
 ]
 
 
+def files_here():
+    """All but the data folder, in which the program lists what it wrote."""
+    return sorted(path.name for path in Path().iterdir() if path.name != "home")
+
+
 def totals(*arguments, **options):
     events = []
     style.paint_files(*arguments, progress=events.append, strength=0, **options)
@@ -85,7 +90,7 @@ def test_a_still(cli, refused):
     for out in ("late.png", "late.mp4"):
         assert "a.mp4 ends at 0.40 s" in refused("generate", "a.mp4", "--start", 5, "-o", out)
     assert "no frame of a.mp4 begins" in refused("generate", "a.mp4", "--start", 0.05, "--end", 0.06)
-    assert sorted(path.name for path in Path().iterdir()) == ["a.mp4", "at.png", "out.jpg"]
+    assert files_here() == ["a.mp4", "at.png", "out.jpg"]
 
 
 @pytest.mark.parametrize("tags", [{}, {"colorspace": 1}, {"colorspace": 6, "color_range": 2}, {"colorspace": 9}])
@@ -166,7 +171,7 @@ def test_a_cut_off_clip_is_painted_as_far_as_it_goes_and_fails(cli, name, codec,
     assert f"error: {message}" in printed.err
     where, stated = map(float, message.removeprefix(f"{name} ends at ").partition(" s.")[0].split(" of "))
     assert (where, stated) == pytest.approx((len(found) / 25, 2), abs=0.17)
-    assert sorted(path.name for path in Path().iterdir()) == [name, "out.mp4"]
+    assert files_here() == [name, "out.mp4"]
     cli("generate", name, "--end", 0.2, *UNPAINTED)  # the part that was asked for is whole
 
 
@@ -174,7 +179,7 @@ def test_a_cut_off_clip_is_painted_as_far_as_it_goes_and_fails(cli, name, codec,
 @pytest.mark.parametrize("kept", [0, 0.02])
 def test_a_clip_without_a_frame_is_named_and_leaves_nothing(refused, name, kept):
     assert f"{name} is damaged" in refused("generate", cut_off(make_clip(name), kept))
-    assert [path.name for path in Path().iterdir()] == [name]
+    assert files_here() == [name]
 
 
 def test_a_subtitle_that_outlasts_the_picture_is_no_damage_and_hides_none(cli):

@@ -38,6 +38,11 @@ def filtered(tags: Tags, filter: lists.Filter) -> Tags:
     return {tag: value for tag, value in kept.items() if value != {}}
 
 
+def text(tags: Tags, tag: int) -> str:
+    """A tag's value read as UTF-8, or nothing."""
+    return _Text(tags.get(tag, "")).encode().decode(errors="replace").strip("\0 ")
+
+
 def resolution(tags: Tags) -> tuple[float, float] | None:
     """Dots per inch, across and down."""
     with contextlib.suppress(Exception):  # no such tags, or damaged ones

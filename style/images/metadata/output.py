@@ -31,7 +31,7 @@ class Metadata:
         """Drops what `target` cannot hold, with a note that calls the source `name`."""
         if not target.tags and (
             self.properties.keys() & {"dc:creator", "dc:rights"}
-            or any(str(self.tags.get(tag, "")).strip("\0 ") for tag in (Base.Artist, Base.Copyright))
+            or any(exif.text(self.tags, tag) for tag in (Base.Artist, Base.Copyright))
         ):
             self.notes.append(
                 f"{name} names an author or rights, which {target.name} cannot hold. PNG would keep them."
