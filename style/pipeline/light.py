@@ -10,9 +10,9 @@ from PIL import Image
 
 from style.options import StyleOptions
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_SAMPLES = 256  # along each side
-_MOST_GAIN, _MOST_SATURATION = 6, 2.0  # at a photo_light of 0
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+SAMPLES = 256  # along each side
+MOST_GAIN, MOST_SATURATION = 6, 2.0  # at a photo_light of 0
 
 
 class Light(NamedTuple):
@@ -28,19 +28,19 @@ EVEN = Light(120, 76, 28)  # what a photo_light of 0 aims at
 
 def measure(photo: Image.Image) -> Light:
     """The light of RGB, or of what shows of RGBA."""
-    sample = np.asarray(photo.resize((_SAMPLES, _SAMPLES), Image.Resampling.NEAREST))
+    sample = np.asarray(photo.resize((SAMPLES, SAMPLES), Image.Resampling.NEAREST))
     shown = sample[sample[..., 3] > 0] if photo.mode == "RGBA" else sample.reshape(-1, 3)
     if not len(shown):
         return EVEN
     channels = np.array(shown.T[:3], np.float32, order="C")
-    luma = (channels * _LUMA[:, None]).sum(0)
+    luma = (channels * LUMA[:, None]).sum(0)
     return Light(float(luma.mean()), float(luma.std()), float(np.sqrt(np.mean((channels - luma) ** 2))))
 
 
 def apply_curve(photo: Image.Image, light: Light, photo_light: float) -> Image.Image:
     """Moves RGB towards `EVEN`. `light` is that of the whole photo, of which this may be a part."""
     evening = 1 - photo_light
-    most = _MOST_GAIN**evening
+    most = MOST_GAIN**evening
     mean = float(np.clip(light.brightness, 1, 254))
     if mean < EVEN.brightness:
         wanted = mean * min(most, (EVEN.brightness / mean) ** evening)
@@ -49,8 +49,8 @@ def apply_curve(photo: Image.Image, light: Light, photo_light: float) -> Image.I
     slope = max(min(most, EVEN.contrast / (light.contrast + 1)), wanted / mean, (255 - wanted) / (255 - mean))
     # The curve itself raises colour by about its slope, which is too much where it is strong already.
     least = max(1, wanted / mean) / slope
-    saturation = np.clip(EVEN.colour / (slope * light.colour + 1), least, _MOST_SATURATION**evening)
-    matrix = saturation * np.eye(3, 4) + (1 - saturation) * np.append(_LUMA, 0)
+    saturation = np.clip(EVEN.colour / (slope * light.colour + 1), least, MOST_SATURATION**evening)
+    matrix = saturation * np.eye(3, 4) + (1 - saturation) * np.append(LUMA, 0)
     return photo.convert("RGB", tuple(matrix.flat)).point(_curve(mean, wanted, slope) * 3)
 
 

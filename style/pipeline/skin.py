@@ -25,7 +25,13 @@ def _hsv(photo: Image.Image) -> np.ndarray:
 
 def colour_likeness(photo: Image.Image) -> np.ndarray:
     """How like skin's each pixel's colour is, from 0 to 1."""
-    return _by_colour(*_hsv(photo))
+    return _without_lines(_by_colour(*_hsv(photo)))
+
+
+def has_skin_colour(rgb: np.ndarray) -> np.ndarray:
+    """Likewise for each colour by itself, given in levels as (..., 3)."""
+    row = Image.fromarray(np.rint(rgb).clip(0, 255).astype(np.uint8).reshape(1, -1, 3))
+    return _by_colour(*_hsv(row)).reshape(rgb.shape[:-1])
 
 
 def _by_colour(hue: np.ndarray, saturation: np.ndarray, value: np.ndarray) -> np.ndarray:
@@ -33,8 +39,11 @@ def _by_colour(hue: np.ndarray, saturation: np.ndarray, value: np.ndarray) -> np
     degrees = (hue * 360 + 180) % 360 - 180
     in_hue = _ramp(degrees, -30, -12) * _ramp(degrees, 50, 36)
     most = 0.6 + 0.32 * _ramp(degrees, -8, 12)  # pink skin is never as vivid as red cloth
-    found = in_hue * _ramp(saturation, 0.05, 0.14) * _ramp(most - saturation, 0, 0.16) * _ramp(value, 0.03, 0.09)
-    # Where red meets green, a thin line has the colour of skin.
+    return in_hue * _ramp(saturation, 0.05, 0.14) * _ramp(most - saturation, 0, 0.16) * _ramp(value, 0.03, 0.09)
+
+
+def _without_lines(found: np.ndarray) -> np.ndarray:
+    """Where red meets green, a thin line has the colour of skin."""
     return neighbourhood_limits(neighbourhood_limits(found)[0])[1]
 
 
@@ -42,7 +51,7 @@ def likeness(photo: Image.Image) -> np.ndarray:
     """How like skin each pixel is, from 0 to 1, by its colour and its surroundings."""
     hue, saturation, value = _hsv(photo)
     greyish = _ramp(saturation, 0.36, 0.24) * _ramp(value, 0.06, 0.14)
-    return _with_sheen(_by_colour(hue, saturation, value), greyish, value)
+    return _with_sheen(_without_lines(_by_colour(hue, saturation, value)), greyish, value)
 
 
 def _with_sheen(found: np.ndarray, greyish: np.ndarray, value: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Keeps the tone curve from flickering, and lets a fade reach black."""
+"""Keeps the tone curve from flickering, and lets a fade reach black or white."""
 
 import numpy as np
 from PIL import Image
@@ -10,7 +10,7 @@ _CELLS = 16, 16
 _FRAMES = 48  # in about this many, the curve takes to a change of content
 _NOISE = 2  # levels
 _CHANGED, _CUT = 0.2, 0.6  # a cut changes this share of the cells, each by that share of its brightness
-_FADING = 64  # a frame with nothing brighter than this level is on its way to black
+_NEAR_BLACK, _NEAR_WHITE = 64, 32  # a frame that lies within this many levels of either is on its way there
 
 
 class SteadyLight:
@@ -42,7 +42,10 @@ class SteadyLight:
         return Light(*light.tolist())
 
 
-def fade_to_black(painted: Image.Image, frame: Image.Image) -> Image.Image:
-    """Dims the painting of a frame that is nearly black, since a style's darkest paint may be far from it."""
-    brightest = int(np.max(frame.getextrema()))
-    return painted if brightest >= _FADING else painted.point(lambda level: level * brightest // _FADING)
+def fade_out(painted: Image.Image, frame: Image.Image) -> Image.Image:
+    """Takes the painting of a nearly black or white frame towards that, as a style's paints may be far from both."""
+    limits = np.array(frame.getextrema())
+    for end, distance in (0, limits.max() / _NEAR_BLACK), (255, (255 - limits.min()) / _NEAR_WHITE):
+        if distance < 1:
+            return Image.blend(Image.new("RGB", painted.size, (end,) * 3), painted, distance)
+    return painted

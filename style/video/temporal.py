@@ -19,7 +19,7 @@ from style.pipeline.light import EVEN, Light
 from style.pipeline.stylizer import Stylizer
 from style.system import threads
 from style.video.resume import Arrays
-from style.video.steady_light import SteadyLight, fade_to_black
+from style.video.steady_light import SteadyLight, fade_out
 from style.video.steady_statistics import HeldStatistics
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class TemporalStylizer:
         self.state, stylizer = work.state, self._stylizer
         if not self._paints:
             return stylizer(work.frame)
-        painted = fade_to_black(work.painted, work.image) if stylizer.keeps_light else work.painted
+        painted = fade_out(work.painted, work.image) if stylizer.keeps_light else work.painted
         painted = enlarge(painted, stylizer.output_size(work.frame.size))
         return mixing.mix(painted, work.frame, stylizer.options, stylizer.mask)
 

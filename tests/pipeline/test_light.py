@@ -61,6 +61,7 @@ def test_a_fade_goes_to_black_and_comes_back(steady):
     means = [np.mean(paint(exposed(photo, abs(step) / 12))) for step in range(-12, 13)]
     assert np.diff(means[:13]).max() < 0 == means[12] < np.diff(means[12:]).min()
     assert means[-1] == pytest.approx(means[0], abs=3)
+    assert np.min(paint(Image.new("RGB", photo.size, "white"))) == 255
 
 
 def test_what_comes_into_view_does_not_change_the_rest_and_a_cut_does():

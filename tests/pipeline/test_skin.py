@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 import style
+from style.pipeline.skin import has_skin_colour
 
 TONES = [(246, 224, 208), (234, 192, 160), (198, 140, 100), (141, 92, 66), (92, 60, 46), (54, 38, 32)]
 
@@ -45,3 +46,8 @@ def test_a_highlight_or_lips_leave_no_hole(tone, spot):
 @pytest.mark.parametrize("colour", [(200, 30, 50), (128, 128, 128), (250, 220, 30), (120, 170, 230)])
 def test_other_colours_are_left_to_the_style(colour):
     assert np.abs(kept(face(colour))[0] - 217).max() < 3
+
+
+def test_colours_can_be_asked_for_by_themselves():
+    colours = np.array([TONES[1:4], [(200, 30, 50), (128, 128, 128), (120, 170, 230)]], np.float32)
+    assert has_skin_colour(colours).round().tolist() == [[1, 1, 1], [0, 0, 0]]
