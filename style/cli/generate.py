@@ -10,9 +10,7 @@ import style
 from style.cli import console, flags
 from style.cli.streams import DASH, Streams
 from style.errors import spelling
-from style.formats import is_video
 from style.options import ModelOptions, OutputOptions, StyleOptions, fields
-from style.options.output import CLIP_FORMATS
 from style.system.files import long_path
 
 EXAMPLES = """examples:
@@ -62,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
 def _paint(args: argparse.Namespace, streams: Streams, display: console.Display) -> dict[str, Any]:
     inputs, out = args.input, args.out
     if inputs == [DASH]:
-        inputs = [streams.read_input(args.format in CLIP_FORMATS or is_video(Path(out or "")))]
+        inputs = [streams.read_input()]
     if args.out == DASH:
         out = streams.output_path(list(map(fields.path, inputs)), args.format, args.frames)
     record = style.paint_files(inputs, out, progress=display, **flags.given(args, *_GROUPS))

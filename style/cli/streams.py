@@ -37,14 +37,14 @@ class Streams(contextlib.ExitStack):
         """A file's name for messages, in which a temporary file is the stream that it stands for."""
         return self._names.get(os.fspath(path)) or short_path(path)
 
-    def read_input(self, as_clip: bool) -> Path:
-        """Copies standard input to a file. With `as_clip`, whatever is not a picture is taken for a clip."""
+    def read_input(self) -> Path:
+        """Copies standard input to a file."""
         if sys.stdin.isatty():
             raise UsageError("- reads standard input, and nothing is piped into it. Name a file instead.")
         start = sys.stdin.buffer.read(200)
         if not start:
             raise StyleError("standard input is empty.", fix="Check the command before the pipe.")
-        is_clip = (as_clip or _CLIP_START.match(start)) and not formats.sniff(start)
+        is_clip = _CLIP_START.match(start) and not formats.sniff(start)
         path = self._temp_path("stdin.mp4" if is_clip else "stdin", "standard input")
         with open(path, "wb") as file:
             file.write(start)

@@ -59,6 +59,8 @@ def resolve(inputs: Any, output: Any, options: OutputOptions) -> Target:
         target = _of_several(sources, path, options)
     else:
         file = _file_name(path, options, _default_ending(sources[0], content, options))
+        if formats.is_video(file) and not formats.of_content(sources[0]):
+            content = "clip"  # whatever its ending, FFmpeg may know it
         target = Target(file_kind(content, file, options), file, content, sources, path is not None)
     check_name(target.path)
     if target.kind not in ("folder", "numbered"):
