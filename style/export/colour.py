@@ -10,7 +10,7 @@ def even_out(photo: Value, photo_light: float) -> Value:
     """As `light.even_out`."""
     brightness, contrast, colour = _measure(photo)
     even, evening = light.EVEN, 1.0 - photo_light
-    most = light._MOST_GAIN**evening
+    most = light.MOST_GAIN**evening
     mean = brightness.op("Clip", 1.0, 254.0)
     brighter = mean * ((float(even.brightness) / mean) ** evening).op("Min", most)
     darker = mean + (float(even.brightness) - mean) * evening**2
@@ -19,8 +19,8 @@ def even_out(photo: Value, photo_light: float) -> Value:
     slope = (float(even.contrast) / (contrast + 1.0)).op("Min", most).op("Max", lower_slope).op("Max", upper_slope)
     least = lower_slope.op("Max", 1.0) / slope
     saturation = (float(even.colour) / (slope * colour + 1.0)).op("Max", least)
-    luma = photo.weigh_channels(light._LUMA)
-    levels = luma + (photo - luma) * saturation.op("Min", light._MOST_SATURATION**evening)
+    luma = photo.weigh_channels(light.LUMA)
+    levels = luma + (photo - luma) * saturation.op("Min", light.MOST_SATURATION**evening)
     levels = levels.round().op("Clip", 0.0, 255.0)
     below = wanted * (levels / mean).op("Min", 1.0) ** (slope / lower_slope)
     above = (255.0 - wanted) * ((255.0 - levels) / (255.0 - mean)).op("Min", 1.0) ** (slope / upper_slope)
@@ -29,10 +29,10 @@ def even_out(photo: Value, photo_light: float) -> Value:
 
 def _measure(photo: Value) -> tuple[Value, Value, Value]:
     """As `light.measure`, in the pixels that Pillow's nearest neighbour takes."""
-    sample, centres = photo, 2 * np.arange(light._SAMPLES) + 1
+    sample, centres = photo, 2 * np.arange(light.SAMPLES) + 1
     for axis in (2, 3):
-        sample = sample.op("Gather", photo.length(axis) * centres / (2 * light._SAMPLES), axis=axis)
-    luma = sample.weigh_channels(light._LUMA)
+        sample = sample.op("Gather", photo.length(axis) * centres / (2 * light.SAMPLES), axis=axis)
+    luma = sample.weigh_channels(light.LUMA)
     brightness = luma.op("ReduceMean")
     contrast, colour = ((each * each).op("ReduceMean").op("Sqrt") for each in (luma - brightness, sample - luma))
     return brightness, contrast, colour
