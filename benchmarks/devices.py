@@ -1,4 +1,4 @@
-"""Generating and training on the CPU and on 1, 2 or 4 GPUs, beside stock Chainer and, if installed, PyTorch.
+"""Generating and training on the CPU and on 1, 2 or 4 GPUs, beside stock Chainer and, if installed, PyTorch and Vulkan.
 
 Memory is the most that the first GPU lost during a run, so close other programs that use it.
 """
@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from benchmarks.common import Run, make_photos, print_table
+from benchmarks.common import SIZE, Run, make_photos, print_table
 from style.errors import StyleError
-from style.system import devices
+from style.system import devices, vulkan
 
 GPU_BATCH = 4
-LARGE_PHOTO = 6000, 4000
+CAMERA_PHOTO, LARGE_PHOTO = (4000, 3000), (6000, 4000)
 GENERATE = "-m", "style", "generate"
 
 Entry = tuple[str, tuple, Path | None]  # who does the work, Python's arguments, and the checkout if it is another
@@ -25,10 +25,25 @@ def _gpu_sets() -> list[list[int]]:
     try:
         devices.check_device(0)
     except StyleError as error:
-        print(f"No GPU: {error}")
+        print(f"No CUDA: {error}")
         return []
     print(devices.device_name(0))
     return [list(range(count)) for count in (1, 2, 4) if count <= devices.device_count()]
+
+
+def _vulkan_rows(count: int) -> list[tuple]:
+    """Folders of both sizes on the first Vulkan card."""
+    try:
+        name, rows = vulkan.find(0).name, []
+    except StyleError as error:
+        print(f"No Vulkan: {error}")
+        return []
+    for size, photos in ((SIZE, count), (CAMERA_PHOTO, max(1, count // 10))):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = make_photos(Path(scratch, "in"), photos, size)
+            run = Run(*GENERATE, folder, "-o", Path(scratch, "out"), "--engine", "vulkan")
+        rows.append((name, f"folder of {photos} at {size[0]}x{size[1]}", "ours, Vulkan", run.seconds, 1.0, ""))
+    return rows
 
 
 def _watched(arguments: tuple, folder: Path | None) -> tuple[Run, float]:
@@ -58,6 +73,10 @@ def _works(gpus: list[int], count: int, scratch: Path, other: Path | None) -> It
         entries += [("pytorch_graphs", (*peer, scratch / "graphs", "cuda", "--graphs"), None)] * len(gpus)
     yield f"folder of {count}", entries
     if len(gpus) == 1:
+        camera = make_photos(scratch / "camera", max(1, count // 10), CAMERA_PHOTO)
+        ours = "ours", (*GENERATE, camera, "-o", scratch / "painted", *chosen), None
+        idle = "an idle engine", ("-m", "benchmarks.host", camera, "-o", scratch / "unpainted"), None
+        yield f"folder of {max(1, count // 10)} at 12 megapixels", [ours, idle]
         large = make_photos(scratch / "large", 1, LARGE_PHOTO)
         arguments = *GENERATE, large, "-o", scratch / "tiled", "--stroke", 1, *chosen
         yield "24 megapixels at full size", [("ours", arguments, None)]
@@ -88,6 +107,7 @@ def main() -> None:
                     run, memory = _watched(arguments, folder) if gpus else (Run(*arguments, folder=folder), "")
                     times.append(run.reported if "benchmarks.train_step" in arguments else run.seconds)
                     rows.append((device, work, name, times[-1], times[-1] / times[0], memory))
+    rows += _vulkan_rows(flags.photos)
     print_table(("device", "work", "by", "seconds", "times ours", "GB of the GPU"), rows)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.common import SIZE, best_of, print_table
 from style import engines
+from style.engines.ncnn_engine import NcnnEngine
 from style.model import file as modelfile
 from style.model.file import Model
 from style.options.device import ENGINES
@@ -25,17 +26,17 @@ Forward = Callable[[], object]
 
 def _onnx(model: Model, x: np.ndarray) -> bytes:
     """The layers alone at one size, which is a runtime's best case."""
-    from style.export import graph as onnx_graph
-    from style.export import network as export
+    from style.export.graph import Graph
+    from style.export.network import run_layers
 
-    graph = onnx_graph.Graph()
-    last = graph.op("Tanh", export.add_layers(graph, model, model.architecture.layers, "photo"))
-    return export.wrapped(graph, "bare", last, (x.shape, None)).SerializeToString()
+    graph = Graph()
+    last = run_layers(model, model.architecture.layers, graph.photo).op("Tanh")
+    return graph.finish(last, "bare", (x.shape, None)).SerializeToString()
 
 
-def ours(model: Model, x: np.ndarray, cores: int, name: str = "ncnn") -> Forward:
+def ours(x: np.ndarray, cores: int, engine: engines.Engine) -> Forward:
     """Unlike the peers, it also converts from and to 8-bit pixels."""
-    engine, pixels = engines.create(model, name), np.ascontiguousarray(x[0].transpose(1, 2, 0), np.uint8)
+    pixels = np.ascontiguousarray(x[0].transpose(1, 2, 0), np.uint8)
     return thread_pool(cores)(lambda: engine(pixels))
 
 
@@ -139,7 +140,10 @@ def _input(model: Model) -> np.ndarray:
 def compare(model: Model, cores: int, rounds: int, engine: str) -> None:
     """Prints each one's best time. They take turns, so that a busy moment of the machine falls on all alike."""
     x = _input(model)
-    passes = {"ours": ours(model, x, cores, engine)}
+    chosen = engines.create(model, engine)
+    passes = {"ours": ours(x, cores, chosen)}
+    if isinstance(chosen, NcnnEngine) and chosen.in_int8:
+        passes["ours, without int8"] = ours(x, cores, NcnnEngine(model, exact=True))
     for package, name, peer in (
         ("openvino", "OpenVINO, float32", openvino),
         ("openvino", "OpenVINO, bfloat16", functools.partial(openvino, precision="bf16")),

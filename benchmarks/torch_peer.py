@@ -20,6 +20,7 @@ from style.model import file as modelfile
 from style.model.architecture import EPSILON, Activation, Conv, Layer, Norm, Residual
 from style.model.file import Model
 from style.model.patterns import with_noise
+from style.options.model import DEFAULT_STYLE
 from style.system.threads import usable_cores
 from style.weights import catalog
 
@@ -39,12 +40,15 @@ class _Gated(nn.Sequential):
         return y[:, :3] + y[:, 3:6] * x[:, 3:4] + y[:, 6:] * x[:, 4:]
 
 
-def _module(layer: Layer, weights: dict[str, np.ndarray]) -> nn.Module:
+def _module(layer: Layer, model: Model) -> nn.Module:
     if isinstance(layer, Residual):
-        return _Sum(*(_module(each, weights) for each in layer.body))
+        return _Sum(*(_module(each, model) for each in layer.body))
     if isinstance(layer, Activation):
         return nn.ELU(inplace=True) if layer.kind == "elu" else nn.ReLU(inplace=True)
-    if isinstance(layer, Norm):  # on one photo it equals InstanceNorm2d, which would undo channels last
+    if isinstance(layer, Norm) and model.statistics:
+        module, keys = nn.BatchNorm2d(layer.channels, EPSILON).eval(), ("gamma", "beta")
+        module.running_mean, module.running_var = map(torch.tensor, model.statistics[layer.name])
+    elif isinstance(layer, Norm):  # on one photo it equals InstanceNorm2d, which would undo channels last
         module, keys = nn.BatchNorm2d(layer.channels, EPSILON, track_running_stats=False), ("gamma", "beta")
     elif isinstance(layer, Conv):
         border, pad = "replicate" if layer.border == "edge" else "zeros", (layer.size - layer.stride) // 2
@@ -52,14 +56,14 @@ def _module(layer: Layer, weights: dict[str, np.ndarray]) -> nn.Module:
     else:
         pad = (layer.size - layer.upsample) // 2
         module, keys = nn.ConvTranspose2d(layer.inputs, layer.outputs, layer.size, layer.upsample, pad), "Wb"
-    module.weight.data, module.bias.data = (torch.tensor(weights[f"{layer.name}/{key}"]) for key in keys)
+    module.weight.data, module.bias.data = (torch.tensor(model.weights[f"{layer.name}/{key}"]) for key in keys)
     enlarges = isinstance(layer, Conv) and layer.upsample > 1
     return nn.Sequential(nn.Upsample(scale_factor=layer.upsample), module) if enlarges else module
 
 
 def network(model: Model) -> nn.Module:
     layers, gated = model.architecture.layers, model.architecture.gated
-    modules = [_module(layer, model.weights) for layer in layers[: len(layers) - gated]]
+    modules = [_module(layer, model) for layer in layers[: len(layers) - gated]]
     body = _Gated(*modules) if gated else nn.Sequential(*modules)
     return nn.Sequential(body, nn.Tanh()).to(memory_format=torch.channels_last)
 
@@ -114,7 +118,7 @@ class Painter:
 
 def paint_folder(source: Path, target: Path, device: str, graphs: bool) -> None:
     """The default style, with decoding and encoding on threads, and synced writes like ours."""
-    model, idle = modelfile.read(catalog.path_of(catalog.DEFAULT)), queue.SimpleQueue[Painter]()
+    model, idle = modelfile.read(catalog.path_of(DEFAULT_STYLE)), queue.SimpleQueue[Painter]()
     for _ in range(STREAMS):
         idle.put(Painter(model, SIZE, device, graphs))
     target.mkdir()

@@ -48,7 +48,8 @@ def borrowed_stream(device: int) -> Iterator[Stream]:
         streams.put(stream)
 
 
-def _clear_idle_streams(device: int) -> None:
+def clear_idle_streams(device: int) -> None:
+    """Frees the memory of the streams that no thread is using."""
     idle, taken = _idle_streams(device), []
     try:
         with contextlib.suppress(queue.Empty):
@@ -143,5 +144,5 @@ class GpuEngine:
         with borrowed_stream(self._device.index) as stream:
             with contextlib.suppress(MemoryError):
                 return stream.run(work, work, inputs)
-            _clear_idle_streams(self._device.index)
+            clear_idle_streams(self._device.index)
             return stream.run(work, work, inputs)

@@ -178,7 +178,7 @@ class Stream:
 
     def _run(self, key: Hashable, work: Work, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         blocks = len(self._blocks)
-        if _retired:
+        if _retired and key not in self._tasks:
             free_idle_memory(self._device)
         try:
             with self._current():

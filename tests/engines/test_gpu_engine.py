@@ -220,7 +220,7 @@ def new_streams():
     """Streams measure the free memory when they are made."""
     gpu_engine._idle_streams.cache_clear()
     yield
-    gpu_engine._clear_idle_streams(0)
+    gpu_engine.clear_idle_streams(0)
     gpu_engine._idle_streams.cache_clear()
 
 

@@ -1,13 +1,15 @@
 """The training step on a real or simulated GPU, so tensors stay tiny."""
 
 import gc
+from pathlib import Path
 
 import chainer
 import numpy as np
 import pytest
-from helpers import narrow_weights, scene
-from simulator.probes import cuda_calls
+from helpers import load, narrow_weights, scene
+from simulator.probes import card, cuda_calls
 
+from style.images.metrics import psnr
 from style.model import architecture
 from style.nn import graph
 from style.nn.network import Network, random_weights
@@ -34,7 +36,9 @@ def last_gpu():
     return f"@cupy:{devices.device_count() - 1}"
 
 
-def updater_on(device, name="brush-flow", loss_network="vgg16", muon=True, scales=None, cluster=None, batch=1):
+def updater_on(
+    device, name="brush-flow", loss_network="vgg16", muon=True, scales=None, cluster=None, batch=1, stored=False
+):
     device, tiny = (
         chainer.get_device(device),
         architecture.build(name, {"width": 8, "coarse_blocks": 1, "fine_blocks": 1}),
@@ -44,8 +48,11 @@ def updater_on(device, name="brush-flow", loss_network="vgg16", muon=True, scale
         objective = Objective(
             tuning(loss_network, tiny.gated), narrow_weights(loss_network), painting, scales or LossScales()
         )
-    guide = Network(tiny, random_weights(tiny, 1)).to_device(device) if tiny.gated else None
-    chain = TrainChain(Network(tiny, random_weights(tiny, 0)), objective, guide).to_device(device)
+    statistics = (
+        {norm.name: np.full((2, norm.channels), [[0.1], [1.5]], "f") for norm in tiny.norms} if stored else None
+    )
+    guide = Network(tiny, random_weights(tiny, 1), statistics).to_device(device) if tiny.gated else None
+    chain = TrainChain(Network(tiny, random_weights(tiny, 0), statistics), objective, guide).to_device(device)
     updater = StyleUpdater([chain], cluster or Cluster(), 0.01, 0, muon)
     crops = np.random.default_rng(0).integers(0, 256, (8, 32 + JITTER, 32 + JITTER, tiny.channels), np.uint8)
     updater.begin(chainer.iterators.SerialIterator(list(crops), batch, shuffle=False), lambda _: 0)
@@ -82,6 +89,21 @@ def test_replayed_steps_equal_plain_steps(last_gpu):
     np.testing.assert_equal(*states)
 
 
+def test_training_leaves_nothing_on_the_device():
+    with card(arithmetic=False) as device:
+        held = []
+        for _ in range(2):  # the first also makes tables that all runs share
+            updater = updater_on("@cupy:0")
+            updater.warmup_steps = 1
+            trained(updater, 3)
+            updater.finalize()
+            del updater
+            gc.collect()
+            graph.free_idle_memory(0)
+            held.append(device.held())
+    assert held[1] == held[0] < 1 << 20
+
+
 def test_a_step_takes_few_calls_from_python():
     updater = updater_on("@cupy:0")
     trained(updater, 2)
@@ -92,7 +114,7 @@ def test_a_step_takes_few_calls_from_python():
 
 @pytest.mark.parametrize(
     "options",
-    [{"name": "brush-swirl", "loss_network": "resnet50"}, {"muon": False, "batch": 2}],
+    [{"name": "brush-swirl", "loss_network": "resnet50"}, {"muon": False, "batch": 2, "stored": True}],
     ids=["muon", "adam"],
 )
 def test_steps_match_the_cpu(options, last_gpu):
@@ -164,4 +186,6 @@ def test_training_and_its_preview_on_the_second_device(cli, training, monkeypatc
     monkeypatch.setattr("style.training.monitor.PREVIEW_SIDE", 16)
     scene(16, 16).save("preview.png")
     cli(*training, "--steps", 1, "-b", 1, "-g", 1, "-o", "second", "--preview", "preview.png")
-    cli("generate", "preview.png", "-m", "models/second.model")
+    cli("generate", "preview.png", "-m", "models/second.model", "-o", "cpu.jpg")
+    (preview,) = Path("models/second.training/previews").iterdir()
+    assert psnr(load(preview), load("cpu.jpg")) > 30
