@@ -12,7 +12,7 @@ from PIL import Image
 from simulator import log
 from simulator.probes import card
 
-import style
+import style.nn
 from benchmarks.common import SIZE, print_table, samples
 from style.engines.gpu_engine import clear_idle_streams
 from style.options.model import DEFAULT_STYLE

@@ -186,6 +186,11 @@ SOURCES = {
         inverse = rsqrtf((use_given ? (&given[0])[size + i] : variance) + epsilon);
         """,
     ),
+    "norm_given": (
+        "float32 mean, float32 variance, float32 epsilon",
+        "float32 centre, float32 inverse",
+        "centre = mean; inverse = rsqrtf(variance + epsilon);",
+    ),
     "norm_apply": (
         f"T x, {_NORM}, raw T skip, bool add_skip",
         "T out",

@@ -191,7 +191,7 @@ class _OnGpu(Node):
             self.moments = found[:2]
         else:
             self.moments = self.given
-            found[2], found[3] = self.moments[0], (self.moments[1] + EPSILON) ** -0.5
+            kernel("norm_given")(*self.moments, EPSILON, *found[2:])
         self.arguments = *reading, *found[2:], gamma, beta, ACTIVATIONS[self.after]
         return kernel("norm_apply")(self.x, *self.arguments, xp.ascontiguousarray(*skip or [self.x]), bool(skip))
 

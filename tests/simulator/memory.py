@@ -43,7 +43,8 @@ def allocate(size, device):
             raise runtime.CUDARuntimeError(_OUT_OF_MEMORY)
         peak = max(peak, held(device) + size)
     address = _libc.aligned_alloc(_ALIGNMENT, size + -size % _ALIGNMENT)
-    ctypes.memset(address, 255 if log.arithmetic else 0, size)  # unwritten floats read as NaN
+    if log.arithmetic:
+        ctypes.memset(address, 255, size)  # unwritten floats read as NaN
     blocks[address] = Block(size, device, next(clock))
     return address
 
@@ -86,7 +87,14 @@ def copy(target, source, size, kind=4, stream=None):
         streams.unsafe_call()
     ends = (target, kind in _TO_DEVICE), (source, kind in _FROM_DEVICE)  # pageable memory cannot be checked
     spans = [(address, size, owner(address)) for address, on_device in ends if on_device or owner(address) is not None]
-    submit("memcpy", stream or 0, lambda: ctypes.memmove(target, source, size), spans)
+
+    def work():
+        if log.arithmetic or owner(source) in (None, HOST):
+            ctypes.memmove(target, source, size)
+        else:  # what no kernel wrote must not pass for an overflow
+            ctypes.memset(target, 0, size)
+
+    submit("memcpy", stream or 0, work, spans)
 
 
 def fill(address, value, size, stream=0):

@@ -41,8 +41,10 @@ def card(arithmetic=True):
     import cupy
 
     from simulator import hooks, log, memory
+    from style.nn import graph
 
-    gc.collect()
+    gc.collect()  # what earlier work left must not be freed during the count
+    graph.free_idle_memory(0)
     capacity, log.arithmetic = memory.capacity, arithmetic
     hooks.use_pools(True)
     try:
