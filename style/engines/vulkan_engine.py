@@ -1,7 +1,8 @@
 """The whole network as one ncnn graph on a Vulkan device."""
 
-import collections
+import functools
 import threading
+import traceback
 
 import ncnn
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from style.engines import LEAST_DECIBELS
 from style.engines.measuring import Measurement, Meter, add_norm
 from style.engines.ncnn_engine import NcnnEngine
-from style.engines.ncnn_graph import Graph, allocated
+from style.engines.ncnn_graph import Graph, Run, allocated
 from style.engines.stages import add_picture, add_stage, normalized, stages_of, write_pixels
 from style.engines.window import Window, assembled
 from style.errors import StyleError, named
@@ -20,17 +21,35 @@ from style.model.statistics import Region, Statistics
 from style.system import vulkan
 
 _WINOGRAD_GROWTH = 2.25  # of a feature map, as ncnn transforms it
-# A pass holds several buffers of about the largest one's size, and ncnn keeps those that it is done with.
+# A pass takes about five times its largest buffer; the rest is a margin for the driver and the desktop.
 _BUFFERS = 8
 
-_turns: dict[int, threading.Lock] = collections.defaultdict(threading.Lock)  # one pass at a time on a device
+
+class _Card:
+    """What all engines on one device share: its memory, and a lock that lets one pass run at a time."""
+
+    def __init__(self, handle: int) -> None:
+        self.handle, self.lock = handle, threading.Lock()
+        self.allocator, self._room = ncnn.VkBlobAllocator(ncnn.get_gpu_device(handle)), 0.0
+
+    def make_room(self, size: float) -> None:
+        """Prepares for a pass of so many bytes. Hold the lock."""
+        # Not every driver survives a failed allocation, so none is tried that is likely to fail.
+        if size > ncnn.get_gpu_device(self.handle).get_heap_budget() << 20:
+            raise MemoryError
+        if size > self._room:  # ncnn would keep the blocks that are too small
+            self.allocator.clear()
+            self._room = size
+
+
+_card = functools.cache(_Card)
 
 
 class _Network:
     """A model's graph on one device, which stores its features in float16 if `half`."""
 
     def __init__(self, model: Model, handle: int, half: bool) -> None:
-        self._model, self._handle, self.half = model, handle, half
+        self._model, self._card, self.half = model, _card(handle), half
         self._meters: dict[str, tuple[Meter, int]] = {}  # with the photo's pixels between two of the map's
         self._bytes_a_pixel = 0.0
         graph, stages = Graph(), stages_of(model.architecture.layers)
@@ -47,26 +66,31 @@ class _Network:
             largest = stage.depth / spacing**2 * _WINOGRAD_GROWTH * (2 if half else 4)
             self._bytes_a_pixel = max(self._bytes_a_pixel, _BUFFERS * largest)
         self._picture = add_picture(graph, x, model, stages[-1])
-        with _turns[handle]:
-            self._net = graph.load(handle, num_threads=1, use_fp16_packed=half, use_fp16_storage=half)
+        memory = dict.fromkeys(("blob_vkallocator", "workspace_vkallocator"), self._card.allocator)
+        with self._card.lock:
+            self._net = graph.load(handle, num_threads=1, use_fp16_packed=half, use_fp16_storage=half, **memory)
 
     def __call__(self, pixels: np.ndarray, measurement: Measurement) -> np.ndarray:
         """Returns the result of `add_picture`."""
         architecture, (height, width, _) = self._model.architecture, pixels.shape
-        # Not every driver survives a failed allocation, so none is tried that is likely to fail.
-        if height * width * self._bytes_a_pixel > ncnn.get_gpu_device(self._handle).get_heap_budget() << 20:
-            raise MemoryError
         inputs = {"photo": self._mat(pixels[..., : architecture.inputs])}
         if architecture.gated:
             inputs["quilt"] = self._mat(pixels[..., 3:])
-        with _turns[self._handle]:
-            run = self._net.start(inputs)
-            for norm, (meter, spacing) in self._meters.items():
-                # Always with a mask: the device keeps a map until all its readers have run.
-                mask = measurement.mask(height // spacing)
-                mask = np.ones((height // spacing, width // spacing), bool) if mask is None else mask
-                run.feed(measurement.terms(norm, meter.read(run, mask)))
-            return run.array(self._picture)
+        with self._card.lock:
+            self._card.make_room(height * width * self._bytes_a_pixel)
+            try:
+                return self._finish(self._net.start(inputs), height, width, measurement)
+            except BaseException as error:
+                traceback.clear_frames(error.__traceback__)  # they hold memory of the card, which needs the lock
+                raise
+
+    def _finish(self, run: Run, height: int, width: int, measurement: Measurement) -> np.ndarray:
+        for norm, (meter, spacing) in self._meters.items():
+            # Always with a mask: the device keeps a map until all its readers have run.
+            mask = measurement.mask(height // spacing)
+            mask = np.ones((height // spacing, width // spacing), bool) if mask is None else mask
+            run.feed(measurement.terms(norm, meter.read(run, mask)))
+        return run.array(self._picture)
 
     def _mat(self, pixels: np.ndarray) -> ncnn.Mat:
         planes = pixels.transpose(2, 0, 1)

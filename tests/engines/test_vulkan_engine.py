@@ -120,9 +120,10 @@ def test_a_small_card_paints_in_smaller_tiles(vulkan_gpu, model, monkeypatch, cl
     modelfile.write(model, Path("m.model"))
     scene(480, 420).save("photo.png")
     cli("generate", "photo.png", "-m", "m.model", "-o", "cpu.png")
+    engine = engines.create(model, "vulkan")
     monkeypatch.setattr(ncnn, "get_gpu_device", lambda _: SimpleNamespace(get_heap_budget=lambda: 50))
     with pytest.raises(MemoryError):
-        engines.create(model, "vulkan")(np.zeros((424, 480, 4), np.uint8))
+        engine(np.zeros((424, 480, 4), np.uint8))
     cli("generate", "photo.png", "-m", "m.model", "-o", "gpu.png", "--engine", "vulkan")
     assert psnr(load("gpu.png"), load("cpu.png")) > 45
 
