@@ -5,6 +5,7 @@ import dataclasses
 import logging
 import os
 import shutil
+import tempfile
 import threading
 import time
 from dataclasses import dataclass, field
@@ -108,7 +109,7 @@ class Jobs:
     def check_free(self) -> None:
         """Refuses a new job while the present one has work that can be carried on."""
         job = self._job
-        if job and job.state != "finished" and (job.state != "failed" or job.done):
+        if job and job.state != "finished" and (job.state != "failed" or job.done or self._half_trained()):
             other = "Discard" if job.kind == "refine" else "Leave the rest"
             fix = "Wait for it." if job.is_active else f"Open it, and press “Carry on” or “{other}”."
             raise StyleError(f"{shown(job.name)} is not finished.", fix=fix)
@@ -135,9 +136,8 @@ class Jobs:
         path = catalog.find(name) if argument in ("model", "blend") else Path(name)
         if path == catalog.path_of(name):
             return name
-        (self.folder / argument).mkdir(exist_ok=True)
         copy = shutil.copytree if path.is_dir() else shutil.copy
-        return str(copy(path, self.folder / argument / path.name))
+        return str(copy(path, Path(tempfile.mkdtemp(dir=self.folder), path.name)))
 
     def pause(self) -> None:
         with self._lock:
@@ -203,9 +203,7 @@ class Jobs:
             try:
                 stack.enter_context(file_lock(self.folder.with_suffix(".lock"), self.folder))
             except StyleError:
-                raise StyleError(
-                    "another studio on this computer has a job.", fix="Use that one, or quit it."
-                ) from None
+                raise StyleError("another studio has a job.", fix="Use that one, or quit it.") from None
             self._job = self._store.read(self.folder / "job.json", Job, self.folder, "an unfinished job")
             self._file_lock = stack.pop_all()
         if self._job and self._job.is_active:

@@ -130,7 +130,7 @@ class Previews:
             given = full
         else:
             given = min(working, full) if working[0] > photo.width else photo.size
-            network += (("stroke", min(64.0, max(0.25, given[0] / working[0]))),)
+            network += (("stroke", min(64.0, max(0.25, given[0] / working[0]))),)  # the last one counts
             photo = self._sized(frame, given)
         return _mix(photo, [(self._painted(frame, given, each, network), weight) for each, weight in styles], mixed)
 

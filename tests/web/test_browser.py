@@ -1,11 +1,14 @@
 """The page's main paths in real Chromium, against the real server and engine."""
 
+import contextlib
 import functools
 import http.server
 import io
+import queue
 import re
 import shlex
 import shutil
+import sys
 import threading
 from pathlib import Path
 
@@ -14,6 +17,7 @@ import pytest
 import web_job
 from helpers import ROOT, largest_difference, load, sample, scene
 from PIL import Image
+from video.footage import make_clip
 from web.browsing import (
     bring,
     choose_style,
@@ -28,6 +32,7 @@ from web.browsing import (
 )
 
 import style
+from style.cli.studio import _open_in_browser
 from style.images.metrics import psnr
 
 MARKUP = "<img src=x onerror=alert(1)>'$(x)"
@@ -312,6 +317,36 @@ def test_a_clip_is_scrubbed_painted_and_played(pictures_folder, opened, clip):
     assert played == [96, pytest.approx(2, abs=0.21)] and Path("walk-starry-night.mp4").exists()
 
 
+@pytest.mark.parametrize(("format", "word"), [("MP4", r"silently.*\(AC3\)"), ("ProRes 422", "cannot play")])
+def test_a_result_that_the_browser_cannot_play_says_so(page, studio, tmp_path, format, word):
+    make_clip("talk.mp4", [scene(64, 48)] * 2, sounds=[("ac3" if format == "MP4" else "aac", "stereo")], beep=0)
+    studio.open(tmp_path / "talk.mp4")
+    page.goto(studio.address)
+    press(page, "Paint clip")
+    page.get_by_label("Format").select_option(format)
+    press(page, "Paint clip")
+    expect(page.locator("#job-playback")).to_contain_text(re.compile(word))
+
+
+def test_the_first_downloads_show_their_progress_or_say_what_to_bring(opened, painting, monkeypatch):
+    page, original, seen = opened, style.from_painting, threading.Event()
+
+    def downloading(*arguments, progress, **options):
+        progress(style.Progress("advance", done=2, total=6, unit="MB"))
+        seen.wait(60)
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(style, "from_painting", downloading)
+    bring(page, "drop", painting, "#drop-painting")
+    expect(page.locator("#busy")).to_contain_text("2 of 6 MB")
+    seen.set()
+    expect(page.locator("#style-title")).to_have_text("Your painting")
+    page.get_by_label("Clear faces").check()  # the hub is offline in tests
+    expect(page.locator("#picture-error")).to_contain_text("face_detection_yunet_2023mar.onnx")
+    page.get_by_label("Clear faces").uncheck()
+    settled(page)
+
+
 def test_the_device_dialog_names_the_fastest_and_a_failing_gpu_can_be_left(opened, monkeypatch):
     page = opened
     monkeypatch.setattr(style, "check_devices", web_job.devices)
@@ -319,7 +354,7 @@ def test_the_device_dialog_names_the_fastest_and_a_failing_gpu_can_be_left(opene
     expect(page.locator("#devices label")).to_have_text(
         [re.compile("CPU.*r60 photos"), re.compile("Fastest900 photos")]
     )
-    expect(page.locator("#device-advice")).to_have_text("The driver is old. Update it.")
+    expect(page.locator("#device-advice")).to_have_text("GPU 100: the driver is old. Update it.")
     expect(page.locator("#device-command")).to_have_text("update")
     page.get_by_label("Test card").check()
     expect(page.locator("#device-name")).to_have_text("GPU 99")
@@ -419,6 +454,18 @@ def test_everything_fits_a_narrow_screen_in_the_dark(page, studio, photo):
         press(page, button)
         assert page.evaluate(outside) == [] and page.evaluate("document.documentElement.scrollWidth") == 390
         page.keyboard.press("Escape")
+
+
+@pytest.mark.skipif(sys.platform in ("win32", "darwin"), reason="there the browser is given the address itself")
+def test_the_private_file_leads_a_browser_to_the_page(page, studio, monkeypatch, tmp_path):
+    given = queue.SimpleQueue()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("webbrowser.open", given.put)
+    with contextlib.ExitStack() as stack:
+        _open_in_browser(studio.address, stack)
+        tab = page.context.new_page()
+        tab.goto(given.get(timeout=60))
+        expect(tab.locator("#welcome")).to_be_visible()
 
 
 def test_the_page_says_when_its_address_is_old(page, studio):

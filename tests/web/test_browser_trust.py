@@ -241,7 +241,7 @@ def test_after_random_actions_and_lost_replies_all_agrees(page, studio, tmp_path
         assert psnr(load("tile.png").convert("RGB"), wanted) > 40
 
 
-def test_a_free_name_is_suggested_and_replacing_is_a_button_of_its_own(page, studio, photos):
+def test_a_free_name_is_suggested_and_replacing_is_a_button_of_its_own(page, studio, photos, hold):
     style.paint_files(photos, "photos-starry-night", stroke="auto")
     Path("photos-starry-night/5.jpg").unlink()
     first = {path: path.read_bytes() for path in Path("photos-starry-night").glob("*.jpg")}
@@ -265,7 +265,13 @@ def test_a_free_name_is_suggested_and_replacing_is_a_button_of_its_own(page, stu
     expect(page.locator("#save-replace")).to_have_text("Replace 5 files")
     expect(page.locator("#save-actions[aria-busy]")).to_have_count(0)
     assert stored(studio)["job"] is None and first == {path: path.read_bytes() for path in first}
+    hold(1)
     press(page, "Replace 5 files")
+    expect(page.locator("#job-status")).to_contain_text("1 of 6")
+    press(page, "Pause")
+    expect(page.locator("#job-title")).to_have_text("photos is paused")
+    press(page, "Carry on")
+    page.locator("#question-yes", has_text=re.compile("Replace [1-4] file")).click()
     expect(page.locator("#job-title")).to_have_text("photos is ready")
     assert all(path.read_bytes() != data for path, data in first.items())
 

@@ -2,13 +2,14 @@ import io
 import json
 import os
 import shlex
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import web_job
-from helpers import largest_difference, load, sample, scene
+from helpers import ROOT, largest_difference, load, sample, scene
 from PIL import Image
 
 import style
@@ -189,9 +190,27 @@ def test_a_clip_is_previewed_at_any_moment(studio, clip):
     assert colours == [0, 2, 2]
 
 
+def test_the_preview_with_clear_faces_is_the_saved_picture(studio, reference, tmp_path):
+    (tmp_path / "cache").mkdir()
+    shutil.copy(reference / "face-detector" / "face_detection_yunet_2023mar.onnx", tmp_path / "cache")
+    source = studio.upload(ROOT / "docs" / "subjects" / "portrait.jpg")
+    options = {"faces": True, "keep_skin": True}
+    preview, plain = (studio("GET", f"{source}/preview", **each).image for each in (options, {"keep_skin": True}))
+    saved = studio("POST", f"{source}/save", {"options": options | {"format": "png"}}).image
+    saved = saved.resize(preview.size, Image.Resampling.LANCZOS)
+    assert psnr(preview, saved) > max(28, psnr(plain, saved) + 4)
+
+
+@pytest.mark.skipif("CHAINER_STYLE_REQUIRE_VULKAN" not in os.environ, reason="needs a Vulkan device")
+def test_vulkan_previews_and_saves_what_the_cpu_does(studio, photo):
+    source, choices = studio.upload(photo), ({"stroke": 1, "device": 0, "engine": "vulkan"}, {"stroke": 1})
+    assert psnr(*(studio("GET", f"{source}/preview", **options).image for options in choices)) > 35
+    assert psnr(*(studio("POST", f"{source}/save", {"options": options}).image for options in choices)) > 35
+
+
 @pytest.mark.gpu
-def test_a_gpu_is_offered_and_paints_the_same_preview(studio, photo, monkeypatch):
-    monkeypatch.setattr("style.doctor.SMALL_PHOTO", 8)  # a simulated GPU is slow
-    assert 0 in [device["index"] for device in studio("GET", "/devices").json["devices"]]
+def test_cuda_previews_what_the_cpu_does(studio, photo, monkeypatch):
+    # A simulated GPU is there only in this process.
+    monkeypatch.setattr(previews.GpuProcess, "call", lambda _, function, names, *arguments: function(*arguments))
     source = studio.upload(photo)
     assert psnr(*(studio("GET", f"{source}/preview", stroke=1, device=index).image for index in (0, -1))) > 35

@@ -13,7 +13,8 @@ let firstTarget = null;
 let lastPress;
 
 /** @param {Event} event */
-const controlOf = ({ target }) => (target instanceof Element ? (target.closest("button, #frame") ?? target) : null);
+const controlOf = ({ target }) =>
+  target instanceof Element ? (target.closest("button, #frame, code") ?? target) : null;
 
 /**
  * Drops the later clicks of a double click. A button with `data-repeats` takes a third and more, as from a user who

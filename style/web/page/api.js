@@ -3,7 +3,8 @@
 const token = new URLSearchParams(location.search).get("token") ?? "";
 /** The studio serves only the tab that claimed it last. */
 const tab = crypto.randomUUID();
-let changes = 0;
+/** How many requests that may change something have ended, and how many of them with no reply. */
+export const changes = { ended: 0, unanswered: 0 };
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 
@@ -15,9 +16,6 @@ export class Refusal extends Error {
     this.option = option;
   }
 }
-
-/** How many requests that may change something have ended. What was read across one may be out of date. */
-export const changeCount = () => changes;
 
 /**
  * A route's address. Parameters that are null or undefined are left out.
@@ -35,6 +33,7 @@ export function address(path, query = {}) {
  * @param {RequestInit} init
  */
 export async function request(url, init = {}) {
+  const isChange = (init.method ?? "GET") !== "GET";
   try {
     const response = await fetch(url, { ...init, headers: { "X-Tab": tab } });
     if (response.ok) return { blob: await response.blob(), headers: response.headers };
@@ -42,10 +41,11 @@ export async function request(url, init = {}) {
     throw new Refusal(error, response.status, option);
   } catch (error) {
     if (error instanceof Refusal) throw error;
+    if (isChange) changes.unanswered++;
     const { body } = init;
     throw new Refusal(body instanceof File ? `“${body.name}” could not be sent.` : "The studio is not answering.");
   } finally {
-    if (init.method && init.method !== "GET") changes++;
+    if (isChange) changes.ended++;
   }
 }
 

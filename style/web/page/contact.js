@@ -1,6 +1,6 @@
 /** Keeps the page and the server in step: stores the settings, and watches for what changes behind the page. */
 
-import { address, call, changeCount, Refusal, request } from "./api.js";
+import { address, call, changes, Refusal, request } from "./api.js";
 import { button, coalesced, find, setText } from "./dom.js";
 import { isResting, retrying, retryNow, whyFailed } from "./retry.js";
 import { onChange, setState, settings, state } from "./state.js";
@@ -15,16 +15,17 @@ let stamp = "";
 /** Reads the job, and the styles and photos if they have changed, as the command line may have done. */
 export const catchUp = coalesced(async () => {
   if (elsewhere.open) return;
-  const count = changeCount();
+  const { ended, unanswered } = changes;
   try {
     const pulse = await call("GET", "/pulse");
-    const all = pulse.stamp === stamp ? null : await call("GET", "/state");
+    const now = `${pulse.stamp} ${unanswered}`; // a change with no reply may have been made
+    const all = now === stamp ? null : await call("GET", "/state");
     if (state.lost) {
       state.lost = "";
       retryNow();
     }
-    if (count !== changeCount()) return;
-    stamp = pulse.stamp;
+    if (ended !== changes.ended) return; // what was read may be older than that change
+    stamp = now;
     if (all) setState({ job: all.job, styles: all.styles, removed: all.removed, sources: all.sources });
     else if (JSON.stringify(pulse.job) !== JSON.stringify(state.job)) setState({ job: pulse.job });
   } catch (error) {

@@ -3,7 +3,6 @@
 import { act } from "./actions.js";
 import { call } from "./api.js";
 import { button, element, find, make, setCommand, setText } from "./dom.js";
-import { sentence } from "./notices.js";
 import { onChange, setSettings, settings } from "./state.js";
 
 /**
@@ -34,10 +33,9 @@ function makeChoice({ index, name, engine, photos_per_minute, fastest }, alone) 
 /** @param {{checks: Check[], devices: Device[]}} found */
 function show({ checks, devices }) {
   element("devices").replaceChildren(...devices.map((device) => makeChoice(device, devices.length === 1)));
-  const failed = checks.filter((each) => !each.ok);
-  const advice = failed
-    .filter(({ kind }) => kind !== "no_gpu")
-    .map(({ detail, fix }) => `${sentence(detail)} ${fix}`.trim());
+  const advice = checks
+    .filter(({ ok, kind, command }) => command || (!ok && kind !== "no_gpu"))
+    .map(({ check, detail, fix }) => `${check}: ${detail} ${fix}`.trim());
   if (!devices.some(({ index }) => index >= 0)) {
     advice.unshift("No graphics card that can paint was found. Everything works without one.");
   }

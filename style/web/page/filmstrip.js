@@ -56,7 +56,10 @@ const clock = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed
 onPress("close-all", "open-error", () => close(photos()));
 at.oninput = () => setSettings({ at: at.valueAsNumber });
 strip.onscroll = showMore;
-new ResizeObserver(showMore).observe(strip);
+new ResizeObserver(() => {
+  items.get(inView ?? "")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  showMore();
+}).observe(strip);
 
 onChange(() => {
   const [current, open] = [currentSource(), photos()];

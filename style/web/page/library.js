@@ -81,6 +81,16 @@ export async function importStyle(file) {
 }
 
 /** @param {Source} painting */
+function suggestedName(painting) {
+  const words = stem(painting.name).match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["painting"];
+  const base = words.join("-").slice(0, NAME_LETTERS);
+  const taken = state.styles.map(({ name }) => name.toLowerCase());
+  let name = base;
+  for (let number = 2; taken.includes(name.toLowerCase()); number++) name = `${base}-${number}`;
+  return name;
+}
+
+/** @param {Source} painting */
 async function closePainting(painting) {
   await call("DELETE", `/sources/${painting.id}`);
   dropSource(painting);
@@ -189,10 +199,7 @@ onChange(() => {
     setText("style-error", "");
     if (painting) {
       image("painting-picture").src = iconAddress(painting);
-      nameField.value = stem(painting.name)
-        .replace(/[^\p{L}\p{N}]+/gu, "-")
-        .slice(0, NAME_LETTERS)
-        .replace(/^-|-$/g, "");
+      nameField.value = suggestedName(painting);
     }
   }
   setText("style-title", painting ? "Your painting" : styleLabel(style));

@@ -81,6 +81,8 @@ const send = coalesced(async () => {
   }
 });
 
+export const masksAreUnsent = () => waiting().length > 0;
+
 /** Why the server lacks a mask, if it does. */
 export function maskFailure() {
   const why = waiting().map(whyFailed).find(Boolean);

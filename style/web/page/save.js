@@ -28,8 +28,8 @@ import {
 const ACTIONS = { photo: "Save", folder: "Paint folder", clip: "Paint clip" };
 /** @type {Record<string, string>} */
 const METADATA = {
-  default: "Author, rights, caption, date and camera. No serial numbers or names of people.",
-  all: "Also serial numbers, comments, addresses and names of people.",
+  default: "Author, rights, caption, date and camera. No serial numbers.",
+  all: "Also serial numbers, comments, addresses and tagged people.",
   none: "Only the colour profile.",
 };
 const dialog = find("save", HTMLDialogElement);
@@ -74,7 +74,8 @@ function output(source) {
 
 /** @param {Source} source */
 function body(source) {
-  const still = kind() !== "clip";
+  const [still, clips] = [kind() !== "clip", kind() === "folder" && input("clips").checked];
+  if (clips && pictureOptions().faces) throw new Error("“Clear faces” cannot paint clips. Turn off one of the two.");
   const options = {
     ...pictureOptions(),
     format: chosenFormat()?.ending,
@@ -84,7 +85,7 @@ function body(source) {
     fit: settings.fit || null,
     quality: (lossy() && settings.quality) || null,
     dpi: (still && settings.dpi) || null,
-    clips: kind() === "folder" && input("clips").checked,
+    clips,
     metadata: settings.metadata,
     keep_gps: settings.keep_gps,
   };

@@ -114,11 +114,20 @@ export function start(given, stored) {
     if (value === null || typeof value !== typeof values[name]) continue;
     values[name] = range ? clamp(value, ...range) : value;
   }
-  // Version 0.2.0 stored the dials of its one painting beside the rest.
-  const { painting, style_size, amount } = stored;
-  if (painting && (style_size || amount)) settings.dials[painting] = { style_size, amount };
+  const paintings = state.sources.filter((source) => source.kind === "painting");
+  settings.dials = Object.fromEntries(paintings.map(({ id }) => [id, storedDials(stored, id)]));
   started = true;
   redraw();
+}
+
+/**
+ * @param {Record<string, any>} stored the settings. Version 0.2.0 kept the dials of its one painting among them.
+ * @param {string} painting
+ * @returns {Dials}
+ */
+function storedDials(stored, painting) {
+  const { medium, style_size, amount } = stored.dials?.[painting] ?? (stored.painting === painting ? stored : {});
+  return { medium, style_size: Number(style_size) || undefined, amount: Number(amount) || undefined };
 }
 
 export const photos = () => state.sources.filter((source) => source.kind !== "painting");

@@ -3,7 +3,7 @@
 import { fetchBlob } from "./api.js";
 import { loadingFailure, masksAreLoaded } from "./brush.js";
 import { ARROWS, button, clamp, coalesced, element, image, setText, showBlob } from "./dom.js";
-import { maskFailure, USES } from "./masks.js";
+import { maskFailure, masksAreUnsent, USES } from "./masks.js";
 import { isPreviewing, previewFailure, showsCurrentPhoto } from "./preview.js";
 import { isResting, retrying, retryNow, whyFailed } from "./retry.js";
 import {
@@ -76,7 +76,7 @@ function wantedDetail() {
 
 function needsDetail() {
   const { picture, box } = wantedDetail();
-  const blocked = isPreviewing() || previewFailure() || state.unsent.size || isResting(picture);
+  const blocked = isPreviewing() || previewFailure() || masksAreUnsent() || isResting(picture);
   return Boolean(picture) && !blocked && (picture !== shownDetail.picture || box !== shownDetail.box);
 }
 

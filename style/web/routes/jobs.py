@@ -119,11 +119,9 @@ def reveal(call: Call) -> None:
         if sys.platform == "win32":
             os.startfile(folder)
         else:
-            opener = subprocess.Popen(
-                ["open" if sys.platform == "darwin" else "xdg-open", folder], start_new_session=True
-            )
+            program = "open" if sys.platform == "darwin" else "xdg-open"
             with contextlib.suppress(subprocess.TimeoutExpired):
-                if opener.wait(_FILE_MANAGER_SECONDS):
+                if subprocess.Popen([program, folder], start_new_session=True).wait(_FILE_MANAGER_SECONDS):
                     raise OSError
     except OSError:
         raise StyleError("there is no file manager to show it.", fix=f"Look in {shown(folder)}.") from None
