@@ -14,7 +14,7 @@ from PIL import Image
 
 from style.model.file import Model
 from style.options.strokes import Size
-from style.pipeline.postprocess import Box, neighbourhood_limits, resized
+from style.pipeline.postprocess import Box, neighbourhood_limits
 from style.system import threads
 
 _DIRECTIONS, _PERIOD = 16, 256  # of the marks
@@ -61,13 +61,13 @@ def is_drawing(painted: Image.Image) -> bool:
 
 
 def enlarge(painted: Image.Image, size: Size) -> Image.Image:
-    """Scales RGB to `size` for a frame, in which marks would flicker. May return `painted` itself.
+    """Scales RGB to `size` for a frame, in which marks would flicker.
 
     Edges are steepened first, within the colours that lie beside them.
     """
     amount = _amount(painted.size, size)
     if amount <= 0:
-        return painted if painted.size == size else resized(painted, size)
+        return painted.resize(size, Image.Resampling.LANCZOS)
     levels, gain = np.asarray(painted), amount * _FRAME_GAIN
     sharp = _clamp(cv2.addWeighted(levels, 1 + gain, _blur(levels, 1), -gain, 0), *neighbourhood_limits(levels))
     return Image.fromarray(cv2.resize(sharp, size, interpolation=cv2.INTER_CUBIC))
@@ -82,7 +82,7 @@ def enlarge_for_print(
     nearby colours of the small picture removes its halos. If it `wraps`, its left edge carries on from its right one.
     """
     if _amount(painted.size, size) <= 0:
-        return resized(painted, shrunk)
+        return painted.resize(shrunk, Image.Resampling.LANCZOS)
     # A small copy is drawn no larger than its edges need, which gives the same picture much sooner.
     least = round(_LEAST_FACTOR * painted.width), round(_LEAST_FACTOR * painted.height)
     drawn = min(size, max(shrunk, least, key=max), key=max)
@@ -92,7 +92,7 @@ def enlarge_for_print(
         for top, left in itertools.product(range(0, drawn[1], _TILE), range(0, drawn[0], _TILE))
     ]
     threads.parallel_map(lambda box: result.paste(source.draw(box), box), boxes)
-    return result if drawn == shrunk else resized(result, shrunk)
+    return result if drawn == shrunk else result.resize(shrunk, Image.Resampling.LANCZOS)
 
 
 class _Print:

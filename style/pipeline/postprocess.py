@@ -32,23 +32,13 @@ def scaled_band(image: Image.Image, size: tuple[int, int], box: Box, method: Ima
     return image.resize((size[0], box[3] - box[1]), method, (0, top, image.width, bottom))
 
 
-def resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """A new image, scaled with Lanczos's filter. Each core takes a band."""
-    if image.mode == "RGBA":  # Pillow premultiplies the whole image for every band
-        return image.resize(size, Image.Resampling.LANCZOS)
-    result = Image.new(image.mode, size)
-    boxes = [(0, rows.start, size[0], rows.stop) for rows in threads.parts(size[1], threads.cores())]
-    threads.parallel_map(lambda box: result.paste(scaled_band(image, size, box, Image.Resampling.LANCZOS), box), boxes)
-    return result
-
-
 def reduced(image: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """Like `resized`, and several times faster. It halves first, as JPEG's decoder can, so that both ways agree."""
+    """Scales several times faster than Lanczos. It halves first, as JPEG's decoder can, so that both ways agree."""
     import cv2
 
     ratio = min(image.width / size[0], image.height / size[1])
     if image.mode == "RGBA" or ratio <= 1:
-        return resized(image, size)
+        return image.resize(size, Image.Resampling.LANCZOS)
     factor = 2 ** int(math.log2(ratio))
     pixels = np.asarray(image.reduce(factor) if factor > 1 else image)
     method = cv2.INTER_CUBIC if ratio / factor <= _CUBIC_UP_TO else cv2.INTER_AREA

@@ -70,10 +70,10 @@ class Stylizer:
             paths = [(catalog.find(name).resolve(), weight) for name, weight in options.blend]
             self._blend = [(self._blended(path, os.stat(path).st_mtime_ns), weight) for path, weight in paths]
         for name in masks.OPTIONS:
-            given = getattr(options, name)
+            given, before = getattr(options, name), getattr(self.options, name)
             if given is None:
                 setattr(self, name, None)
-            elif not (isinstance(given, Path | bytes) and _same(given, getattr(self.options, name))):
+            elif not (isinstance(given, Path | bytes) and type(given) is type(before) and given == before):
                 setattr(self, name, masks.read(given, name))
         if options.faces and not self.options.faces:
             faces.weights()  # a failed download must stop a folder before its first photo
@@ -141,7 +141,7 @@ class Stylizer:
         if size == image.size:
             return image
         # Another filter moves some strokes, and a model without statistics must paint as it always did.
-        return postprocess.reduced(image, size) if self.keeps_light else postprocess.resized(image, size)
+        return postprocess.reduced(image, size) if self.keeps_light else image.resize(size, Image.Resampling.LANCZOS)
 
     def stylize(
         self, image: Image.Image, light: Light, origin: tuple[int, int] = (0, 0), statistics: Statistics | None = None
@@ -181,7 +181,3 @@ class Stylizer:
             return None
         pixels = strokes.visible_pixels(photo.getchannel("A"))
         return stroke_scale(pixels, None, scaled=self.model.architecture.scale_strokes)
-
-
-def _same(a: object, b: object) -> bool:
-    return type(a) is type(b) and a == b

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -17,8 +17,7 @@ from style.system.threads import parts
 MAX_PASS_PIXELS = 2_500_000
 
 
-@dataclass(frozen=True)
-class Tile:
+class Tile(NamedTuple):
     rows: slice  # of the canvas, without the halo
     columns: slice
     window: Window  # with the halo

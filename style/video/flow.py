@@ -24,13 +24,10 @@ def reduced(transform: np.ndarray, factor: float) -> np.ndarray:
     return result
 
 
-def is_whole_shift(transform: np.ndarray) -> bool:
-    return bool(np.abs(transform - shift(*transform[:2, 2].round())).max() < 1e-6)
-
-
 def warp(array: np.ndarray, transform: np.ndarray, size: Size, sharp: bool = False, mirror: bool = True) -> np.ndarray:
     """Moves each pixel to where `transform` takes it. What lies outside is mirrored, or else zero."""
-    method = cv2.INTER_NEAREST if is_whole_shift(transform) else cv2.INTER_CUBIC if sharp else cv2.INTER_LINEAR
+    is_whole_shift = np.abs(transform - shift(*transform[:2, 2].round())).max() < 1e-6
+    method = cv2.INTER_NEAREST if is_whole_shift else cv2.INTER_CUBIC if sharp else cv2.INTER_LINEAR
     border = cv2.BORDER_REFLECT if mirror else cv2.BORDER_CONSTANT
     return cv2.warpAffine(array, transform[:2], size, flags=method, borderMode=border)
 

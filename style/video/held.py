@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -76,9 +77,8 @@ class HeldPaint:
 
 def _cells(source: np.ndarray) -> np.ndarray:
     """The float32 mean colour of each cell of a half-size picture."""
-    even = np.pad(source, ((0, len(source) % 2), (0, source.shape[1] % 2), (0, 0)), "edge").astype(np.uint16)
-    rows = even[::2] + even[1::2]
-    return (rows[:, ::2] + rows[:, 1::2]) * np.float32(0.25)
+    even = np.pad(source, ((0, len(source) % 2), (0, source.shape[1] % 2), (0, 0)), "edge").astype(np.float32)
+    return cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def _in_view(last: _Layers, view: View) -> _Layers:

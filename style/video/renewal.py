@@ -5,6 +5,7 @@ Maps are float32, with one value for each cell. A share is how much of the new p
 
 import functools
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -17,10 +18,7 @@ _PATCH_CELLS, _PATCHES = 8, 16
 
 def spread(values: np.ndarray, reach: int) -> np.ndarray:
     """The largest value within `reach` cells."""
-    for _ in range(2):
-        padded = values.take(np.arange(-reach, len(values) + reach), 0, mode="clip")
-        values = functools.reduce(np.maximum, (padded[i : i + len(values)] for i in range(2 * reach + 1))).T
-    return values
+    return cv2.dilate(values, np.ones((2 * reach + 1,) * 2, np.uint8))
 
 
 def changed_shares(drift: np.ndarray, cells: np.ndarray) -> np.ndarray:

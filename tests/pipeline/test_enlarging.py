@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from helpers import largest_difference, scene
+from helpers import largest_difference, scene, stylizer
 from PIL import Image, ImageOps
+from pipeline.models import stored
 
 from style.images.metrics import psnr
+from style.options.model import MEDIA
 from style.pipeline import enlarging
 from style.pipeline.enlarging import FINISHES, enlarge, is_drawing
 
@@ -70,10 +74,32 @@ def test_the_look_has_no_jump_at_a_factor_of_one():
     assert psnr(enlarge_for_print(small, (101, 101), (101, 101)), small.resize((101, 101))) > 45
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(8))
 def test_tiles_leave_no_seams(seed, monkeypatch):
     random = np.random.default_rng(seed)
     small, size = scene(*random.integers(1, 30, 2).tolist()), tuple(random.integers(31, 150, 2).tolist())
-    whole = enlarge_for_print(small, size, size)
+    medium = MEDIA[seed % 4]
+    whole = enlarge_for_print(small, size, size, medium)
     monkeypatch.setattr(enlarging, "_TILE", 23)
-    assert largest_difference(enlarge_for_print(small, size, size), whole) <= 4
+    assert largest_difference(enlarge_for_print(small, size, size, medium), whole) <= 4
+
+
+def test_the_model_says_which_marks_a_print_gets():
+    def marks(medium):
+        one_colour = np.full((2, 2, 2, 3), (150, 120, 90), np.uint8)
+        return np.asarray(stylizer(replace(stored(), medium=medium, palette=one_colour), stroke=4)(scene(96, 96)))[
+            ..., 0
+        ]
+
+    assert marks("flat").std() == 0 < marks("brush").std() and 0 < marks("wash").std() < marks("line").std()
+
+
+def test_a_flat_curve_has_no_steps():
+    down, across = np.mgrid[:40, :40] - 19.5
+    disc = Image.fromarray(np.where(np.hypot(down, across) < 15, 220, 30).astype(np.uint8)).convert("RGB")
+
+    def wobble(large):
+        levels = np.asarray(large)[..., 0].astype(int)
+        return np.hypot(*(np.nonzero(abs(levels - 125) < 50) - np.full((2, 1), 99.5))).std()
+
+    assert wobble(enlarge_for_print(disc, (200, 200), (200, 200), "flat")) < 0.6 * wobble(disc.resize((200, 200)))
