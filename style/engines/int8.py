@@ -51,7 +51,7 @@ def calibration_picture() -> np.ndarray:
         x, y = between(0, _WIDTH), between(0, _HARD_HEIGHT)
         ends = x, y, x + between(-25, 25), y + between(-25, 25)
         ImageDraw.Draw(hard).line(ends, colours[index % len(colours)], int(width))
-    return np.vstack([soft.filter(ImageFilter.GaussianBlur(0.6)), hard])
+    return np.vstack([np.asarray(soft.filter(ImageFilter.GaussianBlur(0.6))), np.asarray(hard)])
 
 
 class Convolution:
