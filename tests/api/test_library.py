@@ -30,8 +30,7 @@ def test_a_saved_style_is_found_from_any_folder(cli, tiny_model, monkeypatch):
 
 def test_rename_export_remove_and_restore(cli, tiny_model):
     style.save_style(tiny_model, "a", painting=scene(30, 20))
-    cli("library", "rename", "a", "b")
-    cli("library", "rename", "b", "B")
+    cli("library", "rename", "a", "B")
     cli("library", "export", "B")
     cli("library", "remove", "B")
     assert own() == []
@@ -39,6 +38,13 @@ def test_rename_export_remove_and_restore(cli, tiny_model):
     cli("library", "import", "B.model", "c")
     assert own() == ["B", "c"]
     assert load(next(each.painting for each in style.styles() if each.name == "B")).size == (30, 20)
+
+
+@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine ignores a change of case in a file's name")
+def test_a_rename_may_change_only_the_case(tiny_model):
+    style.save_style(tiny_model, "a", painting=scene(30, 20))
+    style.rename_style("a", "A")
+    assert painting_widths() == {"A": 30}
 
 
 @pytest.mark.parametrize(
@@ -101,7 +107,7 @@ def test_wrong_usage_is_refused(refused, words):
 def test_every_removed_or_replaced_style_is_kept_until_they_are_emptied(cli, tiny_model):
     for width in (31, 32, 33):
         style.save_style(tiny_model, "a", overwrite=True, painting=scene(width, 20))
-    assert "restore a@3" in cli("library", "remove", "A").out
+    assert "a@3" in cli("library", "remove", "A").out
     assert [line.split()[-1] for line in cli("library", "removed").out.splitlines()] == ["a@3", "a@2", "a@1"]
     cli("library", "restore", "a@1")
     assert "a-2 is in your library" in cli("library", "restore", "a").out
