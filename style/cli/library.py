@@ -1,7 +1,6 @@
 """Keep your own styles under names, which -m then finds from any folder."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 
 import style
@@ -11,102 +10,70 @@ from style.options.command import quoted
 
 EXAMPLES = """examples:
   %(prog)s save harbour -s painting.jpg
-  %(prog)s import trained.model quay
-  %(prog)s export harbour"""
+  %(prog)s import trained.model quay"""
+_ACTIONS = {
+    "list": ("list your styles (the default)", ()),
+    "save": ("keep the style of the painting that -s names", ("name",)),
+    "import": ("keep a trained or shared .model file", ("file",)),
+    "export": ("copy a style to a .model file, without its painting", ("name",)),
+    "attach": ("give a style the painting to refine it on", ("name", "painting")),
+    "rename": ("give a style another name", ("name", "new_name")),
+    "remove": ("move a style among the removed ones", ("name",)),
+    "removed": ("list the removed and replaced styles, the latest first", ()),
+    "restore": ("bring back NAME@NUMBER, or the last removed style named NAME", ("name",)),
+    "empty": ("delete the removed styles for good", ()),
+}
+_HOW_TO_SAVE = "chainer-style library save NAME -s PAINTING"
 
 
 def add_flags(parser: flags.Parser) -> None:
-    actions = parser.add_subparsers(title="actions, each with its own --help", metavar="ACTION")
-    parser.set_defaults(action=_list)
-
-    def add(name: str, action: Callable[[argparse.Namespace], str], *arguments: str) -> flags.Parser:
-        added = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
-        added.set_defaults(action=action)
+    actions = parser.add_subparsers(title="actions, each with its own --help", dest="action", metavar="ACTION")
+    parsers = {}
+    for action, (summary, arguments) in _ACTIONS.items():
+        parsers[action] = actions.add_parser(action, help=summary, description=summary)
         for argument in arguments:
-            added.add_argument(argument, metavar=argument.upper())
-        return added
-
-    add("list", _list)
-    saving = add("save", _save, "name")
-    flags.add_options(saving, ModelOptions, "style_image", "medium", "style_size", "amount")
-    importing = add("import", _import, "file")
-    importing.add_argument("name", nargs="?", metavar="NAME", help="default: the file's name")
-    exporting = add("export", _export, "name")
-    exporting.add_argument("file", nargs="?", default=".", metavar="FILE", help="default: NAME.model")
-    for each, replaced in ((saving, "style"), (importing, "style"), (exporting, "file")):
-        each.add_argument("--overwrite", action="store_true", help=f"replace the {replaced} of that name")
-    add("attach", _attach, "name", "painting")
-    add("rename", _rename, "name", "new_name")
-    add("remove", _remove, "name")
-    add("removed", _list_removed)
-    add("restore", _restore, "name")
-    add("empty", _empty)
+            parsers[action].add_argument(argument, metavar=argument.upper())
+    flags.add_options(parsers["save"], ModelOptions, "style_image", "medium", "style_size", "amount")
+    parsers["import"].add_argument("name", nargs="?", metavar="NAME", help="default: the file's name")
+    parsers["export"].add_argument("file", nargs="?", default=".", metavar="FILE", help="default: NAME.model")
+    for action in ("save", "import", "export"):
+        parsers[action].add_argument("--overwrite", action="store_true", help="replace what has that name")
 
 
 def run(args: argparse.Namespace) -> int:
-    console.say(args.action(args))
+    with console.Display() as display:
+        outcome = _carry_out(args, display)
+    console.say(outcome)
     return 0
 
 
-def _ready(info: "style.StyleInfo") -> str:
-    return f"{info.name} is in your library. Give that name to -m."
-
-
-def _list(_: argparse.Namespace) -> str:
-    """list your styles (the default)"""
-    own = [each.name for each in style.styles() if each.kind == "library"]
-    return "\n".join(own) or "Your library is empty. Add to it: chainer-style library save NAME -s PAINTING"
-
-
-def _save(args: argparse.Namespace) -> str:
-    """keep the style of the painting that -s names"""
-    if args.style_image is None:
-        raise flags.UsageError("there is no painting to save. Write: chainer-style library save NAME -s PAINTING")
-    dials = flags.given(args, ModelOptions)
-    with console.Display() as display:
-        painter = style.from_painting(dials.pop("style_image"), progress=display, **dials)
-    return _ready(style.save_style(painter, args.name, args.overwrite))
-
-
-def _import(args: argparse.Namespace) -> str:
-    """keep a trained or shared .model file"""
-    return _ready(style.save_style(args.file, Path(args.file).stem if args.name is None else args.name, args.overwrite))
-
-
-def _export(args: argparse.Namespace) -> str:
-    """copy a style to a .model file, without its painting"""
-    with console.Display() as display:
-        return f"Wrote {style.export_style(args.name, args.file, args.overwrite, progress=display)}."
-
-
-def _attach(args: argparse.Namespace) -> str:
-    """give a style the painting to refine it on"""
-    return f"{style.attach_painting(args.name, Path(args.painting)).name} has its painting, and can be refined."
-
-
-def _rename(args: argparse.Namespace) -> str:
-    """give a style another name"""
-    return _ready(style.rename_style(args.name, args.new_name))
-
-
-def _remove(args: argparse.Namespace) -> str:
-    """move a style among the removed ones"""
-    removed = style.remove_style(args.name)
-    return f"Removed {removed.name}. To bring it back, run: chainer-style library restore {quoted(removed.id)}"
-
-
-def _list_removed(_: argparse.Namespace) -> str:
-    """list the removed and replaced styles, the latest first"""
-    lines = [f"{each.removed:%Y-%m-%d %H:%M}  {each.id}" for each in style.removed_styles()]
-    return "\n".join(lines) or "There are no removed styles."
-
-
-def _restore(args: argparse.Namespace) -> str:
-    """bring back NAME@NUMBER, or the last removed style named NAME"""
-    return _ready(style.restore_style(args.name))
-
-
-def _empty(_: argparse.Namespace) -> str:
-    """delete the removed styles for good"""
-    count = style.empty_removed_styles()
-    return f"Deleted {count} removed {'style' if count == 1 else 'styles'}."
+def _carry_out(args: argparse.Namespace, display: console.Display) -> str:
+    """Does the action, and returns what to print."""
+    match args.action:
+        case "save":
+            if "style_image" not in (dials := flags.given(args, ModelOptions)):
+                raise flags.UsageError(f"there is no painting to save. Write: {_HOW_TO_SAVE}")
+            painter = style.from_painting(dials.pop("style_image"), progress=display, **dials)
+            kept = style.save_style(painter, args.name, args.overwrite)
+        case "import":
+            kept = style.save_style(args.file, args.name or Path(args.file).stem, args.overwrite)
+        case "rename":
+            kept = style.rename_style(args.name, args.new_name)
+        case "restore":
+            kept = style.restore_style(args.name)
+        case "attach":
+            return f"{style.attach_painting(args.name, args.painting).name} has its painting, and can be refined."
+        case "export":
+            return f"Wrote {style.export_style(args.name, args.file, args.overwrite, progress=display)}."
+        case "remove":
+            removed = style.remove_style(args.name)
+            return f"Removed {removed.name}. To bring it back, run: chainer-style library restore {quoted(removed.id)}"
+        case "removed":
+            lines = [f"{each.removed:%Y-%m-%d %H:%M}  {each.id}" for each in style.removed_styles()]
+            return "\n".join(lines) or "There are no removed styles."
+        case "empty":
+            return f"Removed styles deleted for good: {style.empty_removed_styles()}."
+        case _:
+            own = [each.name for each in style.styles() if each.kind == "library"]
+            return "\n".join(own) or f"Your library is empty. Add to it: {_HOW_TO_SAVE}"
+    return f"{kept.name} is in your library. Give that name to -m."

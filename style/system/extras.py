@@ -24,7 +24,7 @@ def _requirements(extra: str) -> list[str]:
 def install_line(extra: str) -> str:
     """The command that adds `extra` to the running Python."""
     wanted, uv = _requirements(extra), os.environ.get("UV") or shutil.which("uv")
-    constraint = ["--build-constraint", PACKAGE / "build-constraint.txt"] if "chainer==7.8.1" in wanted else []
+    constraint = ["--build-constraint", str(PACKAGE / "build-constraint.txt")] if "chainer==7.8.1" in wanted else []
     if uv and not importlib.util.find_spec("pip"):  # by its whole path, which the launchers keep off PATH
         return command_line(uv, "pip", "install", "--python", sys.executable, *constraint, *wanted)
     steps = [["pip>=25.3"], [*constraint, *wanted]] if constraint else [wanted]  # the first pip with that flag

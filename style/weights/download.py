@@ -22,10 +22,10 @@ class HubFile:
 
     name: str  # of the repository
     revision: str
-    file: str
     local_name: str  # of a whole copy in the cache folder
     spans: tuple[tuple[int, int], ...]  # each part's first byte and the one after its last, in order
     sha256: str  # of the parts, joined
+    file: str = "model.safetensors"  # its name on the hub
 
     @property
     def size(self) -> int:

@@ -6,16 +6,14 @@ ImageNet's.
 
 import contextlib
 import json
-import zipfile
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from style.errors import StyleError, named, reason, shown
 from style.progress import Reporter
-from style.system.archive import DamagedArchive, open_archive, write_archive
+from style.system.archive import Archive, DamagedArchive, open_archive, write_archive
 from style.system.files import atomic_write
 from style.system.folders import cache_folder
 from style.weights.download import HubFile, cache_lock, download, read_copy
@@ -24,38 +22,28 @@ Weights = dict[str, np.ndarray]
 
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
-_RESNET_HEADER = (0, 41_822)
-_RESNET = HubFile(
-    "microsoft/resnet-50",
-    "34c2154c194f829b11125337b98c8f5f9965ff19",
-    "model.safetensors",
-    "resnet50.safetensors",
-    (_RESNET_HEADER, (8_238_246, 42_533_798)),
-    "648d3a80eeda599e48fe5dc78d8b5ddd8a13e4bfeabbd1f1a71c44887c7ee243",
-)
-# The spans hold each file's header and the layers that are used.
+_RESNET = "microsoft/resnet-50", "34c2154c194f829b11125337b98c8f5f9965ff19", "resnet50.safetensors"
+_VGG = "timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f", "vgg16.safetensors"
+_YUNET = "opencv/face_detection_yunet", "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310", "face_detection_yunet_2023mar.onnx"
+# The spans hold each file's header and the layers that are used. A prediction reads only two stages of ResNet-50.
 HUB = {
     "vgg16": HubFile(
-        "timm/vgg16.tv_in1k",
-        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
-        "model.safetensors",
-        "vgg16.safetensors",
+        *_VGG,
         ((0, 29_658_106), (57_975_802, 58_861_562)),
         "1d49d30323d72a65ebd9563818a16dcca1f10e90e25a380eb523b6c0df7f6bba",
     ),
-    "resnet50": _RESNET,
-    "resnet50-shallow": replace(  # the stem and two stages, which are all that a prediction reads
-        _RESNET,
-        spans=(_RESNET_HEADER, (8_238_246, 14_058_406)),
-        sha256="a76c01042534127d19bca79d207e507a1c81986978458678814bd4f0b9958217",
+    "resnet50": HubFile(
+        *_RESNET,
+        ((0, 41_822), (8_238_246, 42_533_798)),
+        "648d3a80eeda599e48fe5dc78d8b5ddd8a13e4bfeabbd1f1a71c44887c7ee243",
+    ),
+    "resnet50-shallow": HubFile(
+        *_RESNET,
+        ((0, 41_822), (8_238_246, 14_058_406)),
+        "a76c01042534127d19bca79d207e507a1c81986978458678814bd4f0b9958217",
     ),
     "yunet": HubFile(
-        "opencv/face_detection_yunet",
-        "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
-        "face_detection_yunet_2023mar.onnx",
-        "face_detection_yunet_2023mar.onnx",
-        ((0, 232_589),),
-        "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+        *_YUNET, ((0, 232_589),), "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4", file=_YUNET[2]
     ),
 }
 # Layer: (index in torchvision's `features`, inputs, outputs)
@@ -127,11 +115,7 @@ def vgg_from_file(path: Path) -> Weights:
     """Upstream's vgg16.model, or torchvision's keys in a safetensors or npz file."""
     fix = f"Pass upstream's vgg16.model or timm's model.safetensors to {named('vgg')}."
     try:
-        with _tensors(path) as read:
-            try:
-                weights = _caffe_vgg(read)
-            except KeyError:
-                weights = _torchvision_vgg(read)
+        weights = _read_vgg(path)
     except OSError as error:
         raise StyleError(f"cannot read {shown(path)}: {reason(error)}.", "vgg", fix=fix) from error
     except Exception as error:
@@ -143,20 +127,15 @@ def vgg_from_file(path: Path) -> Weights:
     return weights
 
 
-@contextlib.contextmanager
-def _tensors(path: Path) -> Iterator[Callable[[str], np.ndarray]]:
-    """A function that reads one float32 tensor and raises KeyError for a missing one."""
-    with open(path, "rb") as file:
-        if zipfile.is_zipfile(file):
-            file.seek(0)
-            archive = np.load(file, allow_pickle=False)
-            yield lambda key: archive[key].astype(np.float32)
-            return
+def _read_vgg(path: Path) -> Weights:
     from safetensors import safe_open
 
-    with safe_open(path, "numpy") as tensors:
-        keys = {key: key for key in tensors.keys()}  # noqa: SIM118
-        yield lambda key: tensors.get_tensor(keys[key]).astype(np.float32)
+    with open(path, "rb") as file:
+        is_archive = file.read(4) == b"PK\3\4"
+    with open_archive(path) if is_archive else safe_open(path, "numpy") as tensors:
+        read = tensors.__getitem__ if isinstance(tensors, Archive) else tensors.get_tensor
+        convert = _caffe_vgg if "conv1_1/W" in set(tensors.keys()) else _torchvision_vgg
+        return convert(lambda key: read(key).astype(np.float32))
 
 
 def _torchvision_vgg(read: Callable[[str], np.ndarray]) -> Weights:

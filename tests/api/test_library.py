@@ -112,7 +112,7 @@ def test_every_removed_or_replaced_style_is_kept_until_they_are_emptied(cli, tin
     cli("library", "restore", "a@1")
     assert "a-2 is in your library" in cli("library", "restore", "a").out
     assert painting_widths() == {"a": 31, "a-2": 33}
-    assert "Deleted 1 " in cli("library", "empty").out
+    assert "for good: 1." in cli("library", "empty").out
     assert sorted(path.name for path in library.folder().rglob("[!.]*")) == ["a-2.jpg", "a-2.model", "a.jpg", "a.model"]
 
 

@@ -178,6 +178,20 @@ def test_the_makers_face_detector_has_the_pinned_digest(reference):
     assert pretrained.face_detector() == Path(copy).read_bytes()
 
 
+def test_a_file_that_is_not_a_whole_vgg_is_named(vgg, tiny_model):
+    Path("cut.safetensors").write_bytes(vgg.read_bytes()[:5000])
+    Path("narrow.safetensors").write_bytes(narrow_vgg()[0])
+    causes = {
+        "gone": "cannot read",
+        "cut.safetensors": "cut off",
+        tiny_model: "not hold",
+        "narrow.safetensors": "wrong",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(StyleError, match=cause):
+            pretrained.vgg_from_file(Path(name))
+
+
 def test_upstreams_vgg_gets_upstreams_preprocessing(vgg):
     stored = pretrained.vgg_from_file(vgg)
     with open("vgg16.model", "wb") as file:
