@@ -38,4 +38,5 @@ def mix(photo: _NotArray | np.ndarray, painted: _NotArray | np.ndarray, **option
         original = decode.read_any(photo)
         found = faces.find(original) if checked.faces and checked.keep_skin else None
         result = mixing.mix(decode.read_any(painted).convert("RGB"), original, checked, mask, found)
+    result.info = {}  # or the caller's `save` could write its source's position
     return np.array(result) if isinstance(painted, np.ndarray) else result

@@ -46,6 +46,7 @@ class Painter:
         if isinstance(image, str | os.PathLike):
             merged = masks.for_photo(merged, Path(os.path.basename(image)))
         painted = self._stylizer.with_options(merged)(decode.read_any(image, merged.size))
+        painted.info = {}  # or the caller's `save` could write the photo's position
         return np.array(painted) if isinstance(image, np.ndarray) else painted
 
     def __reduce__(self) -> tuple:

@@ -153,3 +153,9 @@ def test_blends_add_up(refused):
     scene(24, 16).save("a.png")
     assert "add up to 1" in refused("generate", "a.png", "--blend", "seurat:0.6", "--blend", "udnie:0.6")
     assert "seurat" in refused("generate", "a.png", "--blend", "seurta:0.5")
+
+
+def test_no_result_carries_its_sources_metadata(paint):
+    photo = scene(20, 16)
+    photo.info = {"comment": b"at home"}
+    assert paint(photo).info == paint(photo, strength=0).info == mix(photo, photo).info == {} != photo.info
