@@ -5,8 +5,9 @@ from pathlib import Path
 
 import style
 from style.cli import console, flags
+from style.errors import spelling
 from style.options import ModelOptions
-from style.options.command import quoted
+from style.options.command import flag, quoted
 
 EXAMPLES = """examples:
   %(prog)s save harbour -s painting.jpg
@@ -41,10 +42,14 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with console.Display() as display:
+    with console.Display() as display, spelling(_spelt):
         outcome = _carry_out(args, display)
     console.say(outcome)
     return 0
+
+
+def _spelt(option: str) -> str:
+    return "the argument FILE" if option == "output" else flag(option)
 
 
 def _carry_out(args: argparse.Namespace, display: console.Display) -> str:

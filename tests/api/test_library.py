@@ -163,7 +163,7 @@ def test_an_export_replaces_only_our_own_file(cli, refused, tiny_model):
     for name in ("photo.jpg", "mine.model"):
         Path(name).write_text("precious")
     assert ".model" in refused("library", "export", "mine", "photo.jpg", "--overwrite")
-    assert "--overwrite" in refused("library", "export", "mine")
+    assert "the argument FILE, or pass --overwrite" in refused("library", "export", "mine")
     assert "never overwritten" in refused("library", "export", "seurat", saved, "--overwrite")
     assert Path("photo.jpg").read_text() == Path("mine.model").read_text() == "precious"
     cli("library", "export", "seurat", "mine.model", "--overwrite")
