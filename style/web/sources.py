@@ -166,9 +166,7 @@ class Sources:
         place = known[0].folder if known else self.new_folder()
         photos = list(map(str, browse.some_photos(path, _PREVIEWED_PHOTOS))) if kind == "folder" else []
         if kind == "folder" and not photos:
-            raise StyleError(
-                f"there are no photos or clips in {shown(path.name)}.", "path", fix="Choose another folder."
-            )
+            raise StyleError(f"there are no photos or clips in {shown(path.name)}.", "path", fix="Choose another.")
         return Source(place, kind, path.name or str(path), str(path), photos=photos)
 
     def for_sample(self, name: str) -> Source:

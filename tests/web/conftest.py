@@ -177,14 +177,21 @@ def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("there is no chromium on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="module")
+def context(browser):
+    """One window for all tests, as opening one is slow. Each studio has a port of its own, so they share nothing."""
+    context = browser.new_context(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
+    context.set_default_timeout(60_000)
+    context.new_page()  # keeps it open
+    return context
 
 
 @pytest.fixture
-def page(browser):
+def page(context):
     """A tab, which must raise no exception, break no content policy and ask for nothing beyond this computer."""
-    context = browser.new_context(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
-    context.set_default_timeout(60_000)
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
@@ -192,7 +199,8 @@ def page(browser):
         "request", lambda request: re.match("(blob:)?http://127.0.0.1:|data:", request.url) or faults.append(request)
     )
     yield page
-    context.close()
+    for tab in context.pages[1:]:
+        tab.close()
     assert not faults
 
 

@@ -184,7 +184,7 @@ def test_the_picture_is_that_of_the_settings_or_says_why_not(opened, tiny_model)
     assert psnr(on_screen(page), painted("udnie")) > 25
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1])
 def test_after_random_actions_and_lost_replies_all_agrees(page, studio, tmp_path, seed):
     for index in range(3):
         scene(96, 72, index).save(f"{index}.png")

@@ -44,13 +44,13 @@ def keep(call: Call) -> dict[str, Any]:
 
 
 def import_file(call: Call) -> dict[str, Any]:
-    with call.uploaded_source(f"{call.value('name')}.model") as source:
-        return _changed(style.save_style(source.path, call.value("name")).name)
+    source = call.uploaded_source(f"{call.value('name')}.model")
+    return _changed(style.save_style(source.path, call.value("name")).name)
 
 
 def attach(call: Call) -> dict[str, Any]:
-    with call.uploaded_source(call.value("name")) as source:
-        return _changed(style.attach_painting(call.path["name"], source.path).name)
+    source = call.uploaded_source(call.value("name"))
+    return _changed(style.attach_painting(call.path["name"], source.path).name)
 
 
 def rename(call: Call) -> dict[str, Any]:

@@ -22,15 +22,7 @@ from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, picture_reply, rou
 from style.web.worker import GpuProcess
 from style.weights import catalog
 
-_FORMAT_NAMES = {"WEBP": "WebP", "HEIF": "HEIC"}
-# Each clip format's ending, codec and name.
-_CLIP_FORMATS = (
-    ("mp4", None, "MP4"),
-    ("mov", None, "MOV"),
-    ("mov", "prores422", "ProRes 422"),
-    ("mkv", None, "MKV"),
-    ("webm", None, "WebM"),
-)
+_FORMAT_NAMES = {"WEBP": "WebP", "HEIF": "HEIC", "WEBM": "WebM"}
 
 
 def state(call: Call) -> dict[str, Any]:
@@ -49,25 +41,26 @@ def state(call: Call) -> dict[str, Any]:
 def claim(call: Call) -> dict[str, Any]:
     """Makes the caller the one tab in use. Gives the state, what the controls offer, and any word of old records."""
     call.studio.claim(call.tab or "")
-    usual = vars(StyleOptions()) | {"style_size": USUAL_STYLE_SIZE, "amount": 1, "stroke_scale": 1}
-    declared = StyleOptions.declarations() | ModelOptions.declarations()
-    ranges = {
-        name: declared[name].range for name in ("strength", "photo_light", "photo_colors", "style_size", "amount")
-    }
-    ranges["stroke_scale"] = STROKE_SCALES
-    pictures = [
-        {"ending": each.extensions[0][1:], "name": _FORMAT_NAMES.get(each.name, each.name), "lossy": each.lossy}
-        for each in formats.FORMATS
-    ]
-    clips = [{"ending": end, "codec": codec, "name": name, "lossy": not codec} for end, codec, name in _CLIP_FORMATS]
-    reply = state(call) | {
-        "sliders": {name: {"range": span, "usual": usual[name]} for name, span in ranges.items()},
-        "formats": {"pictures": pictures, "clips": clips},
-        "media": MEDIA,
-        "notices": call.studio.store.notices,
-    }
-    call.studio.store.notices = []
+    reply = {**state(call), "sliders": _sliders(), "formats": _formats(), "media": MEDIA}
+    reply["notices"], call.studio.store.notices = call.studio.store.notices, []
     return reply
+
+
+def _sliders() -> dict[str, Any]:
+    """The range of each option that is a number, and where its slider rests."""
+    usual = vars(StyleOptions()) | {"style_size": USUAL_STYLE_SIZE, "amount": 1}
+    declared = StyleOptions.declarations() | ModelOptions.declarations()
+    sliders = {name: {"range": each.range, "usual": usual.get(name)} for name, each in declared.items() if each.range}
+    return sliders | {"stroke_scale": {"range": STROKE_SCALES, "usual": 1}}
+
+
+def _formats() -> dict[str, Any]:
+    def entry(ending: str, name: str, lossy: bool, codec: str | None = None) -> dict[str, Any]:
+        return {"ending": ending[1:], "name": _FORMAT_NAMES.get(name, name), "lossy": lossy, "codec": codec}
+
+    clips = [entry(ending, ending[1:].upper(), True) for ending in formats.CONTAINERS]
+    pictures = [entry(each.extensions[0], each.name, each.lossy) for each in formats.FORMATS]
+    return {"pictures": pictures, "clips": [*clips, entry(".mov", "ProRes 422", False, "prores422")]}
 
 
 def pulse(call: Call) -> dict[str, Any]:

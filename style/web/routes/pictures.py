@@ -120,9 +120,8 @@ def save(call: Call) -> Response:
 
 def paint(call: Call) -> Response:
     """Paints the body as `generate` would, and keeps nothing."""
-    settings = settings_of(call)
-    with call.uploaded_source(call.value("name", default="the photo")) as source:
-        return _painted_file(call, source, settings, settings.values)
+    settings, source = settings_of(call), call.uploaded_source(call.value("name", default="the photo"))
+    return _painted_file(call, source, settings, settings.values)
 
 
 def _painted_file(call: Call, source: Source, settings: Settings, arguments: dict[str, Any]) -> Response:

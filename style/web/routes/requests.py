@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import tempfile
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ MAX_JSON_BYTES = 10**5
 
 
 class TooLarge(StyleError):
-    pass
+    """A body is over its limit."""
 
 
 class Call:
@@ -43,12 +43,11 @@ class Call:
         sources = self.studio.sources
         return sources.for_sample(self.path["sample"]) if "sample" in self.path else sources[self.path["id"]]
 
-    @contextlib.contextmanager
-    def uploaded_source(self, name: str) -> Iterator[Source]:
-        """The body as a file that messages call `name`, until the block ends."""
+    def uploaded_source(self, name: str) -> Source:
+        """The body as a file that messages call `name`, for as long as the caller holds it."""
         source = Source.for_upload(self.upload.parent, name)
         self.upload.replace(source.path)
-        yield source
+        return source
 
     def value(self, name: str, parse: fields.Parser = fields.text, default: Any = None) -> Any:
         """A parameter from the JSON body or the address."""
@@ -71,7 +70,8 @@ def route(method: str, path: str, function: Callable[[Call], Any], queue: str = 
             if upload:
                 call.upload = stack.enter_context(temp_folder(call.studio)) / "upload"
                 with call.upload.open("wb") as file:
-                    await _receive(request, upload, lambda chunk: run_in_threadpool(file.write, chunk))
+                    async for chunk in _body(request, upload):
+                        await run_in_threadpool(file.write, chunk)
             elif method != "GET":
                 call.json = await _json(request)
             if path != "/tab":
@@ -91,7 +91,7 @@ def temp_folder(studio: Studio) -> Iterator[Path]:
         yield Path(name)
 
 
-async def _receive(request: Request, limit: int, write: Callable[[bytes], Awaitable[object]]) -> None:
+async def _body(request: Request, limit: int) -> AsyncIterator[bytes]:
     size = f"{limit / 10**9:g} GB" if limit >= 10**9 else f"{limit / 10**6:g} MB"
     refusal = TooLarge(f"that is larger than {size}, the most that can be sent here.", fix="Use a smaller file.")
     if int(request.headers.get("content-length", 0)) > limit:
@@ -100,16 +100,11 @@ async def _receive(request: Request, limit: int, write: Callable[[bytes], Awaita
         limit -= len(chunk)
         if limit < 0:
             raise refusal
-        await write(chunk)
+        yield chunk
 
 
 async def _json(request: Request) -> dict[str, Any]:
-    body = bytearray()
-
-    async def append(chunk: bytes) -> None:
-        body.extend(chunk)
-
-    await _receive(request, MAX_JSON_BYTES, append)
+    body = b"".join([chunk async for chunk in _body(request, MAX_JSON_BYTES)])
     with contextlib.suppress(ValueError, RecursionError):
         if isinstance(parsed := json.loads(body or b"{}"), dict):
             return parsed
