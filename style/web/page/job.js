@@ -190,8 +190,8 @@ function showButtons(job) {
   setText("job-discard", again ? "Try those again" : job.kind === "refine" ? "Discard" : "Leave the rest");
   onPress("job-discard", "job-error", again ? resume : () => giveUp(job));
   button("job-discard").hidden = isActive(job) || (finished && !again) || Boolean(state.lost);
-  button("job-keep").hidden = !job.keepable;
-  button("job-reveal").hidden = job.kind === "refine" || !finished;
+  button("job-keep").hidden = !job.keepable || Boolean(state.lost);
+  button("job-reveal").hidden = job.kind === "refine" || !finished || Boolean(state.lost);
 }
 
 onChange(() => {
