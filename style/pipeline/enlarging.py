@@ -40,7 +40,7 @@ class Finish:
 
 FINISHES = {
     "brush": Finish(gain=5, bristles=True, mark_length=5),
-    "flat": Finish(gain=6, smoothing=4),
+    "flat": Finish(gain=5, smoothing=4),
     "line": Finish(gain=3.5, smoothing=2, grain=1),
     "wash": Finish(gain=2.5, smoothing=2, grain=0.4),
     "drawing": Finish(gain=1.5, grain=1),  # see `finish_of`
@@ -131,6 +131,8 @@ class _Print:
         # Half contrast leaves room for the overshoot. Doubling first is nearly cubic, at a fraction of its time.
         halved = cv2.addWeighted(values, (1 + gain) / 2, _blur(values, 1), -gain / 2, 64, dtype=cv2.CV_8U)
         halved = scale_up(cv2.resize(halved, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC), 2)
+        if not self._finish.bristles and not self._finish.grain:
+            return Image.fromarray(_clamp(cv2.addWeighted(halved, 1, halved, 1, -128), low, high))
         streaks = _streaks(self._finish.mark_length, self._reduction)
         places = (strokes.turns() * _PERIOD**2).take((xs + 0.5).astype(np.intp), 1) + self._phases[0][columns]
         places = places.take((ys + 0.5).astype(np.intp), 0)
@@ -173,11 +175,12 @@ class _Strokes:
             cv2.cvtColor(step * each, cv2.COLOR_GRAY2RGB) for each in (1 - self._cos, 1 + self._cos, -self._sin / 2)
         ]
         values = pixels.astype(np.float32)
+        limits = neighbourhood_limits(values)  # along a diagonal, the steps overshoot
         for _ in range(times):
             bends = [cv2.Sobel(values, -1, *order, ksize=1) for order in ((2, 0), (0, 2), (1, 1))]
             for bend, weight in zip(bends, weights, strict=True):
                 cv2.accumulateProduct(bend, weight, values)
-        return np.maximum(values, 0, out=values)
+        return _clamp(values, *limits)
 
 
 def _amount(painted: Size, size: Size) -> float:

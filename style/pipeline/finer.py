@@ -45,7 +45,8 @@ def lay_on(result: Image.Image, photo: Image.Image, patch: Patch, scale: float, 
     seen = reduced(part, size)
     origin = round(patch.box[1] * scale), round(patch.box[0] * scale)  # so strokes stay when a mask grows
     painted = paint(seen if patch.calm is None else _bring_out_features(seen), origin)
-    painted = _calm_strokes(painted, seen, patch.calm) if patch.calm else painted
+    if patch.calm and finish.bristles:  # in the other media, the photo would show through
+        painted = _calm_strokes(painted, seen, patch.calm)
     left, top, right, bottom = _box(np.divide(patch.box, photo.size * 2), result.size)
     painted = enlarge_for_print(painted, part.size, (right - left, bottom - top), finish)
     result.paste(painted, (left, top), patch.weight.resize(painted.size, Image.Resampling.BILINEAR))
