@@ -9,18 +9,12 @@ from pathlib import Path
 from style.system.files import long_path
 
 _NAMES = (
-    *(
-        "._*",
-        "__macosx",
-        "icon\r",
-        "thumbs.db",
-        "ehthumbs.db",
-        "desktop.ini",
-        "lost+found",
-        "system volume information",
-    ),
+    # The systems' own
+    *("._*", "__macosx", "icon\r", "thumbs.db", "ehthumbs.db", "desktop.ini"),
+    *("lost+found", "system volume information"),
     # Bins
-    *("$recycle.bin", "#recycle", "@recycle", "@sharebin", "trashbox", "network trash folder", "network recycle bin*"),
+    *("$recycle.bin", "recycler", "#recycle", "@recycle", "@sharebin", "trashbox"),
+    *("network trash folder", "network recycle bin*"),
     # Snapshots
     *("#snapshot", "~snapshot", "@sharesnap", "@recently-snapshot", "@gmt-*", "backups.backupdb"),
     # Previews

@@ -1,6 +1,7 @@
 """Paints one clip, animation or sequence of frames into a video, an animation or a still."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from style import formats
 from style.errors import named, shown
 from style.images import decode, encode
 from style.jobs.job import FileResult, Worker
-from style.jobs.look import checkpoint_key
+from style.jobs.look import find_checkpoint
 from style.jobs.target import Target
 from style.options import OutputOptions
 from style.pipeline.record import settings_text
@@ -35,7 +36,8 @@ def paint(worker: Worker, target: Target, temp_path: Path, output: OutputOptions
             require("av", "video", "video")
             from style.video.clips import paint_video
 
-            paint_video(stylizer, source, target.path, temp_path, checkpoint_key(stylizer, output), output, reporter)
+            checkpoint_for = functools.partial(find_checkpoint, stylizer, output, reporter, target.path)
+            paint_video(stylizer, source, target.path, temp_path, checkpoint_for, output, reporter)
         elif target.kind == "still":
             frame = _still_frame(source, output)
             format = formats.of_output(target.path)

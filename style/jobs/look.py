@@ -16,6 +16,7 @@ from style.pipeline import masks, record
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
 from style.system.journal import FORMAT, Record, checksum
+from style.video.resume import Checkpoint
 
 FOR_CLIPS = {"codec", "end", "fps", "start"}
 _DIALS = ("medium", "style_size", "amount")
@@ -30,6 +31,18 @@ _RELEASED_DIGESTS = {
     "scream": "3976947bfc2b8d5bc103ff644c3b6382d0b1259cf79ba90c56faaf2b68e9602a",
     "udnie": "7fbba403a943422e50cf0ee70cc952f0b93b3600e0912980829cf1c2fc9eb292",
 }
+# A stopped clip is found by its models' identities. These are those of the styles that came with 0.2.0.
+_EARLIER_IDENTITIES = dict(
+    pair.split(":")
+    for pair in """
+    starry-night:68fddd57c0f9beba great-wave:d2b7680e342a0163 seurat:b1906a842c5c22c0 mondrian:7ecdae0d98971f90
+    scream:3976947bfc2b8d5b udnie:7fbba403a943422e pencil:0876c399cb831912 pen-and-ink:a1ba548897a39bf5
+    engraving:a5330e35fe60ac8f ink-wash:d13c93b725072a92 watercolour:3d797b9a715162de pastel:1d5bbc37a6c15340
+    impressionist:12085df9b6bc4a91 fauve:9b59bf2f3c120727 cubist:befc10d7bd223529 mosaic:1f10514057fc2f87
+    stained-glass:ba9f129721882d74 embroidery:12c127422d7863fc gauguin:6fbdd60a9346ac53 cezanne:f50f77aea9923d58
+    palette-knife:f6cec93bd630be9b delaunay:09836befb81930fc art-nouveau:e377c20b0d9f0918
+    expressionist:199955e2fd49786c""".split()
+)
 
 
 class Look:
@@ -141,10 +154,22 @@ class Look:
         return self._from_painting[identity]
 
 
-def checkpoint_key(stylizer: Stylizer, output: OutputOptions) -> str:
-    """One digest of the models and of every option that changes a clip. Stopped clips of every version go by it."""
+def find_checkpoint(
+    stylizer: Stylizer, output: OutputOptions, reporter: Reporter, path: Path, *key: object
+) -> Checkpoint:
+    """Where work on the clip `path` is stored for this look and `key`, which may be where 0.2.0 began it."""
     look = Look(stylizer, ModelOptions(), stylizer.options, output)
-    return _digest([look.digest(is_clip=True), look.models])
+    released = [_EARLIER_IDENTITIES.get(name or "", own) for name, own in zip(look.styles, look.models, strict=True)]
+    present, earlier = (
+        Checkpoint(path, [_digest([look.digest(True), each]), *key]) for each in (look.models, released)
+    )
+    if present.exists() or not earlier.exists() or output.overwrite:
+        return present
+    reporter.warning(
+        "an earlier version of the style began this clip. Its frames are kept, and the rest will look different. "
+        f"To start again in the present look, pass {named('overwrite')}."
+    )
+    return earlier
 
 
 def other_look(folder: Path, count: int, differences: dict[str, str], others: int = 0) -> StyleError:

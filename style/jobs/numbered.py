@@ -11,7 +11,7 @@ from style.errors import StyleError, named, shown
 from style.images import encode
 from style.jobs import clip
 from style.jobs.job import Failure, Forecast, Job, Summary
-from style.jobs.look import Look, checkpoint_key, other_look, report_earlier_version
+from style.jobs.look import Look, find_checkpoint, other_look, report_earlier_version
 from style.jobs.unused import unused_options
 from style.pipeline.stylizer import Stylizer
 from style.system.files import leftovers, remove
@@ -107,8 +107,8 @@ def paint(job: Job) -> Summary:
         if (version := files.earlier_version(finished)) and not (unfinished and output.overwrite):
             report_earlier_version(reporter, version, len(finished), folder, unfinished)
         if unfinished:
-            key: list[object] = [checkpoint_key(stylizer, output), source.fingerprint(1), output.format]
-            paint_sequence(stylizer, source, files, output, reporter, resume.Checkpoint(work, key))
+            checkpoint = find_checkpoint(stylizer, output, reporter, work, source.fingerprint(1), output.format)
+            paint_sequence(stylizer, source, files, output, reporter, checkpoint)
             source.note_silence("numbered frames")
         resume.discard(work)
     if damage := clip.report_on(source, reporter):

@@ -6,7 +6,7 @@ import heapq
 import io
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -41,17 +41,17 @@ def paint_video(
     source: Source,
     out: Path,
     temp_path: Path,
-    digest: str,
+    checkpoint_for: Callable[..., Checkpoint],
     output: OutputOptions,
     reporter: Reporter,
 ) -> None:
-    """Writes to `temp_path` the file that will be `out`. `digest` stands for the style and options."""
+    """Writes to `temp_path` the file that will be `out`. `checkpoint_for` takes what identifies the work."""
     encoding = choose_encoding(out, stylizer.output_size(source.first.size), source, output)
     try:
         muxer = _Muxer(source, CONTAINERS[out.suffix.lower()], encoding, output, settings_text(stylizer, output))
         for note in muxer.rehearse():
             reporter.note(note)
-        checkpoint = Checkpoint(out, [digest, source.fingerprint(1), encoding.key()])
+        checkpoint = checkpoint_for(source.fingerprint(1), encoding.key())
         with Segments(checkpoint.folder, encoding, source) as segments:
             spans = paint_sequence(stylizer, source, segments, output, reporter, checkpoint)
         try:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from PIL.ExifTags import Base
+from PIL.ExifTags import IFD, Base
 
 from style.images.metadata import Metadata, Original, exif, lists, xmp
 from style.images.readers.base import XMP_BOX, Size
@@ -26,6 +26,8 @@ _TWINS = {
     "model": "tiff:Model",
     "lens_model": "exifEX:LensModel",
 }
+_IN_EXIF = {"artist": Base.Artist, "copyright": Base.Copyright, "description": Base.ImageDescription}
+_IN_EXIF |= {"make": Base.Make, "model": Base.Model, "lens_model": Base.LensModel}
 _MAKERS_PREFIX = re.compile(r"^com\.(apple\.quicktime|android)\.(camera\.)?")
 _SYNONYMS = {"author": "artist", "manufacturer": "make", "creationdate": "date", "location.iso6709": "location"}
 _LOCATION = re.compile(r"([+-]\d\d?(?:\.\d+)?)([+-]\d{1,3}(?:\.\d+)?)(?!\d)")  # ISO 6709, in degrees
@@ -54,7 +56,7 @@ def original_of(container: Any, path: Path, size: Size) -> Original:
 
 def kept_tags(container: Any | None, original: Original, filter: lists.Filter) -> dict[str, str]:
     """The tags of a clip painted from `original`, whose `container` is given if it is a clip too."""
-    tags = {"artist": exif.text(original.tags, Base.Artist), "copyright": exif.text(original.tags, Base.Copyright)}
+    tags = {key: exif.text(original.tags | original.tags.get(IFD.Exif, {}), tag) for key, tag in _IN_EXIF.items()}
     properties = xmp.filtered(original.properties, filter)
     tags |= {key: ", ".join(xmp.texts_of(properties, name)) for key, name in _TWINS.items() if name in properties}
     own = tags_of(container) if container else {}

@@ -44,6 +44,9 @@ class Checkpoint:
         self.output = output
         self.folder = folder_for(output) / hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]
 
+    def exists(self) -> bool:
+        return (self.folder / STATE_FILE).exists()
+
     def load(self) -> tuple[dict[str, Any], Arrays] | None:
         return read(self.folder / STATE_FILE)
 

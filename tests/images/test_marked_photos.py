@@ -161,6 +161,11 @@ def test_coordinates_in_a_caption_or_keyword_go_with_a_note(cli):
         "+48.8577+002.2950/",
         "48°51'27.7\"N 2°17'42.0\"E",
         "N 48° 51.462",
+        "N48 07.404 E11 39.259",
+        "48.123N, 11.654E",
+        "lat: 48,12345 lon: 11,65432",
+        "48 deg 7' 24.44\" N, 11 deg 39' 15.56\" E",
+        "geo:48.123,11.654",
     ],
 )
 def test_ways_of_writing_a_position(text):
@@ -174,6 +179,8 @@ def test_ways_of_writing_a_position(text):
         "Latitude 48 is far north",
         "It is 25°C at 10.30",
         "Flat 12.500",
+        "S01 E02, 1,000,000 views",
+        "Series S2024 E11",
         "f/2.8, 1.5 s, 24.0 mm",
     ],
 )

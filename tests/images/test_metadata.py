@@ -162,6 +162,10 @@ def test_a_sidecar_counts_for_any_picture_and_wins(cli, copied, sidecar):
     Path(sidecar).write_bytes(PACKET.replace(b'Rating="4"', b'Rating="2"'))
     found = texts(copied("a.jpg", "b.jpg"))
     assert (found["xmp:Rating"], found["dc:subject"], found["dc:title"]) == ("2", "fjord|boat", "fjord|boat")
+    for content in (b"", PACKET.replace(b'Rating="4"', b'Rating="1"').decode().encode("utf-16")):
+        Path(sidecar).write_bytes(content)
+        assert not cli("generate", "a.jpg", "-o", "c.jpg", "--strength", 0).err
+    assert texts(load("c.jpg"))["xmp:Rating"] == "1"
     Path(sidecar).write_bytes(PACKET[:700])
     assert f"{sidecar} is damaged".lower() in cli("generate", "a.jpg", "--strength", 0).err.lower()
 

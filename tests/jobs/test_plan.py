@@ -76,6 +76,16 @@ def test_twins_may_come_and_go(paint):
     assert paint(format="png") == (0, 1, 0)
 
 
+def test_a_raw_file_that_the_last_release_took_for_a_tiff_stays_finished(paint):
+    Path("photos").mkdir()
+    scene(9, 9).save("photos/a.KDC", "PNG")
+    paint(strength=0)
+    path = Path("out/.chainer-style/progress-0.jsonl")
+    path.write_text(path.read_text().replace("a.jpg", "a.KDC.tif"))
+    os.rename("out/a.jpg", "out/a.KDC.tif")
+    assert (paint(strength=0), list(contents("out"))) == ((0, 1, 0), ["a.KDC.tif"])
+
+
 def test_a_moved_or_copied_source_folder_is_not_repainted(paint):
     shoot("a", 0)
     paint("a")
@@ -118,13 +128,14 @@ def camera_photo(path, picture, taken=None, **tags):
     exif = Image.Exif()
     exif.update({getattr(ExifTags.Base, name): value for name, value in tags.items()})
     if taken:
-        exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: taken}
+        exif[ExifTags.IFD.Exif] = dict(zip(SHOT_TAGS, taken, strict=False))
     Path(path).parent.mkdir(exist_ok=True)
     picture.save(path, exif=exif)
     os.utime(path, (10**9, 10**9))
 
 
-MORNING, NOON, RESET = "2024:05:01 09:00:00", "2024:05:01 12:00:00", "2000:01:01 00:00:07"
+SHOT_TAGS = ExifTags.Base.DateTimeOriginal, ExifTags.Base.ExposureTime, ExifTags.Base.SubsecTimeOriginal
+MORNING, NOON, SCANNED = ("2024:05:01 09:00:00", 0.01), ("2024:05:01 12:00:00", 0.01), ("1984:05:01 00:00:00",)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +147,9 @@ MORNING, NOON, RESET = "2024:05:01 09:00:00", "2024:05:01 12:00:00", "2000:01:01
         (None, lambda photo: ImageEnhance.Brightness(photo).enhance(0.7).reduce(2), None, True),
         (MORNING, lambda photo: photo, NOON, False),  # the next card of a time-lapse
         (None, lambda photo: scene(*photo.size), None, False),
-        (RESET, lambda photo: scene(*photo.size), RESET, False),
+        (SCANNED, lambda photo: scene(*photo.size), SCANNED, False),
+        (SCANNED, lambda photo: ImageOps.crop(photo, 3), SCANNED, True),
+        ((*NOON, "12"), lambda photo: photo, (*NOON, "37"), False),  # a burst, renumbered
         (None, lambda photo: Image.new("RGB", photo.size), None, False),
     ],
 )
@@ -148,6 +161,12 @@ def test_an_edit_is_painted_again_and_a_second_card_is_not(paint, first_time, ch
     camera_photo("photos/a.jpg", change(photo), second_time)
     assert paint(strength=0) == ((1, 0, 0) if repainted else (0, 0, 1))
     assert (contents("out") != before, "painted from another file" in paint.said) == (repainted, not repainted)
+
+
+def test_with_no_metadata_the_journal_tells_nothing_of_the_photo(paint):
+    camera_photo("photos/a.jpg", scene(24, 16), NOON)
+    paint(strength=0, metadata="none")
+    assert not json.loads(Path("out/.chainer-style/progress-0.jsonl").read_text()).keys() & {"taken", "thumbnail"}
 
 
 def test_another_export_of_the_same_shots_does_not_replace_the_first(paint):

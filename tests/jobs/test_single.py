@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from helpers import FIXTURES, load, scene
+from PIL import Image
+from PIL.ExifTags import IFD, Base
 from video.footage import make_clip, numbered, numbers
 
 import style
@@ -127,6 +129,15 @@ def test_frames_are_one_sequence(cli, names, given, painted, note):
     said = cli("generate", given, "--frames", "-o", "o.mp4", "--strength", 0, status=0 if painted else 1).err
     assert note in said.replace("\\", "/") if note else said == ""
     assert numbers("o.mp4") == painted if painted else not Path("o.mp4").exists()
+
+
+def test_a_clip_made_of_photos_keeps_their_camera_and_caption(cli):
+    exif = Image.Exif()
+    exif.update({Base.Make: "Maker", Base.ImageDescription: "Quay", IFD.Exif: {Base.LensModel: "Wide"}})
+    for name in ("1.jpg", "2.jpg"):
+        scene(32, 24).save(name, exif=exif)
+    cli("generate", "*.jpg", "--frames", "-o", "a.mkv", "--strength", 0)
+    assert all(text in Path("a.mkv").read_bytes() for text in (b"Maker", b"Quay", b"Wide"))
 
 
 def test_a_plan_counts_and_refuses_but_writes_nothing(photos):

@@ -10,6 +10,8 @@ from video.footage import UNPAINTED, frames, make_clip, numbered, numbers, sound
 import style
 from style.errors import Cancelled
 from style.images.metrics import psnr
+from style.jobs import look
+from style.model import file as modelfile
 from style.system.files import file_lock
 from style.video import resume
 from style.video.temporal import TemporalStylizer
@@ -61,6 +63,17 @@ def test_a_clip_in_a_painting_s_style_with_a_blend_carries_on(resnet):
     sample(longest=90).save("painting.png")
     options = {"style_image": "painting.png", "blend": "pencil:0.4", "seed": 3}
     assert [paint("a.mp4", "o.mp4", stop_at=stop_at, **options) for stop_at in (11, None)] == [(0, ""), (11, "")]
+
+
+@pytest.mark.parametrize(("overwrite", "begins"), [(False, 12), (True, 0)])
+def test_a_clip_that_an_earlier_version_of_its_style_began(monkeypatch, tiny_model, overwrite, begins):
+    make_clip("a.mp4", numbered(14, (32, 24)), rate=5)
+    paint("a.mp4", "o.mp4", tiny_model, stop_at=12)
+    monkeypatch.setitem(look._EARLIER_IDENTITIES, "seurat", modelfile.read(tiny_model).identity)
+    events = []
+    style.paint_files("a.mp4", "o.mp4", "seurat", overwrite=overwrite, progress=events.append)
+    assert next(event.done for event in events if event.unit == "frames") == begins
+    assert (any(event.kind == "warning" for event in events), len(frames("o.mp4"))) == (not overwrite, 14)
 
 
 def test_a_killed_run_carries_on_and_leaves_no_litter(cli):

@@ -6,9 +6,10 @@ import re
 from style.options import OutputOptions
 
 _COORDINATES = re.compile(
-    r"""(?i:latitude|longt?itude|\b(lat|lon|lng|gps|home))\W{1,5}[NSEW]?\W{0,3}\d+\.\d{3}  # after a label
-    | (?<![\d.])\d{1,4}\.\d{4,}\D{1,24}\d{1,5}\.\d{4}  # a pair of long decimals
-    | \d.?°\s?\d.{1,16}[NS]\b | \b[NS]\s?\d+.?°\s?\d  # degrees and minutes
+    r"""(?i:latitude|longt?itude|\b(lat|lon|lng|gps|geo|home))\W{1,5}[NSEW]?\W{0,3}\d+[.,]\d{3}  # after a label
+    | (?<![\d.])\d{1,4}[.,]\d{4,}\D{1,24}\d{1,5}[.,]\d{4}  # a pair of long decimals
+    | \b[NS]\s?\d[\d\s]{0,6}[.,]\d+\W{1,3}[EW]\s?\d | \d[.,]\d+\s?[NS]\W{1,3}\d[\d\s.,]{3,12}[EW]\b  # by compass
+    | \d(.?°|\s?deg)\s?\d.{1,16}[NS]\b | \b[NS]\s?\d+.?°\s?\d  # degrees and minutes
     | \d,[NS],\d  # a receiver's own sentence (NMEA)""",
     re.VERBOSE,
 )
@@ -74,8 +75,8 @@ XMP = Lists(
         plus:LicensorURL plus:LicensorEmail plus:CopyrightOwner plus:CopyrightOwnerName plus:ImageCreator
         plus:ImageCreatorName Iptc4xmpCore:CreatorContactInfo Iptc4xmpCore:CiUrlWork Iptc4xmpCore:CiEmailWork
         Iptc4xmpCore:*Accessibility xmp:Rating xmp:Label MicrosoftPhoto:Rating xmp:CreateDate exif:DateTimeOriginal
-        photoshop:DateCreated tiff:Make tiff:Model exifEX:LensModel exif:ExposureTime exif:FNumber exif:FocalLength
-        exif:ISOSpeedRatings GPano:*""",
+        photoshop:DateCreated tiff:Make tiff:Model exifEX:LensModel aux:Lens exif:ExposureTime exif:FNumber
+        exif:FocalLength exif:ISOSpeedRatings GPano:*""",
     all="""dc:contributor dc:publisher photoshop:AuthorsPosition photoshop:CaptionWriter photoshop:Instructions
         photoshop:TransmissionReference plus:* Iptc4xmpCore:Ci* Iptc4xmpExt:PersonInImage Iptc4xmpExt:Event""",
     position="""exif:GPS* photoshop:City photoshop:State photoshop:Country Iptc4xmpCore:Location

@@ -87,7 +87,7 @@ class Original:
                 content = file.read(MAX_METADATA_BYTES)
             if sidecar.suffix == ".json":
                 self._add_takeout(content)
-            else:
+            elif content:
                 self.properties |= xmp.parse(content)
         except OSError as error:
             self.notes.append(f"cannot read {shown(sidecar)} ({reason(error)}), {_LOST}.")

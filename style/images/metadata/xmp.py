@@ -1,5 +1,6 @@
 """Reads and writes XMP."""
 
+import codecs
 import contextlib
 import copy
 import re
@@ -19,6 +20,7 @@ _NAMESPACES = {
     "xmpRights": "http://ns.adobe.com/xap/1.0/rights/",
     "exif": "http://ns.adobe.com/exif/1.0/",
     "exifEX": "http://cipa.jp/exif/1.0/",
+    "aux": "http://ns.adobe.com/exif/1.0/aux/",
     "tiff": "http://ns.adobe.com/tiff/1.0/",
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
@@ -42,8 +44,10 @@ for _prefix, _uri in _NAMESPACES.items():  # some viewers look for GPano by its 
 
 def parse(packet: bytes | str) -> Properties:
     """The properties in known namespaces. Raises ValueError if the packet is damaged."""
+    if packet[:2] not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # whose letters hold zero bytes
+        packet = packet.strip("\0 \r\n") if isinstance(packet, str) else packet.strip(b"\0 \r\n")
     try:
-        root = ElementTree.fromstring(packet.strip("\0 \r\n") if isinstance(packet, str) else packet.strip(b"\0 \r\n"))
+        root = ElementTree.fromstring(packet)
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(error) from error
     level = [root]

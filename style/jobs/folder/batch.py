@@ -16,7 +16,7 @@ from style.errors import Cancelled, StyleError, reason, shown
 from style.jobs import clip, photo
 from style.jobs.folder.plan import Plan, Task
 from style.jobs.job import Failure, Job, Summary, Worker
-from style.jobs.look import checkpoint_key
+from style.jobs.look import find_checkpoint
 from style.jobs.memory import MemoryLimiter, memory_errors
 from style.jobs.target import Target, content_of, file_kind
 from style.pipeline.stylizer import Stylizer
@@ -95,7 +95,7 @@ class BatchPainter:
         """Paints pictures as one steady sequence, which carries on from a stopped run without a jump."""
         stylizer, output = self._stylizers[0], self._job.output
         work = self._journal.folder / PROGRESS_FOLDER / f"frames-{rank_and_count()[0]}"
-        checkpoint = resume.Checkpoint(work, [checkpoint_key(stylizer, output)])
+        checkpoint = find_checkpoint(stylizer, output, self._reporter, work)
         sequence = TemporalStylizer(stylizer, not output.no_steady)
         if stored := checkpoint.load():
             sequence.restore(stored[1])
@@ -185,5 +185,7 @@ class BatchPainter:
 
         with clip.resumable(target), replacing_in_folder(journal, path, facts, output.overwrite, is_as_planned) as temp:
             result = (photo.paint if target.kind == "photo" else clip.paint)(worker, target, temp, output)
-            facts |= (vars(result.likeness) if result.likeness else {}) | ({"damaged": True} if result.damage else {})
+            facts |= {"damaged": True} if result.damage else {}
+            if result.likeness and output.metadata != "none":  # the journal may be shared along with its folder
+                facts |= vars(result.likeness)
         return result.damage

@@ -116,8 +116,11 @@ class Planner:
         if entry.name == entry.place:
             return entry
         longer = with_both_endings(entry.place, entry.name)
-        is_free = folded(longer.as_posix()) not in listing.names
-        return replace(entry, name=longer) if is_free and self._journal.records_of(longer) else entry
+        as_tiff = [] if self._job.output.format else [longer.with_suffix(".tif")]  # 0.2.0 took some RAW files for that
+        for name in (longer, *as_tiff):
+            if folded(name.as_posix()) not in listing.names and self._journal.records_of(name):
+                return replace(entry, name=name)
+        return entry
 
     def _task(self, entry: Entry) -> Task:
         source, own = entry.source, masks.for_photo(self._job.picture, entry.place) if self._job.mask_folders else None
@@ -196,7 +199,7 @@ class Planner:
             known = likeness.Likeness(str(record.get("taken")), str(record["thumbnail"]))
         else:  # the painted copy has the photo's time, and its forms
             known = likeness.of_file(self._journal.folder / task.entry.name)
-        return known.is_same_photo(likeness.of_file(source, time_is_enough=bool(known.taken)))
+        return known.is_shown_by(source)
 
     def _warn_of_two_looks(self, versions: Counter[str | None], listing: Listing, will_paint: bool) -> None:
         """`versions` counts the finished files of each earlier version, and under None those of this one."""
