@@ -94,13 +94,13 @@ def _carry_on(
             source.notes += [note for note in facts["notes"] if note not in source.notes]
             reporter.info(f"Carrying on after frame {len(spans)} of {max(len(spans), source.count)}.")
             return spans
-    if stored or (checkpoint.folder / resume.STATE_FILE).exists():
+    if stored or checkpoint.exists():
         name = shown(source.path)
         reporter.note(f"the stopped run's frames of {name} have changed or are damaged, so it starts again.")
     elif resume.has_work(checkpoint.output):
         reporter.note(
-            "a stopped run into this output had another source or other settings, so this one starts from the "
-            "beginning. Until it finishes, the earlier command can still carry on."
+            "a stopped run into this output had another source, other settings or an earlier version of the style, so "
+            "this one starts from the beginning. Its work is kept until this one finishes."
         )
     return []
 
