@@ -44,10 +44,10 @@ for _prefix, _uri in _NAMESPACES.items():  # some viewers look for GPano by its 
 
 def parse(packet: bytes | str) -> Properties:
     """The properties in known namespaces. Raises ValueError if the packet is damaged."""
-    if packet[:2] not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # whose letters hold zero bytes
-        packet = packet.strip("\0 \r\n") if isinstance(packet, str) else packet.strip(b"\0 \r\n")
+    if isinstance(packet, bytes) and packet.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        packet = packet.decode("utf-16")  # or its zero bytes would be taken for padding
     try:
-        root = ElementTree.fromstring(packet)
+        root = ElementTree.fromstring(packet.strip("\0 \r\n") if isinstance(packet, str) else packet.strip(b"\0 \r\n"))
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(error) from error
     level = [root]
