@@ -42,7 +42,7 @@ def _compare(other: Path, flags: argparse.Namespace) -> None:
                     f"one of {label}, cold": (photos / "0000.jpg", "-o", out.with_suffix(".jpg")),
                 }
                 for kind, arguments in kinds.items():
-                    runs[kind, name].append(Run(checkout / "generate.py", *arguments, *extra))
+                    runs[kind, name].append(Run("generate.py", *arguments, *extra, folder=checkout))
     rows = []
     for kind in dict.fromkeys(kind for kind, _ in runs):
         best = {name: min(runs[kind, name], key=lambda run: run.seconds) for name in checkouts}
