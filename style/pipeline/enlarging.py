@@ -22,7 +22,7 @@ _FULL_FACTOR = 3  # every effect grows from nothing at a factor of 1 to its whol
 _LEAST_FACTOR = 1.5  # below it, steepened edges would show steps
 _FRAME_GAIN = 1.5  # of the unsharp mask in a clip
 _DRAWING_COLOUR = 3  # in levels; a drawing strays less than this from its one tint
-_TILE = 512  # so that the work on one stays in the processor's cache
+_TILE = 768  # so that the work on one stays in the processor's cache; a multiple of 4
 _MARGIN = 8  # pixels of the painted picture that the filters reach
 _SMOOTHING = 0.18  # the most that one step of diffusion can take
 
@@ -91,7 +91,10 @@ def enlarge_for_print(
         (left, top, min(left + _TILE, drawn[0]), min(top + _TILE, drawn[1]))
         for top, left in itertools.product(range(0, drawn[1], _TILE), range(0, drawn[0], _TILE))
     ]
-    threads.parallel_map(lambda box: result.paste(source.draw(box), box), boxes)
+    # Pillow keeps four bytes a pixel, and takes four without unpacking them.
+    threads.parallel_map(
+        lambda box: result.paste(Image.fromarray(cv2.cvtColor(source.draw(box), cv2.COLOR_RGB2RGBA)), box), boxes
+    )
     return result if drawn == shrunk else result.resize(shrunk, Image.Resampling.LANCZOS)
 
 
@@ -109,9 +112,10 @@ class _Print:
         # Where each column and each row lies in `_pixels`, and in the print's marks.
         self._places = [centres - 0.5 + _MARGIN for centres in map(_centres, drawn, painted.size)]
         self._phases = [centres.astype(np.intp) % _PERIOD for centres in map(_centres, drawn, size)]
+        self._run = 4 if drawn == size else 1  # so many neighbours take their marks in one lookup
         self._reduction = round(max(size) / max(drawn), 1)
 
-    def draw(self, box: Box) -> Image.Image:
+    def draw(self, box: Box) -> np.ndarray:
         columns, rows = slice(box[0], box[2]), slice(box[1], box[3])
         xs, ys = self._places[0][columns], self._places[1][rows]
         left, top = (round(places[0]) - _MARGIN for places in (xs, ys))
@@ -132,16 +136,22 @@ class _Print:
         halved = cv2.addWeighted(values, (1 + gain) / 2, _blur(values, 1), -gain / 2, 64, dtype=cv2.CV_8U)
         halved = scale_up(cv2.resize(halved, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC), 2)
         if not self._finish.bristles and not self._finish.grain:
-            return Image.fromarray(_clamp(cv2.addWeighted(halved, 1, halved, 1, -128), low, high))
-        streaks = _streaks(self._finish.mark_length, self._reduction)
-        places = (strokes.turns() * _PERIOD**2).take((xs + 0.5).astype(np.intp), 1) + self._phases[0][columns]
-        places = places.take((ys + 0.5).astype(np.intp), 0)
-        places += self._phases[1][rows, None] * _PERIOD
-        depth = scale_up(cv2.convertScaleAbs(self._depth(strokes), alpha=8 * self._amount))
-        marks = cv2.multiply(streaks.take(places, mode="wrap"), depth.view(np.int8), scale=1 / 256)
+            return _clamp(cv2.addWeighted(halved, 1, halved, 1, -128), low, high)
+        depth = scale_up(cv2.convertScaleAbs(self._depth(strokes), alpha=8 * self._amount)).view(np.int8)
+        turns = strokes.turns().take((ys + 0.5).astype(np.intp), 0)
+        marks = cv2.multiply(self._streaks_along(turns, xs, rows, columns), depth, scale=1 / 256)
         marks = cv2.cvtColor(marks.view(np.uint8) ^ 128, cv2.COLOR_GRAY2RGB)  # 128 is no mark
-        levels = _clamp(cv2.addWeighted(halved, 2, marks, 1, -256), low, high)  # these first marks fray the edges
-        return Image.fromarray(cv2.addWeighted(levels, 1, marks, 1, -128))
+        frayed = _clamp(cv2.addWeighted(halved, 2, marks, 1, -256, halved), low, high)
+        return cv2.addWeighted(frayed, 1, marks, 1, -128, frayed)
+
+    def _streaks_along(self, turns: np.ndarray, xs: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
+        """A tile's marks before they get their depth. Its columns lie at `xs` in `turns`."""
+        run = self._run
+        middles = xs[::run] + self._steps[0] * (run - 1) / 2
+        lines = turns.take((middles + 0.5).astype(np.intp), 1) * _PERIOD + self._phases[1][rows, None]
+        places = lines * (_PERIOD // run) + self._phases[0][columns][::run] // run
+        streaks = _streaks(self._finish.mark_length, self._reduction).view(f"u{run}")
+        return streaks.take(places, mode="wrap").view(np.int8)[:, : len(xs)]
 
     def _depth(self, strokes: "_Strokes") -> np.ndarray:
         """The deviation of the marks, in levels."""

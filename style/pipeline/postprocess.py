@@ -13,7 +13,6 @@ from style.system import threads
 
 Box = tuple[int, int, int, int]
 _BAND_PIXELS = 1 << 17
-_CUBIC_UP_TO = 1.3  # times smaller; averaging areas would blur so slight a reduction
 
 
 def in_bands(result: Image.Image, make: Callable[[Box], Image.Image]) -> Image.Image:
@@ -41,8 +40,9 @@ def reduced(image: Image.Image, size: tuple[int, int]) -> Image.Image:
         return image.resize(size, Image.Resampling.LANCZOS)
     factor = 2 ** int(math.log2(ratio))
     pixels = np.asarray(image.reduce(factor) if factor > 1 else image)
-    method = cv2.INTER_CUBIC if ratio / factor <= _CUBIC_UP_TO else cv2.INTER_AREA
-    return Image.fromarray(cv2.resize(pixels, size, interpolation=method))
+    sigma = math.sqrt((ratio / factor) ** 2 - 0.99) / 2  # against aliasing; OpenCV would take 0 for its default
+    pixels = cv2.GaussianBlur(pixels, (3, 3), sigma)
+    return Image.fromarray(cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC))
 
 
 def fill_hidden(image: Image.Image) -> Image.Image:
