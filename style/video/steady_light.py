@@ -17,7 +17,7 @@ class SteadyLight:
     """Call `follow` with each frame in turn. It begins with what `state` gave, or with nothing."""
 
     def __init__(self, state: Arrays) -> None:
-        self._state = {name: state[name] for name in ("light", "light_cells") if name in state}
+        self._state: Arrays = {name: state[name] for name in ("light", "light_cells") if name in state}
 
     def state(self) -> Arrays:
         return self._state
