@@ -6,6 +6,7 @@ from pathlib import Path
 from style.model import file as modelfile
 from style.model.file import Model
 from style.options import ModelOptions
+from style.options.model import DEFAULT_STYLE
 from style.progress import Reporter
 from style.weights import catalog
 
@@ -14,11 +15,8 @@ def resolve_model(options: ModelOptions, reporter: Reporter) -> Model:
     """Reads the model that the options name, or predicts one from their painting."""
     source = options.style_image
     if source is None:
-        return modelfile.read(catalog.find(options.model or catalog.DEFAULT, reporter), options.arch)
+        return modelfile.read(catalog.find(options.model or DEFAULT_STYLE, reporter), options.arch)
     from style.predictor import painting, predict
 
-    pixels, size = painting.prepare(source, options.style_size)
-    amount = options.amount or painting.default_amount(pixels)
-    model = predict(pixels, amount, reporter)
-    about = model.about | {"prediction": {"style_size": size, "amount": amount}}
-    return replace(model, about=about, name=source.stem if isinstance(source, Path) else "painting")
+    model = predict(painting.read(source, options.style_size), options.medium, options.amount, reporter)
+    return replace(model, name=source.stem if isinstance(source, Path) else "painting")

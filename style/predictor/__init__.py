@@ -1,32 +1,31 @@
-"""A painting in, an ordinary model out, in NumPy alone."""
+"""A painting in, an ordinary model out, with no training and without Chainer.
+
+Each medium has a base network that is the same for all paintings. The painting supplies a mix of that network's
+planes, a quilt and a colour table.
+"""
 
 import hashlib
 
-import numpy as np
-
-from style.model import architecture
 from style.model.file import Model
-from style.predictor import network
-from style.predictor.description import describe
-from style.predictor.painting import without_haze
+from style.predictor import bases, media
+from style.predictor.painting import Painting
+from style.predictor.reader import read_medium
 from style.progress import Reporter
 from style.system.threads import all_cores
-from style.weights import catalog, pretrained
 
-AMOUNTS = 0.5, 3.0  # what the predictor was trained on
-_VERSION = 3  # goes up when the same painting would give another model
+VERSION = 4  # goes up when the same painting would give another model
 
 
-def predict(painting: np.ndarray, amount: float, reporter: Reporter) -> Model:
-    """The model for a uint8 RGB painting. Its strokes have the size that they have in `painting`."""
-    resnet, amount = pretrained.from_hub("resnet50", reporter), float(np.clip(amount, *AMOUNTS))
+def predict(painting: Painting, medium: str | None, amount: float | None, reporter: Reporter) -> Model:
+    """The model for a painting, by default in the medium that it shows. Strokes have the size that they have there."""
+    amount = amount or 1.0
     with all_cores():
-        description = describe(without_haze(painting), resnet)
-    weights = network.predicted_weights(network.read(catalog.predictor_path()), description, amount)
-    weights = network.vivid(weights, description, amount)
-    for key, value in weights.items():  # as a model file rounds them, so that saving a style changes nothing
-        weights[key] = value.astype(np.float16 if key.endswith("/W") else np.float32).astype(np.float32)
+        medium = medium or read_medium(painting.works, reporter)
+        model = bases.build(medium, media.RECIPES[medium](painting, amount))
     # Weights differ in their last bits between machines, so folder progress goes by this instead.
-    identity = hashlib.sha256(f"{_VERSION} {painting.shape} {amount}".encode() + painting.tobytes()).hexdigest()
-    layers = network.ARCHITECTURE if description.steered else architecture.build("brush-quilt")
-    return Model(layers, weights, {"identity": identity}, quilt=description.quilt)
+    identity = hashlib.sha256(f"{VERSION} {medium} {amount} {[work.shape for work in painting.works]}".encode())
+    for work in painting.works:
+        identity.update(work.tobytes())
+    model.about["identity"] = identity.hexdigest()
+    model.about["prediction"] = {"medium": medium, "style_size": painting.size, "amount": amount}
+    return model

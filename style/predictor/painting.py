@@ -1,59 +1,109 @@
-"""Reads a painting, and chooses the dials that suit it."""
+"""Reads a painting, or a folder of one artist's works."""
 
+import functools
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageFilter
 
-from style.errors import StyleError, named
+from style.errors import StyleError, named, shown
 from style.images import decode
+from style.images.scan import scan
 from style.options.model import USUAL_STYLE_SIZE
 
 SHORTEST_SIDE = 32
+MOST_WORKS = 8
 _LARGEST_READ = 2400  # pixels on the long side, unless the style size asks for more
-_HAZE_RADIUS, _CLEAR, _MOST_SHARPENED = 14, 62, 2.5
 _SMALLEST_SIZE = 200
-_MOST_ENLARGED = 2.5
+_MOST_ENLARGED = 2.5  # a thumbnail is enlarged only so far, or the style would be one of blur
+_JOINED_AREA = 2  # of several works as one picture, in works
+_CALM_SHARE = 0.8
 
 
-def _name(source: object) -> str:
-    return str(source) if isinstance(source, Path) else "the painting"
+@dataclass(frozen=True)
+class Painting:
+    works: list[np.ndarray]  # uint8 RGB, each with the area of a square whose side is `size`
+    size: int
+
+    @functools.cached_property
+    def pixels(self) -> np.ndarray:
+        """One picture. Of several works, it has the middle of each, side by side."""
+        height, share = min(map(len, self.works)), min(1, _JOINED_AREA / len(self.works))
+        parts = []
+        for work in self.works:
+            width = math.ceil(share * work.shape[1])
+            parts.append(work[(len(work) - height) // 2 :, (work.shape[1] - width) // 2 :][:height, :width])
+        return np.hstack(parts)
+
+    @functools.cached_property
+    def colours(self) -> np.ndarray:
+        """(count, 3): every pixel."""
+        return np.concatenate([work.reshape(-1, 3) for work in self.works])
+
+    @property
+    def calm_colours(self) -> np.ndarray:
+        """Without those of edges, where two inks mix, except for the darkest, which are outlines."""
+        greys = [Image.fromarray(work).convert("L") for work in self.works]
+        edges = [grey.filter(ImageFilter.FIND_EDGES).filter(ImageFilter.BoxBlur(2)) for grey in greys]
+        light, rough = (np.concatenate([np.asarray(each).ravel() for each in images]) for images in (greys, edges))
+        return self.colours[(rough <= np.quantile(rough, _CALM_SHARE)) | (light <= np.quantile(light, 0.02))]
 
 
-def _opaque(painting: Image.Image, source: object) -> Image.Image:
-    """RGB, cropped to what is not transparent."""
-    if painting.mode == "RGBA":
-        painting = painting.crop(painting.getbbox() or (0, 0, 1, 1))
-        if min(painting.size) < SHORTEST_SIDE:
-            raise StyleError(f"{_name(source)} is almost all transparent. Crop it to the painted part.")
-    return decode.flattened(painting)
+def works_of(source: object) -> list:
+    """The pictures in a folder, or else `source` alone."""
+    if not (isinstance(source, Path) and source.is_dir()):
+        return [source]
+    found = scan([source])
+    for _, message in found.unreadable:
+        raise StyleError(message, "style_image")
+    if not 1 <= len(found.pictures) <= MOST_WORKS:
+        cause = f"{shown(source)} holds {len(found.pictures)} pictures."
+        raise StyleError(cause, "style_image", fix=f"Use a folder of 1 to {MOST_WORKS} works by one artist.")
+    return [path for path, _ in found.pictures]
 
 
-def _longest_side(shape: tuple[int, int], size: int, source: object) -> int:
-    """That of a picture in the proportions of `shape`, with the area of a `size`-sided square."""
-    root = math.sqrt(max(shape) / min(shape))
-    if size / root < SHORTEST_SIDE:
-        raise StyleError(
-            f"{_name(source)} is too narrow to learn from at {named('style_size')} {size}. Crop it, or raise that."
-        )
-    return round(size * root)
-
-
-def _scaled(painting: Image.Image, size: int, source: object) -> np.ndarray:
-    """uint8 RGB with the area of a `size`-sided square."""
-    target = decode.fitted(painting.size, _longest_side(painting.size, size, source))
-    return np.asarray(painting.resize(target, Image.Resampling.LANCZOS))
-
-
-def _cropped(painting: Image.Image, size: int) -> Image.Image:
-    painting = painting.reduce(math.ceil(max(painting.size) / max(_LARGEST_READ, 3 * size)))
-    return without_margin(painting) if min(painting.size) >= SHORTEST_SIDE else painting
+def read(source: object, size: int | None) -> Painting:
+    """Reads a path, bytes, image or array, without margins. By default the size is the usual one, or less if small."""
+    images = [(each, _read_work(each, size or USUAL_STYLE_SIZE)) for each in works_of(source)]
+    natural = min(math.sqrt(image.width * image.height) for _, image in images)
+    size = size or max(_SMALLEST_SIZE, min(USUAL_STYLE_SIZE, round(_MOST_ENLARGED * natural)))
+    return Painting([_scale(image, size, each) for each, image in images], size)
 
 
 def read_painting(path: Path, size: int) -> np.ndarray:
-    """A painting for training, without its margin. Unlike `prepare`, it takes a tiny or blank one."""
-    return _scaled(_cropped(_opaque(decode.read_any(path), path), size), size, path)
+    return read(path, size).pixels
+
+
+def _name(source: object) -> str:
+    return shown(source) if isinstance(source, Path) else "the painting"
+
+
+def _read_work(source: object, size: int) -> Image.Image:
+    """RGB without its margin and what is transparent, and not much larger than `size` needs."""
+    work = decode.read_any(source)
+    if min(work.size) < SHORTEST_SIDE:
+        cause = f"{_name(source)} is {work.width}x{work.height}, too small to show strokes."
+        raise StyleError(cause, fix=f"Use a picture of at least {SHORTEST_SIDE} pixels a side; 600 or more is best.")
+    if work.mode == "RGBA":
+        work = work.crop(work.getbbox() or (0, 0, 1, 1))
+        if min(work.size) < SHORTEST_SIDE:
+            raise StyleError(f"{_name(source)} is almost all transparent.", fix="Crop it to the painted part.")
+    work = decode.flattened(work).reduce(math.ceil(max(work.size) / max(_LARGEST_READ, 3 * size)))
+    if np.asarray(work.resize((128, 128), Image.Resampling.NEAREST)).std((0, 1)).max() < 2:
+        cause = f"{_name(source)} is one flat colour, with no strokes to learn."
+        raise StyleError(cause, fix="Use a painting or a drawing.")
+    return without_margin(work) if min(work.size) >= SHORTEST_SIDE else work
+
+
+def _scale(work: Image.Image, size: int, source: object) -> np.ndarray:
+    """uint8 RGB with the area of a square whose side is `size`."""
+    root = math.sqrt(max(work.size) / min(work.size))
+    if size / root < SHORTEST_SIDE:
+        cause = f"{_name(source)} is too narrow to learn from at {named('style_size')} {size}."
+        raise StyleError(cause, fix="Crop it, or raise that.")
+    return np.asarray(work.resize(decode.fitted(work.size, round(size * root)), Image.Resampling.LANCZOS))
 
 
 def without_margin(painting: Image.Image) -> Image.Image:
@@ -72,39 +122,3 @@ def without_margin(painting: Image.Image) -> Image.Image:
             (round(left * width), round(top * height), round(right * width), round(bottom * height))
         )
     return painting
-
-
-def prepare(source: object, size: int | None) -> tuple[np.ndarray, int]:
-    """A path, bytes, image or array as the predictor reads it, and the style size that was used."""
-    painting = _opaque(decode.read_any(source), source)
-    if min(painting.size) < SHORTEST_SIDE:
-        raise StyleError(
-            f"{_name(source)} is {painting.width}x{painting.height}, too small to show strokes. "
-            f"Use a picture of at least {SHORTEST_SIDE} pixels a side; 600 or more is best."
-        )
-    painting = _cropped(painting, size or USUAL_STYLE_SIZE)
-    # A thumbnail is enlarged only so far, or the style would be one of blur.
-    natural = math.sqrt(painting.width * painting.height)
-    size = size or max(_SMALLEST_SIZE, min(USUAL_STYLE_SIZE, round(_MOST_ENLARGED * natural)))
-    pixels = _scaled(painting, size, source)
-    if pixels[::4, ::4].std((0, 1)).max() < 2:
-        raise StyleError(f"{_name(source)} is one flat colour, with no strokes to learn. Use a painting or a drawing.")
-    return pixels, size
-
-
-def without_haze(painting: np.ndarray) -> np.ndarray:
-    """Raises the local contrast of a hazy painting or a soft scan, whose style would blur faces away."""
-    image = Image.fromarray(painting)
-    light = image.convert("L")
-    detail = np.asarray(light, np.float32) - np.asarray(light.filter(ImageFilter.GaussianBlur(_HAZE_RADIUS)))
-    added = min(_CLEAR / (np.quantile(np.abs(detail[::2, ::2]), 0.97) + 1) - 1, _MOST_SHARPENED)
-    if added <= 0:
-        return painting
-    return np.asarray(image.filter(ImageFilter.UnsharpMask(_HAZE_RADIUS, round(100 * added), 0)))
-
-
-def default_amount(painting: np.ndarray) -> float:
-    """More for a smooth painting, whose strokes would hardly show, and less for a busy one, which buries faces."""
-    light = np.asarray(Image.fromarray(without_haze(painting)).convert("L").reduce(2), np.float32)
-    busy = float(np.abs(np.diff(light, axis=0)).mean() + np.abs(np.diff(light, axis=1)).mean()) / 2
-    return round(float(np.interp(busy, (4, 12, 24), (1.8, 1.3, 0.8))), 1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from PIL import Image, ImageFilter
 
@@ -9,62 +10,135 @@ from style.predictor.statistics import LUMA, blurred, halved
 
 SIDE = 576
 _CANDIDATES, _CHOSEN = 2400, 480
+_DETAIL_RADIUS, _FINE_RADIUS = 9, 3
 # How to cut dabs from a painting with only a grain, with fine strokes, with plain strokes, and with only outlines:
 _BREADTHS = -1.8, -1.0, -0.5, 1.1
 _ZOOMS = 1.7, 1.55, 1.3, 1.0  # fine strokes would show only close up
 _WIDTHS = 13.0, 20.0, 20.0, 10.0  # half of a dab's; narrow dabs are strokes themselves
 _TONES = 0.85, 0.45, 0.28, 0.28  # how much dabs differ in brightness, without which a grain looks like noise
-# Faint brushwork would leave a tinted photo, so its dabs get sharp edges, a rim, and a tone and hue of their own.
-_FAINT, _STRONG = 16, 33  # contrasts in levels
+# Contrasts in levels. Smooth paint stays smooth. Faint brushwork would leave a tinted photo, so its dabs get sharp
+# edges, a rim, and a tone and hue of their own.
+_SMOOTH, _FAINT, _STRONG = 5.5, 10, 28
 _ADDED_TONE, _ADDED_HUE, _RIM = 0.3, 0.42, 0.6
+_SLANT = 0.17  # in radians, by which dabs differ
+_WANDER, _WANDER_REACH = 5, 32  # in pixels: how far hatching strays from a ruler's, and over what distance
 _BLOTTED_SHARE = 0.1
 _LEVELS = 36  # for a detail of 1, while dabs are cut
 _COLOUR_STEP = 4  # coarser levels make a model file a fifth smaller
 
 
 @dataclass(frozen=True)
-class _Brushwork:
-    places: np.ndarray  # (count, 2), rows first
-    angles: np.ndarray  # of the strokes there, clockwise from level
-    contrast: float  # a deviation in levels
-    breadth: float  # high where the detail is coarse and parallel
+class _Dabs:
+    """How dabs are cut and laid. Sizes are half sides in pixels."""
+
+    width: float
+    length: float
+    zoom: float
+    sharpness: float = 3.5  # of their edges
+    tone: float = 0
+    hue: float = 0
+    rim: float = 0
+    turned: bool = True  # so that all strokes run across
+
+
+class Brushwork:
+    """The places in a uint8 RGB painting that hold most of one kind of brushwork, and least of objects."""
+
+    def __init__(self, painting: np.ndarray) -> None:
+        self._random = np.random.RandomState(0)  # its stream never changes
+        lacking = [(0, max(0, 128 - each)) for each in painting.shape[:2]]
+        self._painting = np.pad(painting, [*lacking, (0, 0)], "symmetric")
+        self._detail, fine = (self._painting - _blur(self._painting, each) for each in (_DETAIL_RADIUS, _FINE_RADIUS))
+        shares = self._random.uniform(0.06, (0.9, 0.94), (_CANDIDATES, 2))  # signatures are near the edges
+        self._places = (shares * self._painting.shape[:2]).astype(int)
+
+        light = self._detail @ LUMA
+        down, across = np.gradient(blurred(light, 0.8))
+        cosine, sine = self._around(down**2 - across**2), self._around(-2 * down * across)  # of twice the angle
+        parallel = np.hypot(cosine, sine) / (self._around(down**2 + across**2) + 0.3)
+        thin, broad = (np.square(each) @ LUMA + 2 for each in (fine, self._detail - fine))
+        energies = np.log([self._around(thin), self._around(broad)])
+        chosen = self._choose(thin, broad, energies, parallel)
+        self.contrast = float(np.sqrt(np.median(self._around(light**2, 16)[chosen]).clip(0)))  # a deviation in levels
+        self.smoothness = float(np.interp(self.contrast, (_SMOOTH, _FAINT), (1, 0)))
+        self._breadth = np.median((energies[1] - energies[0] + 1.5 * parallel)[chosen])  # coarse and parallel detail
+        self._places, self._angles = self._places[chosen], np.arctan2(sine, cosine)[chosen] / 2
+
+    def quilt(self, steered: bool) -> np.ndarray:
+        """uint8 (side, side, 4) around 128: the detail of brightness, then what that leaves of red, green and blue.
+
+        The strokes of a `steered` quilt all run across. Otherwise they lie as they do in the painting.
+        """
+        zoom, width, tone = (float(np.interp(self._breadth, _BREADTHS, each)) for each in (_ZOOMS, _WIDTHS, _TONES))
+        if not steered:
+            return as_levels(self._sew(_Dabs(_WIDTHS[1], 41, zoom, tone=tone, turned=False)))
+        faint, smooth = float(np.interp(self.contrast, (_FAINT, _STRONG), (1, 0))), self.smoothness
+        dabs = _Dabs(
+            width * (1 + 0.3 * smooth),
+            (19 + 1.1 * width) * (1 + 0.15 * faint + 0.7 * smooth),
+            zoom,
+            sharpness=(3.5 + 10 * faint) * (1 - 0.9 * smooth),
+            tone=tone + _ADDED_TONE * faint + 0.6 * smooth,
+            hue=_ADDED_HUE * faint * (1 + smooth),
+            rim=_RIM * faint * (1 - smooth),
+        )
+        return as_levels(self._sew(dabs))
+
+    def hatching(self, grain: np.ndarray) -> np.ndarray:
+        """A quilt whose brightness is the painting's lines, near one diagonal, and whose colour is `grain`.
+
+        Hatching that followed the photo's edges would be taken for them, and would hide eyes and mouths.
+        """
+        light = self._sew(_Dabs(width=9, length=30, zoom=0.95))[..., 0]
+        light = blurred(light, 0.4, stretch=7) - blurred(light, 2.2, stretch=2)  # longer lines, and no blots
+        light /= np.sqrt(blurred(light**2, 5).clip(0) + 0.1 * light.var())
+        rows, columns = np.indices(light.shape, np.float32)
+        wander = blurred(self._random.standard_normal(light.shape), _WANDER_REACH).astype(np.float32)
+        rows += columns + _WANDER * wander / wander.std()  # unlike a turn, a shear stays seamless
+        light = cv2.remap(light.astype(np.float32), columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
+        return as_levels(np.dstack([light / light.std(), *[0.6 * grain] * 3]))
+
+    def _around(self, plane: np.ndarray, reach: float = 10) -> np.ndarray:
+        """The mean of `plane` near each place."""
+        return blurred(halved(halved(plane)), reach / 4)[tuple((self._places // 4).T)]
+
+    def _choose(self, thin: np.ndarray, broad: np.ndarray, energies: np.ndarray, parallel: np.ndarray) -> np.ndarray:
+        """The indices of the places that are least like an object, blank paper or a blot."""
+        lone_outline = np.log(self._around((thin + broad) ** 2, 14).clip(16) / self._around(thin + broad, 14) ** 2)
+        coarse = 0.5 * energies[1] - 0.15 * energies[0]
+        blank = (np.log(0.15 * thin.mean()) - energies[0]).clip(0)
+        colour = self._around(np.square(self._detail - (self._detail @ LUMA)[..., None]) @ LUMA, 18)
+        blot = colour > np.quantile(colour, 1 - _BLOTTED_SHARE) + 1  # such as a sun or a seal
+        cost = lone_outline + coarse - 1.7 * parallel + 1.5 * blank + 9 * blot
+        usual = np.median(energies[:, np.argsort(cost)[: 2 * _CHOSEN]], 1, keepdims=True)
+        unusual = np.abs(energies - usual).mean(0)  # a few dabs of another kind would stand out in a sky
+        return np.sort(np.argsort(cost + 0.7 * unusual)[:_CHOSEN])
+
+    def _sew(self, dabs: _Dabs) -> np.ndarray:
+        """(side, side, 4) around 0."""
+        random, width, length = self._random, dabs.width, dabs.length
+        source, hues = _evened(self._detail, random), dabs.hue * _LEVELS * _hues(self._painting, self._places)
+        rows, columns = round(SIDE / (1.25 * width)), round(SIDE / (1.2 * length))
+        reach = 1 + 0.5 / dabs.sharpness  # a soft edge lies further out
+        shape = 2 * round(1.2 * reach * width + 0.15 * length), 2 * round(1.15 * reach * length)
+        quilt = np.zeros((4, SIDE, SIDE), np.float32)
+        for index, cell in enumerate(random.permutation(rows * columns)):
+            chosen, slant = index % _CHOSEN, random.uniform(-_SLANT, _SLANT)
+            angle = (self._angles[chosen] - slant) * dabs.turned + np.pi * random.randint(2)
+            dab = _cut(source, self._places[chosen], angle, dabs.zoom, shape)
+            dab[0] += dabs.tone * _LEVELS * random.standard_normal()
+            dab[1:] += hues[chosen, :, None, None]
+            depth = _depth(shape, length * random.uniform(0.85, 1.2), width * random.uniform(0.8, 1.2), slant)
+            share = np.clip(0.5 + dabs.sharpness * depth, 0, 1)
+            dab[0, 1:-1] += dabs.rim * _LEVELS * (share[2:] - share[:-2])  # lit above and shaded below
+            row, column = divmod(cell, columns)
+            top, left = (row + random.uniform(0, 0.5)) / rows, (column + 0.382 * row + random.uniform(0, 0.4)) / columns
+            _lay(quilt, dab, share, int(top * SIDE) % SIDE, int(left * SIDE) % SIDE)
+        return quilt.transpose(1, 2, 0)
 
 
 def make_quilt(painting: np.ndarray, steered: bool) -> np.ndarray:
-    """uint8 (side, side, 4) around 128: the detail of brightness, then what that leaves of red, green and blue.
-
-    The strokes of a `steered` quilt all run across. Otherwise they lie as they do in the painting.
-    """
-    return quilt_and_contrast(painting, steered)[0]
-
-
-def quilt_and_contrast(painting: np.ndarray, steered: bool, side: int = SIDE) -> tuple[np.ndarray, float]:
-    """The quilt, and the contrast that its brushwork has in the painting, as a deviation in levels."""
-    random = np.random.RandomState(0)  # its stream never changes
-    painting = np.pad(painting, [*((0, max(0, 128 - each)) for each in painting.shape[:2]), (0, 0)], "symmetric")
-    detail, fine = (painting - _blur(painting, radius) for radius in (9, 3))
-    brushwork, source = _brushwork(detail, fine, random), _evened(detail, random)
-    zoom, width, tone = (float(np.interp(brushwork.breadth, _BREADTHS, each)) for each in (_ZOOMS, _WIDTHS, _TONES))
-    width = width if steered else _WIDTHS[1]
-    faintness = float(np.interp(brushwork.contrast, (_FAINT, _STRONG), (1, 0))) * steered
-    length, tone = (19 + 1.1 * width) * (1 + 0.15 * faintness), tone + _ADDED_TONE * faintness
-    hues = faintness * _ADDED_HUE * _LEVELS * _hues(painting, brushwork.places)
-    rows, columns = round(side / (1.25 * width)), round(side / (1.2 * length))
-    shape = 2 * round(1.35 * width + 0.15 * length), 2 * round(1.3 * length)
-    quilt = np.zeros((4, side, side), np.float32)
-    for index, cell in enumerate(random.permutation(rows * columns)):
-        chosen, slant = index % _CHOSEN, random.uniform(-0.17, 0.17)
-        angle = (brushwork.angles[chosen] - slant) * steered + np.pi * random.randint(2)
-        dab = _cut(source, brushwork.places[chosen], angle, zoom, shape)
-        dab[0] += tone * _LEVELS * random.standard_normal()
-        dab[1:] += hues[chosen, :, None, None]
-        depth = _depth(shape, length * random.uniform(0.85, 1.2), width * random.uniform(0.8, 1.2), slant)
-        share = np.clip(0.5 + (3.5 + 10 * faintness) * depth, 0, 1)
-        dab[0, 1:-1] += faintness * _RIM * _LEVELS * (share[2:] - share[:-2])  # lit above and shaded below
-        row, column = divmod(cell, columns)
-        top, left = (row + random.uniform(0, 0.5)) / rows, (column + 0.382 * row + random.uniform(0, 0.4)) / columns
-        _lay(quilt, dab, share, int(top * side) % side, int(left * side) % side)
-    return as_levels(quilt.transpose(1, 2, 0)), brushwork.contrast
+    return Brushwork(painting).quilt(steered)
 
 
 def as_levels(detail: np.ndarray) -> np.ndarray:
@@ -86,34 +160,6 @@ def _evened(detail: np.ndarray, random: np.random.RandomState) -> Image.Image:
     energy = blurred(np.square(detail) @ np.array([1, 1 / 3, 1 / 3, 1 / 3], np.float32), 14).clip(0)
     levels = detail * (_LEVELS / np.sqrt(energy + 0.12 * energy.mean()))[..., None] + 128.5
     return Image.frombytes("CMYK", light.shape[::-1], levels.clip(0, 255).astype(np.uint8).tobytes())
-
-
-def _brushwork(detail: np.ndarray, fine: np.ndarray, random: np.random.RandomState) -> _Brushwork:
-    """Finds the places that hold most of one kind of brushwork, and least of objects."""
-    shape = np.array(detail.shape[:2])
-    places = (random.uniform(0.06, (0.9, 0.94), (_CANDIDATES, 2)) * shape).astype(int)  # signatures are near the edges
-
-    def around(plane: np.ndarray, reach: float = 10) -> np.ndarray:
-        return blurred(halved(halved(plane)), reach / 4)[tuple((places // 4).T)]
-
-    light = detail @ LUMA
-    down, across = np.gradient(blurred(light, 0.8))
-    cosine, sine = around(down**2 - across**2), around(-2 * down * across)  # of twice the angle
-    parallel = np.hypot(cosine, sine) / (around(down**2 + across**2) + 0.3)
-    thin, broad = (np.square(each) @ LUMA + 2 for each in (fine, detail - fine))
-    energies = np.log([around(thin), around(broad)])
-    # Kurtosis is high where one outline lies on a calm area, and objects have more coarse detail than strokes have.
-    kurtosis = around((thin + broad) ** 2, 14).clip(16) / around(thin + broad, 14) ** 2
-    unlike = np.log(kurtosis) + 0.5 * energies[1] - 0.15 * energies[0] - 1.7 * parallel
-    unlike += 1.5 * (np.log(0.15 * thin.mean()) - energies[0]).clip(0)  # blank paper has no strokes
-    blots = around(np.square(detail - light[..., None]) @ LUMA, 18)  # of colour, such as a sun or a seal
-    unlike += 9 * (blots > np.quantile(blots, 1 - _BLOTTED_SHARE) + 1)
-    # A few dabs of another kind would stand out in a sky.
-    usual = np.median(energies[:, np.argsort(unlike)[: 2 * _CHOSEN]], 1, keepdims=True)
-    chosen = np.sort(np.argsort(unlike + 0.7 * np.abs(energies - usual).mean(0))[:_CHOSEN])
-    contrast = np.sqrt(np.median(around(light**2, 16)[chosen]).clip(0))
-    breadth = np.median((energies[1] - energies[0] + 1.5 * parallel)[chosen])
-    return _Brushwork(places[chosen], np.arctan2(sine, cosine)[chosen] / 2, float(contrast), float(breadth))
 
 
 def _hues(painting: np.ndarray, places: np.ndarray) -> np.ndarray:

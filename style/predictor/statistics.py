@@ -1,11 +1,13 @@
-"""Colour and stroke statistics of a painting, which both the losses and the predictor use.
+"""Colour and stroke statistics of a painting, for the losses and the predictor.
 
-Pictures here are float RGB, normalised as for the loss networks. The predictor was trained on these very formulas.
+Pictures here are float RGB, normalised as for the loss networks.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+
+from style.weights.pretrained import DEVIATION, MEAN
 
 LUMA = np.array([0.3, 0.59, 0.11], np.float32)
 OPPONENTS = np.column_stack([LUMA, [1, -1, 0], [0.5, 0.5, -1]]).astype(np.float32)  # light, red-green, yellow-blue
@@ -13,6 +15,7 @@ CELL = 8  # directions are measured in squares of this side
 FLAT = 0.01  # a squared slope below this counts as none
 
 _DIRECTED = 0.32
+_SQUARE = 0.87
 _CHROMA = np.cos(np.arange(6) * np.pi / 6 - np.arange(3)[:, None] * 2 * np.pi / 3)
 COLOUR_DIRECTIONS = np.hstack([_CHROMA, np.ones((3, 1)), np.eye(3), 0.3 + _CHROMA[:, ::3], 0.3 - _CHROMA[:, ::3]])
 
@@ -52,15 +55,6 @@ class Strokes:
     length: float  # of a painting's directions, on average: 1 for parallel lines, 0 for none
     squareness: float  # 1 if all of them keep to one grid
 
-    @property
-    def on_a_grid(self) -> bool:
-        return self.length > _DIRECTED and self.squareness >= 0.87
-
-    @property
-    def may_swirl(self) -> bool:
-        """Dots have no direction to bend, and a grid must stay straight."""
-        return self.length > _DIRECTED and not self.on_a_grid
-
 
 def strokes_of(picture: np.ndarray) -> Strokes:
     """Measures the direction of each cell of (height, width, 3), at half its size."""
@@ -75,3 +69,9 @@ def strokes_of(picture: np.ndarray) -> Strokes:
     directions = means(gradient**2) / (means(abs(gradient) ** 2) + FLAT)
     lengths = abs(directions)
     return Strokes(float(lengths.mean()), float(abs((directions**2).mean()) / ((lengths**2).mean() + 1e-6)))
+
+
+def on_a_grid(pixels: np.ndarray) -> bool:
+    """Whether the lines of uint8 RGB keep to one grid, as a Mondrian's do."""
+    strokes = strokes_of((pixels - MEAN) / DEVIATION)
+    return strokes.length > _DIRECTED and strokes.squareness >= _SQUARE

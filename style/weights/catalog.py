@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 
 from style.errors import StyleError, shown
-from style.options.model import DEFAULT_STYLE
 from style.progress import Reporter
 from style.system.folders import shipped
 from style.weights import library
@@ -36,7 +35,6 @@ NAMES = (
     "art-nouveau",
     "expressionist",
 )
-DEFAULT = DEFAULT_STYLE
 
 
 def path_of(name: str) -> Path:
@@ -51,8 +49,9 @@ def training_photos() -> Path:
     return shipped("sample_images") / "training"
 
 
-def predictor_path() -> Path:
-    return shipped("models") / "predictor.npz"
+def media_folder() -> Path:
+    """Holds the base network of each medium, and what reads a painting's medium."""
+    return shipped("models") / "media"
 
 
 def styles() -> dict[str, Path]:

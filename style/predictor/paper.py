@@ -1,0 +1,37 @@
+"""Quilts of paper and of uneven pigment, which are drawn and not cut from the painting."""
+
+import numpy as np
+
+from style.predictor.quilt import SIDE, as_levels
+from style.predictor.statistics import blurred
+
+_PRINT_SIDE = 192  # a grain has no shapes by which a short period would show
+_PIGMENTS = np.array([(-0.55, 0, 0.6), (0.45, -0.3, 0.25)])  # blue against ochre, and rose against green
+
+
+def noise(random: np.random.RandomState, sigma: float, side: int = SIDE) -> np.ndarray:
+    """A seamless square with a deviation of 1."""
+    values = blurred(random.standard_normal((side, side)).astype(np.float32), sigma)
+    return (values - values.mean()) / values.std()
+
+
+def grain(side: int = SIDE) -> np.ndarray:
+    """(side, side, 1): the tooth of paper."""
+    return noise(np.random.RandomState(0), 0.65, side)[..., None]
+
+
+def print_paper() -> np.ndarray:
+    return as_levels(grain(_PRINT_SIDE) * (1, 0, 0, 0))
+
+
+def wash_paper() -> np.ndarray:
+    """Its brightness is how thinly the pigment lies. Its colour is the grain, and a drift of hue."""
+    random = np.random.RandomState(1)
+    fringe = 0.3 * noise(random, 1.8) + 0.35 * noise(random, 4.5)
+    thinness = 0.55 * fringe + 0.55 * noise(random, 11) + 0.6 * noise(random, 26)
+    for reach in (30, 19):  # water runs back into a drying wash, and pushes pigment to a ragged edge
+        inside = reach * (noise(random, reach) + 0.22 * fringe + 0.2 * noise(random, 8) - 0.4)
+        bloom = np.where(inside > 0, 1 - np.exp(-inside.clip(0) / 2.5), -0.7 * np.exp(inside.clip(None, 0) / 3))
+        thinness += 0.85 * bloom * (0.5 + 0.6 * noise(random, 30)).clip(0, 1)  # most of its edge fades out
+    hues = np.dstack([noise(random, 22), noise(random, 14)]) @ _PIGMENTS
+    return as_levels(np.dstack([thinness - thinness.mean(), 0.36 * grain() + hues]))

@@ -1,1 +1,0 @@
-"""Trains the predictor. `python -m models.train_predictor` runs it."""
