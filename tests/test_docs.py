@@ -54,7 +54,7 @@ def flags_of(command):
         parser for action in actions if action.nargs == argparse.PARSER for parser in action.choices.values()
     ]
     actions += [action for parser in subcommands for action in parser._actions]
-    return [action.option_strings for action in actions if action.option_strings]
+    return [action.option_strings for action in actions if action.option_strings and action.help != argparse.SUPPRESS]
 
 
 @each_page

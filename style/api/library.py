@@ -1,6 +1,7 @@
 """Lists styles, and keeps the user's own under names."""
 
 import itertools
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -109,7 +110,9 @@ def free_name(name: str) -> str:
 
 def _write_paintings(painting: object, model: Path) -> None:
     """Writes a reduced copy of a painting, or of each in a folder, beside `model`."""
-    works = [painting]
+    from style.predictor.painting import works_of
+
+    works = works_of(fields.path(painting) if isinstance(painting, str | os.PathLike) else painting)
     targets = [model.with_suffix(library.SEVERAL_PAINTINGS) / f"{n + 1}.jpg" for n in range(len(works))]
     for work, target in zip(works, targets if works[1:] else [model.with_suffix(library.ONE_PAINTING)], strict=True):
         picture = decode.flattened(decode.read_any(work)).copy()

@@ -158,6 +158,22 @@ def test_an_export_says_that_it_lacks_the_painting_which_can_be_attached_again(c
     assert [(each.id, load(each.painting).width) for each in style.removed_styles()] == [("a@1", 31)]
 
 
+def test_a_folder_of_works_stays_with_its_style(cli, refused):
+    os.mkdir("works")
+    for seed in range(2):
+        scene(64 + seed, 48, seed).save(f"works/{seed}.png")
+    cli("library", "save", "a", "-s", "works", "--medium", "flat")
+    cli("library", "rename", "a", "b")
+    kept = style.restore_style(style.remove_style("b").id).painting
+    assert [load(path).width for path in sorted(kept.iterdir())] == [64, 65]
+    cli("library", "import", "b", "c")
+    cli("library", "attach", "b", "works/0.png")
+    assert load(library.painting_of(library.folder() / "b.model")).width == 64
+    assert len(list(style.removed_styles()[0].painting.iterdir())) == 2
+    os.mkdir("none")
+    assert "holds 0 pictures" in refused("library", "attach", "c", "none")
+
+
 def test_an_export_replaces_only_our_own_file(cli, refused, tiny_model):
     saved = style.save_style(tiny_model, "mine").path
     for name in ("photo.jpg", "mine.model"):
