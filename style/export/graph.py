@@ -75,7 +75,8 @@ class Graph:
     def op(self, kind: str, *inputs: object, **attributes: Any) -> Value:
         """Adds an operator. Other inputs than values become constants: float32 for floats, int64 for integers."""
         output = Value(self, next(self._names))
-        self._nodes.append(helper.make_node(kind, list(map(self._name, inputs)), [output.name], **attributes))
+        # ONNX Runtime 1.20 confuses nodes that have no name.
+        self._nodes.append(helper.make_node(kind, [*map(self._name, inputs)], [output.name], output.name, **attributes))
         return output
 
     def _name(self, value: object) -> str:

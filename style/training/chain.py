@@ -1,5 +1,7 @@
 """The network with its losses: crops in, loss terms out."""
 
+from typing import Any
+
 import chainer
 import chainer.functions as F
 import numpy as np
@@ -8,7 +10,9 @@ from style.nn.arrays import Array
 from style.nn.network import Network
 from style.nn.pooling import MovingCrop
 from style.nn.windows import shifted
+from style.training.colour_table import ColourTable
 from style.training.data import JITTER
+from style.training.losses.guide import HOLDS, guide_loss
 from style.training.losses.objective import Objective
 from style.training.losses.perceptual import Loss, outlier_loss
 
@@ -20,49 +24,65 @@ _OUTPUT_WEIGHT = 10
 _OUTPUT_LIMIT = 2.2
 
 
-def penalised_output(network: Network, crops: Array, offset: Array) -> tuple[chainer.Variable, chainer.Variable]:
-    """The part of the output that the losses see, from `offset` on, and the penalty on outliers."""
-    hidden: list[chainer.Variable] = []
-    whole, _ = network(network.from_pixels(crops), watch=lambda _, y: hidden.append(y))
-    # A moving window keeps the network from tuning itself to the loss network's grid, or to the border.
-    output = MovingCrop(offset, crops.shape[1] - JITTER)(whole)
-    # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
-    spikes = [Loss(_HIDDEN_WEIGHT, outlier_loss, _HIDDEN_LIMIT)(features) for features in hidden]
-    return output, F.add(Loss(_OUTPUT_WEIGHT, outlier_loss, _OUTPUT_LIMIT)(output), *spikes)
-
-
 class TrainChain(chainer.Chain):
     """The network with its objective, on one device.
 
-    With a `guide`, which is not trained, the losses keep its picture and its colours in place of the photo.
+    With a `guide`, which is not trained, the losses keep its picture in place of the photo. `table` is the
+    `unit_table` that follows both networks. These two must be on the device already.
     """
 
-    def __init__(self, network: Network, objective: Objective, guide: Network | None = None) -> None:
+    def __init__(
+        self,
+        network: Network,
+        objective: Objective,
+        guide: Network | None = None,
+        table: Array | None = None,
+        medium: str = "brush",
+    ) -> None:
         super().__init__()
         with self.init_scope():
             self.network, self.objective = network, objective
-        self._guide, self.offset = guide, (JITTER // 2, JITTER // 2)
+        self._guide, self._table, self._hold = guide, table, HOLDS[medium]
+        self.offset = JITTER // 2, JITTER // 2
         self.identity_warmup = False
 
     def terms(self, crops: Array, offset: Array | None = None) -> dict[str, chainer.Variable]:
         """The loss terms of uint8 crops. `offset` is `self.offset` as an int32 array on the device."""
         offset = self.xp.asarray(self.offset, np.int32) if offset is None else offset
-        output, penalty = penalised_output(self.network, crops, offset)
-        seen = shifted(crops, offset, *output.shape[1:3])
-        photos, swirls = seen[..., :3], seen[..., 3:] if self.network.architecture.noise == "swirls" else None
-        if self.identity_warmup:
-            terms = {"content": F.mean_squared_error(F.tanh(output), photos.astype(np.float32) / 127.5 - 1)}
-        elif self._guide is None:
-            terms = self.objective(output, photos, swirls)
-        else:
+        side, x = crops.shape[1] - JITTER, self.network.from_pixels(crops)
+        if self._hold.hides_pattern:
+            x[..., 3:] = 0
+
+        def run(network: Network, **more: Any) -> chainer.Variable:
+            """A moving window keeps the network from tuning itself to the loss network's grid, or to the border."""
+            return MovingCrop(offset, side)(network(x, **more)[0])
+
+        seen = shifted(crops, offset, side, side)
+        photos = seen[..., :3].astype(np.float32) / 127.5 - 1
+        swirls = seen[..., 3:] if self.network.architecture.noise == "swirls" else None
+        if self._guide:
             with chainer.no_backprop_mode():
-                wanted = F.tanh(penalised_output(self._guide, crops, offset)[0]).array
-            terms = self.objective(output, (wanted + 1) * 127.5, swirls)
-            terms["content"] += self.objective.guide_loss(output, wanted)
-        terms["smoothness"] = penalty + terms.get("smoothness", 0)
-        return terms
+                wanted = self._picture(run(self._guide)).array
+            picture = self._picture(run(self.network))
+            terms = self.objective(picture, wanted, swirls)
+            terms["content"] += Loss(self.objective.scales.content, guide_loss, wanted, photos, self._hold)(picture)
+            return terms
+        hidden: list[chainer.Variable] = []
+        output = run(self.network, watch=lambda _, y: hidden.append(y))
+        if self.identity_warmup:
+            terms = {"content": F.mean_squared_error(F.tanh(output), photos)}
+        else:
+            terms = self.objective(F.tanh(output), photos, swirls)
+        # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
+        spikes = [Loss(_HIDDEN_WEIGHT, outlier_loss, _HIDDEN_LIMIT)(features) for features in hidden]
+        penalty = F.add(Loss(_OUTPUT_WEIGHT, outlier_loss, _OUTPUT_LIMIT)(output), *spikes)
+        return terms | {"smoothness": penalty + terms.get("smoothness", 0)}
 
     def forward(self, crops: Array) -> chainer.Variable:
         terms = self.terms(crops)
         chainer.report(terms, self)
         return sum(terms.values())
+
+    def _picture(self, output: chainer.Variable) -> chainer.Variable:
+        """What a network's output paints, from -1 to 1."""
+        return F.tanh(output) if self._table is None else ColourTable(self._table)(F.tanh(output))

@@ -25,6 +25,7 @@ from style.system.replacing import check_replaceable, is_vacant
 from style.system.threads import serial_blas, thread_pool, usable_cores
 from style.training import monitor, record, resume
 from style.training.chain import TrainChain
+from style.training.colour_table import unit_table
 from style.training.data import JITTER, Crops, Photos, crop
 from style.training.distributed import Cluster
 from style.training.losses.objective import LossScales, Objective
@@ -129,7 +130,7 @@ class Run:
             weights = pretrained.from_hub(options.loss_network, self._reporter)
         size = settings["--style_size"] or self._start.record.get("style_size", USUAL_STYLE_SIZE)
         painting = read_painting(options.style_image, size)
-        name = tuning(options.loss_network, self._start.guide is not None)
+        name = tuning(options.loss_network, self._start.guide is not None, self._start.model.medium)
         scales = LossScales(settings["--lambda_feat"], settings["--lambda_style"], settings["--lambda_tv"])
         for device in self._devices:
             with chainer.using_device(device):
@@ -137,11 +138,14 @@ class Run:
         return objectives
 
     def _make_chain(self, model: Model, index: int = 0) -> TrainChain:
+        device = self._devices[index]
+
         def network(model: Model) -> Network:
-            return Network(model.architecture, model.weights, model.statistics).to_device(self._devices[index])
+            return Network(model.architecture, model.weights, model.statistics).to_device(device)
 
         guide = network(self._start.guide) if self._start.guide else None
-        return TrainChain(network(model), self._objectives[index], guide).to_device(self._devices[index])
+        table = None if model.palette is None else device.send(unit_table(model.palette))
+        return TrainChain(network(model), self._objectives[index], guide, table, model.medium).to_device(device)
 
     def _make_updater(self, optimizer: str, saved: Snapshot | None) -> StyleUpdater:
         """An updater that is ready for its next step."""

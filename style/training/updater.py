@@ -10,7 +10,7 @@ import numpy as np
 from style.model.statistics import Statistics
 from style.nn.arrays import joined
 from style.training import optimizer
-from style.training.chain import TrainChain, penalised_output  # noqa: F401
+from style.training.chain import TrainChain
 from style.training.data import JITTER
 from style.training.distributed import Cluster
 from style.training.gpu_step import GpuStep
@@ -26,7 +26,7 @@ _STORED_COUNTERS = {
 
 _WARM_UP_STEPS = 30
 _LAST_RATE = 0.02  # of the peak
-_STORED_STATISTICS_RATE = 0.3  # such norms do not take out the drift that a step causes
+_STORED_STATISTICS_RATE = 0.6  # such norms do not take out the drift that a step causes
 _AVERAGE_STEPS = 100
 _LONGEST_STEP_SECONDS = 300  # a laptop's sleep is not training
 _RUNNING_ERROR_CROPS = 8  # about how many crops a running error remembers

@@ -2,9 +2,13 @@ import chainer
 import numpy as np
 import pytest
 from chainer.gradient_check import check_backward
+from PIL import Image
 
+from style.pipeline.palette import Palette
+from style.training.colour_table import ColourTable, unit_table
 from style.training.losses import perceptual
 from style.training.losses.colour import NearestColourLoss, histogram_loss, histogram_of
+from style.training.losses.guide import HOLDS, guide_loss
 
 
 def noise(*shape, seed=0):
@@ -78,3 +82,32 @@ def test_the_grid_loss_sees_only_what_repeats_every_four_pixels(shape):
     assert perceptual.grid_loss(grid)[0] == pytest.approx(grid.var((1, 2)).mean())
     assert perceptual.grid_loss(noise(1, *shape, 3))[0] < 0.03
     check(lambda x: perceptual.Loss(3, perceptual.grid_loss)(x), noise(2, *shape, 3))
+
+
+@pytest.mark.parametrize("side", [2, 5])
+def test_the_colour_table_is_the_one_that_paints(side):
+    random = np.random.default_rng(side)
+    palette, pixels = (
+        random.integers(0, 256, (side,) * 3 + (3,), np.uint8),
+        random.integers(0, 256, (9, 7, 3), np.uint8),
+    )
+    pixels[0, :2] = (0, 0, 0), (255, 255, 255)
+    found = (ColourTable(unit_table(palette))(unit_table(pixels)).array + 1) * 127.5
+    assert np.abs(found - Palette(palette)(Image.fromarray(pixels))).mean() < 1
+    check(lambda x: ColourTable(unit_table(palette).astype(float))(x), np.tanh(noise(2, 4, 5, 3)))
+
+
+def test_the_guides_gradient():
+    painted, wanted, photos = np.tanh(noise(3, 2, 8, 16, 3))
+    check(lambda x: perceptual.Loss(3, guide_loss, wanted, photos + np.array([0.3, 0, 0]), HOLDS["brush"])(x), painted)
+
+
+def test_a_guide_holds_plain_areas_light_and_skin_hardest():
+    def cost(wanted, change, photo=(0, 0, 0)):
+        return guide_loss(wanted + change, wanted, plain + photo, HOLDS["brush"])[0]
+
+    plain, speckle, greener = np.zeros((1, 8, 8, 3)), 0.05 * noise(1, 8, 8, 3, seed=1), np.array([-0.1, 0.1, 0])
+    assert cost(plain, speckle) > 20 * cost(0.2 * noise(1, 8, 8, 3), speckle)
+    assert cost(plain, 0.1) > 5 * cost(plain, greener)
+    for skin in ((0.8, 0.55, 0.4), (-0.3, -0.55, -0.65)):
+        assert cost(plain, greener, skin) > 5 * cost(plain, greener, (0, 0.2, 0.8))

@@ -1,9 +1,9 @@
 """What a run starts from, and how a guide holds it."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
-import chainer
 import numpy as np
 import pytest
 from helpers import (
@@ -18,12 +18,13 @@ from helpers import (
 from style.model import architecture
 from style.model import file as modelfile
 from style.nn.network import Network, random_weights
+from style.options.model import MEDIA
 from style.training import snapshot
 from style.training.chain import TrainChain
 from style.training.losses.objective import LossScales, Objective
-from style.training.losses.weights import LOSS_WEIGHTS
 from style.weights import catalog
 
+TINY = {"width": 8, "coarse_blocks": 1, "fine_blocks": 1}
 SMALL = "--steps", 1, "--image_size", 64, "--style_size", 200
 STARRY_NIGHT = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
 
@@ -80,13 +81,32 @@ def test_a_guide_takes_the_place_of_the_photo(name):
     assert losses[0] < 1e-4 * min(losses[1:])
 
 
-def test_a_guides_broad_colours_and_strokes_are_weighed_apart():
-    objective = Objective("vgg16-guided", narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales(content=2))
-    output, weights = chainer.Variable(np.zeros((1, 16, 16, 3), np.float32)), LOSS_WEIGHTS["vgg16-guided"]
-    cast = np.full(output.shape, 0.1, np.float32)
-    stripes = cast * np.tile(np.float32([1, -1]), 8)[:, None]
-    for wanted, weight in ((cast, weights.guide), (stripes, weights.guide_strokes)):
-        assert float(objective.guide_loss(output, wanted).array) == pytest.approx(2 * weight * 0.1**2, rel=1e-4)
+@pytest.mark.parametrize("medium", MEDIA)
+def test_a_refined_style_keeps_its_medium_statistics_and_colour_table(cli, training, medium):
+    layers, random = architecture.build("brush-quilt", TINY), np.random.default_rng(0)
+    start = modelfile.Model(
+        layers,
+        random_weights(layers, 0),
+        {"prediction": {"style_size": 200}},
+        quilt=random.integers(0, 256, (8, 8, 4), np.uint8),
+        statistics={norm.name: np.full((2, norm.channels), 0.5, "f") for norm in layers.norms},
+        palette=random.integers(0, 256, (3, 3, 3, 3), np.uint8),
+        medium=medium,
+    )
+    modelfile.write(start, Path("start.model"))
+    for steps in (1, 2):  # the second goes through the snapshot
+        cli(*training, "-i", "start.model", "--steps", steps)
+    refined = modelfile.read(Path("models/painting.model"))
+    for part in ("medium", "statistics", "palette", "quilt"):
+        np.testing.assert_equal(getattr(refined, part), getattr(start, part))
+    moved = np.abs(refined.weights["d3/b"] - start.weights["d3/b"]) > 0
+    assert moved.tolist() == 3 * [True] + 4 * [medium != "flat"]  # a print's grain stays as faint as it is
+
+
+def test_another_paintings_brush_style_loses_its_colour_table(cli, training, tiny_model):
+    modelfile.write(replace(modelfile.read(tiny_model), palette=np.zeros((2, 2, 2, 3), np.uint8)), Path("start.model"))
+    cli(*training, "-i", "start.model", "--steps", 1)
+    assert modelfile.read(Path("models/painting.model")).palette is None
 
 
 @pytest.mark.parametrize(

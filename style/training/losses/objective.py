@@ -16,7 +16,7 @@ from style.nn.pooling import AveragePool
 from style.predictor.statistics import OPPONENTS, strokes_of
 from style.training.losses import direction, perceptual
 from style.training.losses.colour import NearestColourLoss, histogram_loss, histogram_of
-from style.training.losses.networks import LossNetwork, ResNet50, Vgg16
+from style.training.losses.networks import ResNet50, Vgg16
 from style.training.losses.perceptual import Loss
 from style.training.losses.weights import LOSS_WEIGHTS
 from style.weights.pretrained import DEVIATION, MEAN, Weights
@@ -48,32 +48,31 @@ class Objective(chainer.Chain):
     Its parameters are the running errors of the style losses. It stays on the device where it was made.
     """
 
-    def __init__(self, name: str, weights: Weights | LossNetwork, painting: Array, scales: LossScales) -> None:
-        """Measures `painting`, uint8 (height, width, 3) on the current device. Objectives may share a network."""
+    def __init__(self, name: str, weights: Weights, painting: Array, scales: LossScales) -> None:
+        """Measures `painting`, uint8 (height, width, 3) on the current device."""
         super().__init__()
         xp = chainer.backend.get_array_module(painting)
         self._weights, self.scales = LOSS_WEIGHTS[name], scales
         network_type = Vgg16 if name.startswith("vgg16") else ResNet50
-        self._network = weights if isinstance(weights, LossNetwork) else network_type(weights, xp)
-        self._mean, self._scale = xp.asarray(MEAN), xp.asarray(1 / DEVIATION)
+        self._network = network_type(weights, xp)
+        self._scale, self._shift = xp.asarray(127.5 / DEVIATION), xp.asarray((127.5 - MEAN) / DEVIATION)
         self._colours, self._luma, self._hue = (
             Filter(xp.asarray(part[None, None])) for part in (OPPONENTS, *np.split(OPPONENTS, [1], 1))
         )
         self._detail = Filter(xp.asarray(_HIGH_PASS[..., None, None] * OPPONENTS[:, :1]), pad=2, edge=True)
         both_ways = xp.concatenate([painting[None], painting[None, :, ::-1]])  # so that no diagonal is favoured
+        both_ways = both_ways.astype(np.float32) / 127.5 - 1
         with chainer.no_backprop_mode():
-            shapes, features, small = self._read(self._normalised(both_ways))
+            shapes, features, small = self._read(chainer.Variable(self._normalised(both_ways)))
         self.targets = {key: perceptual.style_target_of(feature.array) for key, (feature, _) in features.items()}
         self._strokes = strokes_of((chainer.cuda.to_cpu(painting) - MEAN) / DEVIATION)
         self._content_floor = 0.2 * perceptual.style_target_of(shapes.array).spread / shapes.shape[3]
         errors = {key: (len(target.mean) + 1, len(target.mean)) for key, target in self.targets.items()}
-        if self._weights.histogram:
-            self._histogram = histogram_of(_halved(small).array)
-            self._nearest_colour = NearestColourLoss(self._colours(_halved(small).array))
-            errors[_STORED_HISTOGRAM] = 1, len(self._histogram.shares)
-        if self._weights.running_errors:
-            for key, shape in errors.items():
-                self.add_param(key, shape, np.float32, 0)
+        self._histogram = histogram_of(_halved(small).array)
+        self._nearest_colour = NearestColourLoss(self._colours(_halved(small).array))
+        errors[_STORED_HISTOGRAM] = 1, len(self._histogram.shares)
+        for key, shape in errors.items():
+            self.add_param(key, shape, np.float32, 0)
         self.to_device(chainer.backend.get_device_from_array(painting))
 
     @contextlib.contextmanager
@@ -85,26 +84,24 @@ class Objective(chainer.Chain):
         finally:
             self._network.half = False
 
-    def forward(self, output: chainer.Variable, photos: Array, swirls: Array | None) -> dict[str, chainer.Variable]:
-        """The weighted terms, for a network's output before its tanh and the RGB photos that it came from, in levels.
+    def forward(self, painted: chainer.Variable, photos: Array, swirls: Array | None) -> dict[str, chainer.Variable]:
+        """The weighted terms for pictures and the photos that they should keep, both RGB from -1 to 1.
 
         `swirls` is their noise, uint8 with one channel, if strokes are to follow it.
         """
-        weights, scales = self._weights, self.scales
-        picture = F.tanh(output) * (127.5 * self._scale) + (127.5 - self._mean) * self._scale
+        weights, scales, picture = self._weights, self.scales, self._normalised(painted)
         shapes, features, small = self._read(picture)
         with chainer.no_backprop_mode():
-            original = self._normalised(photos)
+            original = chainer.Variable(self._normalised(photos), requires_grad=False)
             original_small = _halved(_halved(original)).array
         style = [
             self._on_average(key, feature, weight, perceptual.style, self.targets[key], weights.sample_share)
             for key, (feature, weight) in features.items()
         ]
-        if weights.histogram:
-            style += self._colour_terms(small, original_small)
+        style += self._colour_terms(small, original_small)
         if swirls is not None:
             style += self._direction_terms(picture, original.array, swirls)
-        content = [self._shapes_term(shapes, original)] if weights.content else []
+        content = [self._shapes_term(shapes, original)]
         for weight, channels, floor in ((weights.brightness, self._luma, 0.1), (weights.detail, self._detail, 0.03)):
             loss = Loss(scales.content * weight, perceptual.content, channels(original_small), floor)
             content.append(loss(_filtered(channels, small)))
@@ -112,24 +109,11 @@ class Objective(chainer.Chain):
         smoothness = variation(picture) + Loss(weights.grid, perceptual.grid_loss)(picture)
         return {"style": F.add(*style), "content": F.add(*content), "smoothness": smoothness}
 
-    def guide_loss(self, output: chainer.Variable, wanted: Array) -> chainer.Variable:
-        """The weighted squared error from a guide's picture, which runs from -1 to 1.
-
-        The broad colours are the means of 8x8 blocks. The strokes' error is the whole error less theirs.
-        """
-        weights, error = self._weights, F.tanh(output) - wanted
-        broad = _halved(_halved(_halved(error)))
-        parts = (weights.guide - weights.guide_strokes, broad), (weights.guide_strokes, error)
-        return F.add(*(Loss(self.scales.content * weight, perceptual.outlier_loss, 0)(x) for weight, x in parts))
-
     def _on_average(
         self, key: str, x: chainer.Variable, weight: float, function: Callable[..., Any], *arguments: Any
     ) -> chainer.Variable:
         """A style loss that the crops must meet on average, with the running error of this `key`."""
-        weight *= self.scales.style
-        if self._weights.running_errors:
-            return Loss(weight, function, *arguments)(x, self[key])
-        return Loss(weight, function, None, *arguments)(x)
+        return Loss(weight * self.scales.style, function, *arguments)(x, self[key])
 
     def _shapes_term(self, shapes: chainer.Variable, original: chainer.Variable) -> chainer.Variable:
         name, weight = self._weights.content_feature, self.scales.content * self._weights.content
@@ -158,8 +142,9 @@ class Objective(chainer.Chain):
             terms.append(Loss(weight, direction.direction_loss, direction.guide(*guides), self._strokes.length)(luma))
         return terms
 
-    def _normalised(self, pixels: Array) -> chainer.Variable:
-        return chainer.Variable((pixels.astype(np.float32) - self._mean) * self._scale, requires_grad=False)
+    def _normalised(self, pictures: Array) -> Array:
+        """RGB from -1 to 1 as the loss networks read it."""
+        return pictures * self._scale + self._shift
 
     def _read(self, picture: chainer.Variable) -> tuple[chainer.Variable, dict[str, tuple], chainer.Variable]:
         """The content feature, each style feature with its weight, and the picture at a quarter of its size."""

@@ -42,13 +42,8 @@ class Loss(Node):
         return self.gradient * (gy * self.weight), *self.others
 
 
-def blended(error: Array, running_error: Array | None, sample_share: float) -> tuple[Array, Array]:
-    """Each photo's error mixed with the running one, and the step that would take the running one to their mean.
-
-    With no running error, the mean of the other photos' errors stands in for it.
-    """
-    if running_error is None:
-        running_error = (error.sum(0) - error) / (len(error) - 1)
+def blended(error: Array, running_error: Array, sample_share: float) -> tuple[Array, Array]:
+    """Each photo's error mixed with the running one, and the step that would take the running one to their mean."""
     return sample_share * error + (1 - sample_share) * running_error, running_error - error.sum(0) / len(error)
 
 

@@ -19,8 +19,6 @@ class LossWeights:
     content: float = 1.0
     brightness: float = 1.5
     detail: float = 1.0
-    guide: float = 40.0  # on the broad colours of a guiding prediction
-    guide_strokes: float = 0.0  # on the rest of its picture
     histogram: float = 80.0
     nearest_colour: float = 0.9
     direction: float = 5.0
@@ -28,7 +26,6 @@ class LossWeights:
     grid: float = 20.0
     sample_share: float = 0.4  # see perceptual.py
     histogram_sample_share: float = 0.08
-    running_errors: bool = True
 
 
 LOSS_WEIGHTS = {
@@ -46,8 +43,8 @@ LOSS_WEIGHTS = {
         detail=1.7,
     ),
 }
-# At full size VGG16 asks for the canvas's grain, which scratches faces. At any size it wears a prediction's
-# strokes down, so they are held.
+# At full size VGG16 asks for the canvas's grain, which scratches faces. With stored statistics, asking much of each
+# crop alone would dull the picture.
 LOSS_WEIGHTS["vgg16-guided"] = LossWeights(
     fine={"pixels": 1.0},
     coarse={"conv2_2": 7, "conv3_1": 9, "conv3_3": 15},
@@ -56,21 +53,17 @@ LOSS_WEIGHTS["vgg16-guided"] = LossWeights(
     content=1.5,
     brightness=2,
     detail=2,
-    guide_strokes=150,
+    sample_share=0.15,
+    histogram_sample_share=0.02,
     histogram=130,
     variation=0.1,
 )
-# The predictor meets a painting too seldom for running errors, and has losses of its own for colours and shapes.
-LOSS_WEIGHTS["predictor"] = replace(
-    LOSS_WEIGHTS["resnet50"],
-    coarse={"stem": 0.6} | dict.fromkeys(("1.3.middle", "2.2.middle", "2.4.middle"), 1.6),
-    content_feature="pixels",
-    content=0,
-    histogram=0,
-    running_errors=False,
-)
+# Outlines, hatching and the rims of washes are too fine to see at half size.
+LOSS_WEIGHTS["vgg16-fine"] = replace(LOSS_WEIGHTS["vgg16-guided"], fine={"pixels": 1.0, "conv1_2": 3, "conv2_1": 8})
 
 
-def tuning(loss_network: str, guided: bool) -> str:
+def tuning(loss_network: str, guided: bool, medium: str = "brush") -> str:
     """The key in LOSS_WEIGHTS for a run."""
-    return "vgg16-guided" if guided and loss_network == "vgg16" else loss_network
+    if not guided or loss_network != "vgg16":
+        return loss_network
+    return "vgg16-guided" if medium == "brush" else "vgg16-fine"
