@@ -110,4 +110,4 @@ def test_a_guide_holds_plain_areas_light_and_skin_hardest():
     assert cost(plain, speckle) > 20 * cost(0.2 * noise(1, 8, 8, 3), speckle)
     assert cost(plain, 0.1) > 5 * cost(plain, greener)
     for skin in ((0.8, 0.55, 0.4), (-0.3, -0.55, -0.65)):
-        assert cost(plain, greener, skin) > 5 * cost(plain, greener, (0, 0.2, 0.8))
+        assert cost(plain, greener, skin) > 3 * cost(plain, greener, (0, 0.2, 0.8))

@@ -9,7 +9,7 @@ from style.training.losses.perceptual import Scored
 _CELL = 8
 _CALM = 3e-4  # the variance of a plain area
 _SKIN_REDNESS = 0.12  # by how much skin's red exceeds its green, at least
-_SKIN_HUE = 200.0  # added to the weight of the hue there
+_SKIN_HUE = 3  # how many times more its hue counts
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Hold:
 
 HOLDS = {
     "brush": Hold(light=150, hue=15, marks=0.4),
-    "flat": Hold(light=900, hue=400, marks=0.25, hides_pattern=True),
+    "flat": Hold(light=900, hue=400, marks=0.35, hides_pattern=True),
     "line": Hold(light=300, hue=30, marks=0.8),
     "wash": Hold(light=400, hue=60, marks=1),
 }
@@ -55,6 +55,6 @@ def guide_loss(painted: Array, wanted: Array, photos: Array, hold: Hold) -> Scor
     red, green, blue = (colours[..., channel, None] for channel in range(3))
     skin = ((red - green) / _SKIN_REDNESS).clip(0, 1) * ((green - blue) / _SKIN_REDNESS + 1).clip(0, 1)
     broad = _mean(error)
-    weighted = hold.light * _grey(broad) + (hold.hue + _SKIN_HUE * skin) * (broad - _grey(broad))
+    weighted = hold.light * _grey(broad) + hold.hue * (1 + _SKIN_HUE * skin) * (broad - _grey(broad))
     weighted = weighted + (error - broad) * (hold.marks / busy)
     return (weighted * error).sum() / error.size, weighted * (2 / error.size)
