@@ -45,7 +45,7 @@ def look_up(picture: Value, palette: np.ndarray) -> Value:
     place = picture * ((side - 1) / 255)
     corner = place.op("Floor").op("Min", side - 2.0)
     fractions, strides = place - corner, (side * side, side, 1)
-    index = corner.weigh_channels(np.float32(strides)).op("Squeeze", [0, 1]).to_indices()
+    index = corner.weigh_channels(np.array(strides, float)).op("Squeeze", [0, 1]).to_indices()
 
     def interpolate(channel: int, offset: int) -> Value:
         if channel == 3:

@@ -123,9 +123,10 @@ class TrainOptions(Options):
 
     @property
     def model_path(self) -> Path:
-        name = self.output or self.style_image.stem
+        own_name = Path(os.path.abspath(self.style_image)).stem
+        name = self.output or own_name
         if name.endswith(("/", os.sep)):
-            name += self.style_image.stem
+            name += own_name
         file = path(name if name.endswith(".model") else f"{name}.model")
         return file if name.endswith(".model") or os.path.dirname(name) else "models" / file
 

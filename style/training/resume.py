@@ -11,6 +11,7 @@ from typing import Any
 
 from style.errors import StyleError, named, shown
 from style.options.train import LAMBDA_FEAT, LAMBDA_STYLE, LAMBDA_TV, TrainOptions
+from style.predictor.painting import works_of
 from style.progress import Reporter
 from style.system.files import atomic_write, same_file
 from style.system.replacing import is_vacant, kept_name
@@ -24,7 +25,7 @@ def settings_of(options: TrainOptions, saved: Snapshot | None) -> dict[str, Any]
     Length, data, devices and crops may change. The loss weights are multiples of their defaults.
     """
     settings = {
-        "--style_image": hashlib.sha256(options.style_image.read_bytes()).hexdigest(),
+        "--style_image": hashlib.sha256(b"".join(map(Path.read_bytes, works_of(options.style_image)))).hexdigest(),
         "--style_size": options.style_size,
         "--medium": options.medium,
         "--amount": options.amount,

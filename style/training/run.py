@@ -4,7 +4,7 @@ import contextlib
 import gc
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import chainer
 import numpy as np
@@ -17,7 +17,7 @@ from style.nn.graph import free_idle_memory
 from style.nn.network import Network
 from style.options.model import USUAL_STYLE_SIZE
 from style.options.train import FULL_MINUTES, REFINING_MINUTES, TrainOptions
-from style.predictor.painting import read_painting
+from style.predictor.painting import read_painting, works_of
 from style.progress import Progress, Reporter
 from style.system.files import check_writable, file_lock, same_file
 from style.system.memory import is_out_of_memory
@@ -83,19 +83,20 @@ class Run:
     def __init__(self, options: TrainOptions, reporter: Reporter, cluster: Cluster) -> None:
         self._options, self._reporter, self._cluster = options, reporter, cluster
         self._devices = [chainer.get_device(device.chainer_name) for device in options.device]
-        source = options.style_image
-        read_painting(source, options.style_size or USUAL_STYLE_SIZE)
+        read_painting(options.style_image, options.style_size or USUAL_STYLE_SIZE)
+        works = works_of(options.style_image)
         self._photos = Photos(
             options.dataset or catalog.training_photos(),
             reporter.info,
-            lambda path: path.name == source.name and same_file(path, source),
+            lambda path: any(path.name == work.name and same_file(path, work) for work in works),
         )
         self._preview = options.preview and decode.read_rgb(options.preview, monitor.PREVIEW_SIDE)
         self._objectives: list[Objective] = []  # one for each device
 
     def carry_out(self, resolve: ResolveModel) -> dict[str, Any]:
         options, reporter, cluster = self._options, self._reporter, self._cluster
-        saved, self._start = cluster.broadcast(self._find_start(resolve) if cluster.rank == 0 else None)
+        found = self._find_start(resolve) if cluster.rank == 0 else None
+        saved, self._start = cast(tuple[Snapshot | None, Start], cluster.broadcast(found))
         settings = resume.settings_of(options, saved)
         self._objectives = self._make_objectives(settings)
         before = saved.header if saved else {}

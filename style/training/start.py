@@ -17,10 +17,10 @@ from style.options.train import TrainOptions
 from style.predictor.painting import read_painting
 from style.predictor.quilt import make_quilt
 from style.progress import Reporter
+from style.weights import catalog
 
 SCRATCH, PREDICTION = "scratch", "the prediction"  # snapshots store these names
 _UNPREDICTED = {"brush": "seurat", "brush-swirl": "starry-night"}  # the style that each of these networks starts from
-_OFFLINE_STYLE = "starry-night"
 
 ResolveModel = Callable[[ModelOptions, Reporter], Model]
 
@@ -40,40 +40,42 @@ class Start:
 
 def choose_start(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> Start:
     """`resolve` is the call by which `generate` gets its model."""
-    if options.from_scratch or (options.arch == "upstream" and not options.initmodel):
-        size = options.style_size or USUAL_STYLE_SIZE
+    name, size = options.initmodel or _UNPREDICTED.get(options.arch or ""), options.style_size or USUAL_STYLE_SIZE
+    if options.from_scratch or (options.arch == "upstream" and not name):
         layers = architecture.build(options.arch or "brush")
         model = Model(layers, random_weights(layers, options.seed), quilt=_make_quilt(layers, options, size))
         return Start(model, {"name": SCRATCH, "style_size": size})
-    model, name = _starting_style(options, resolve, reporter)
-    match model.about:
-        case {"prediction": {"style_size": int(predicted_size)}}:
-            size = options.style_size or predicted_size
-        case _:
-            size = options.style_size or USUAL_STYLE_SIZE
+    model = resolve(ModelOptions(model=name), reporter) if name else _predict(options, resolve, reporter)
+    # Left to the photos, training would undo a prediction's shapes, dull its colours, and turn any medium into dabs.
+    # But a bundled style is that of another painting, and has to be undone.
+    predicted = model.palette is not None or ("prediction" in model.about and not model.about.get("training"))
+    guided = predicted and not (name and catalog.find(name) == catalog.path_of(model.name))
+    if guided:
+        size = options.style_size or _stored_style_size(model)
+    else:
+        model = replace(model, statistics=None, palette=None, medium="brush")
     if options.arch not in (None, model.architecture.name):
         model = _change_network(model, options, size)
-    # Left to the photos, training would undo a prediction's shapes, dull its colours, and turn any medium into dabs.
-    guided = model.medium != "brush" or ("prediction" in model.about and not model.about.get("training"))
-    if not guided:  # the weights have far to go, and the table may hold the colours of another painting
-        model = replace(model, statistics=None, palette=None)
-    return Start(model, {"name": name, "style_size": size, "guided": guided, "training": model.about.get("training")})
+    record = {"style_size": size, "guided": guided, "training": model.about.get("training")}
+    return Start(model, {"name": model.name if name else PREDICTION, **record})
 
 
-def _starting_style(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> tuple[Model, str]:
-    """The style to start from, and its name."""
-    name = options.initmodel or _UNPREDICTED.get(options.arch or "")
-    if not name:
-        try:
-            return resolve(options.prediction, reporter), PREDICTION
-        except StyleError as error:
-            if isinstance(error, Cancelled) or not options.vgg or options.medium:
-                raise
-            # With a local VGG, training needs no download.
-            reporter.note(f"{error.cause} Training starts from a bundled style instead.")
-            name = _OFFLINE_STYLE
-    model = resolve(ModelOptions(model=name), reporter)
-    return model, model.name
+def _stored_style_size(model: Model) -> int:
+    match model.about:
+        case {"prediction": {"style_size": int(size)}} | {"training": {"start": {"style_size": int(size)}}}:
+            return size
+    return USUAL_STYLE_SIZE
+
+
+def _predict(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> Model:
+    """With a local VGG, training needs no download: only reading the medium does."""
+    try:
+        return resolve(options.prediction, reporter)
+    except StyleError as error:
+        if isinstance(error, Cancelled) or not options.vgg or options.prediction.medium:
+            raise
+        reporter.note(f"{error.cause} The medium is taken to be brush; {named('medium')} names another.")
+        return resolve(replace(options.prediction, medium="brush"), reporter)
 
 
 def _change_network(model: Model, options: TrainOptions, style_size: int) -> Model:

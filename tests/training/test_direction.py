@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from chainer.gradient_check import check_backward
-from PIL import Image
+from helpers import scene
 
 from style.model import file as modelfile
 from style.model import patterns
@@ -40,7 +40,7 @@ def test_strokes_follow_the_photo_and_where_it_is_flat_the_noise(degrees):
         assert direction.direction_loss(across, wanted, 0.5)[0] > 1
 
 
-def test_a_small_blank_painting_trains(cli, training):
-    Image.new("RGB", (40, 40), "teal").save("painting.png")
+def test_a_painting_too_small_to_show_a_direction_trains(cli, training):
+    scene(40, 40).save("painting.png")
     cli(*training, "--arch", "brush-swirl", "--steps", 2)
     assert modelfile.read(Path("models/painting.model")).architecture.name == "brush-swirl"

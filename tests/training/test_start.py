@@ -31,11 +31,11 @@ STARRY_NIGHT = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
 
 def test_by_default_the_prediction_is_refined_on_the_bundled_photos(cli, vgg, resnet):
     printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a")
-    assert ("Starting from the prediction." in printed.out, "too few" in printed.err) == (True, False)
+    assert ("Starting from the prediction." in printed.out, printed.err.count("note")) == (True, 0)
     first = modelfile.read(Path("models/a.model"))
-    assert (first.architecture.name, first.about["training"]["photos"]) == ("brush-flow", 156)
-    shutil.rmtree("cache")  # the snapshot holds the quilt
-    cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--steps", 2, "--overwrite")
+    assert (first.architecture.gated, first.about["training"]["photos"]) == (True, 156)
+    shutil.rmtree("cache")  # the snapshot holds all that was predicted
+    assert "note" not in cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a", "--steps", 2).err
     assert np.array_equal(modelfile.read(Path("models/a.model")).quilt, first.quilt)
 
 
@@ -48,26 +48,31 @@ def test_only_a_steered_network_gets_a_quilt_of_level_strokes(cli, vgg, resnet, 
     assert abs(np.sin(np.radians(direction_of(model.quilt[..., 0])))) == pytest.approx(0 if level else 1, abs=0.1)
 
 
-@pytest.mark.parametrize("dials", [(), ("--style_size", 200, "--amount", 2)])
-def test_a_run_starts_from_what_generate_shows_and_keeps_it_as_its_guide(cli, refused, vgg, resnet, dials):
-    sample("mountains", 100).save("p.png")  # so small that it chooses its own style size
-    cli("library", "save", "mine", "-s", "p.png", *dials)
+@pytest.mark.parametrize(
+    ("painting", "dials"), [("works/1.png", "--medium line"), ("works", "--medium flat --style_size 200 --amount 2")]
+)
+def test_a_run_starts_from_what_generate_shows(cli, refused, vgg, photos, painting, dials):
+    Path("works").mkdir()
+    sample("mountains", 100).save("works/1.png")  # so small that it chooses its own style size
+    scene(90, 70).save("works/2.png")
+    cli("library", "save", "mine", "-s", painting, *dials.split())
     shown = modelfile.read(catalog.find("mine"))
-    command = "train", "-s", "p.png", "--vgg", vgg, "--image_size", 32, "--overwrite"
-    for name, flags, steps in (("new", dials, 1), ("new", dials, 2), ("saved", ("-i", "mine"), 1)):
-        cli(*command, *flags, "-o", name, "--steps", steps)
+    command = "train", "-s", painting, "-d", photos, "--vgg", vgg, "--image_size", 32, "--steps", 1
+    for name, flags in (("new", dials.split()), ("saved", ("-i", "mine"))):
+        cli(*command, *flags, "-o", name)
         saved = snapshot.read(Path(f"models/{name}.training/snapshot.npz"))
-        np.testing.assert_equal(saved.start.guide.weights, shown.weights)
+        assert (saved.start.guide.digest, saved.start.guide.medium) == (shown.digest, shown.medium)
         assert saved.start.record["style_size"] == shown.about["prediction"]["style_size"] < 300
     del saved.arrays["guide/c1/W"]
     snapshot.write(saved.path, saved.arrays, saved.header)
     assert "not a training snapshot" in refused(*command, "-o", "saved")
 
 
-def test_offline_with_a_local_vgg_starts_from_a_bundled_style(cli, vgg, photos):
+def test_offline_with_a_local_vgg_the_medium_is_brush(cli, vgg, photos):
     printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, "-d", photos, *SMALL)
-    assert "Starting from starry-night." in printed.out
-    assert "HF_HUB_OFFLINE" in printed.err
+    assert "Starting from the prediction." in printed.out
+    assert modelfile.read(Path("models/starry-night.model")).medium == "brush"
+    assert "--medium names another" in printed.err
     assert "6 photos are too few" in printed.err
 
 
@@ -103,10 +108,13 @@ def test_a_refined_style_keeps_its_medium_statistics_and_colour_table(cli, train
     assert moved.tolist() == 3 * [True] + 4 * [medium != "flat"]  # a print's grain stays as faint as it is
 
 
-def test_another_paintings_brush_style_loses_its_colour_table(cli, training, tiny_model):
-    modelfile.write(replace(modelfile.read(tiny_model), palette=np.zeros((2, 2, 2, 3), np.uint8)), Path("start.model"))
-    cli(*training, "-i", "start.model", "--steps", 1)
-    assert modelfile.read(Path("models/painting.model")).palette is None
+def test_a_bundled_style_loses_the_colours_and_medium_of_its_own_painting(cli, training, tiny_model, monkeypatch):
+    bundled = replace(modelfile.read(tiny_model), palette=np.zeros((2, 2, 2, 3), np.uint8), medium="wash")
+    modelfile.write(bundled, Path("bundled/seurat.model"))
+    monkeypatch.setattr(catalog, "path_of", lambda name: Path(f"bundled/{name}.model"))
+    cli(*training, "-i", "seurat", "--steps", 1)
+    trained = modelfile.read(Path("models/painting.model"))
+    assert (trained.palette, trained.medium, trained.about["training"]["start"]["guided"]) == (None, "brush", False)
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,7 @@ def test_a_run_that_dies_between_two_writes_loses_no_model(cli, training, monkey
 def test_bad_input_fails_before_the_first_step(refused, training, tiny_model):
     Path("empty").mkdir()
     Path("file").touch()
-    scene(900, 2).save("thin.png")
+    scene(900, 33).save("thin.png")
     for flags, words in (
         (["-d", "empty"], "no readable photos"),
         (["-d", "nowhere"], "no file or folder"),
