@@ -103,18 +103,15 @@ def _noise(random: np.random.Generator, down: float, across: float) -> np.ndarra
     return (noise - noise.mean()) / noise.std()
 
 
-def washes(tint: float = 1) -> np.ndarray:
-    """Layers of thin paint on rough paper. Pigment gathers at their dry edges, and their wet edges fade out."""
-    random, detail = np.random.default_rng(0), np.zeros((SIDE, SIDE, 4))
-    paper = _noise(random, 0.7, 0.7)
-    for size, hue in zip((38, 32, 26, 20, 15, 11), 2 * _PIGMENTS, strict=True):
-        depth = _noise(random, size, 1.7 * size) + 0.07 * _noise(random, 3, 4) + 0.012 * paper - 0.5
-        depth *= size  # about the distance from the edge
-        softness = 0.5 + 9 * (_noise(random, 25, 25) - 0.1).clip(0)
-        pooled = 1.1 / softness.clip(1) * np.exp(-depth.clip(0) / 1.6)
-        pigment = (0.5 + depth / softness).clip(0, 1) * (0.8 + 0.25 * _noise(random, 12, 18) + pooled)
-        detail += pigment[..., None] * (-1, *tint * np.array(hue))
-    detail[..., 0] += paper * (0.1 - 0.05 * detail[..., 0])
+def chalk() -> np.ndarray:
+    """Level strokes of soft chalk in differing tints, which catch on the tooth of the paper."""
+    random = np.random.default_rng(0)
+    tooth, detail = _noise(random, 0.55, 0.7), np.zeros((SIDE, SIDE, 4))
+    for hue in 2 * _PIGMENTS:
+        pressure = _noise(random, 1.7, 17) + 0.45 * tooth + 0.5 * _noise(random, 12, 20) - 0.6
+        stick = np.r_[random.choice([-0.6, 1]), 0.9 * random.choice([-1, 1]) * np.array(hue)]
+        detail += (1.5 * pressure).clip(0, 0.8)[..., None] * (stick - detail)
+    detail[..., 0] += 0.2 * tooth
     return as_levels(detail - detail.mean((0, 1)))
 
 

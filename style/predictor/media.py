@@ -16,7 +16,7 @@ _PIGMENTS = Transfer(
     colours=40, softness=0.35, ranks=0.42, own_light=1, own_hue=0.35, lift=0.82, lightening=WASH_LIGHTENING
 )
 INK_STEPS = Steps((0, 11, 25, 44, 66, 87, 100))
-_GLAZES = Steps((18, 36, 53, 69, 85, 101), share=0.42, rim=13)
+_GLAZES = Steps((18, 36, 53, 69, 85, 101), share=0.5, rim=13, spare_skin=0.55)
 _BLACK = 2.3  # takes any colour plane to the end of its range
 _PAPER_RANK = 0.95  # the quantile of a drawing's lightness that counts as its paper
 _WIDEST_LINE = 11  # in pixels

@@ -57,6 +57,7 @@ class Steps:
     levels: tuple[float, ...]  # of lightness
     share: float = 1  # the rest stays graded
     rim: float = 0  # how much darker a plane is at its edge
+    spare_skin: float = 0  # how far it stays graded, where edges would look like blemishes
 
 
 def to_lab(rgb: np.ndarray) -> np.ndarray:
@@ -85,14 +86,15 @@ def natural_table() -> np.ndarray:
 
 def in_steps(table: np.ndarray, steps: Steps) -> np.ndarray:
     """A finer table that first cuts lightness into steps, except in the colours of a sky, where they would be bands."""
-    lab = to_lab(_entries(_FINE_SIDE))
+    rgb = _entries(_FINE_SIDE)
+    lab = to_lab(rgb)
     light = lab[:, 0].copy()
     levels = np.array(steps.levels)
     borders = (levels[1:] + levels[:-1]) / 2
     step = np.searchsorted(borders, light)
     beyond = np.append(borders, np.inf)[step] - light  # pigment gathers just on the dark side of a border
     stepped = levels[step] - steps.rim * np.exp(-beyond / _RIM_WIDTH) - light
-    lab[:, 0] += stepped * steps.share * (1 - _has_sky_colour(lab))
+    lab[:, 0] += stepped * steps.share * (1 - _has_sky_colour(lab)) * (1 - steps.spare_skin * _may_be_skin(rgb, lab))
     places = 127.5 + COLOUR_RANGE * (_to_rgb(lab) - 127.5)
     looked_up = Palette(table)(Image.fromarray(np.rint(places).astype(np.uint8).reshape(_FINE_SIDE**2, -1, 3)))
     return _as_table(np.asarray(looked_up), _FINE_SIDE)

@@ -34,6 +34,8 @@ NAMES = (
     "delaunay",
     "art-nouveau",
     "expressionist",
+    "cartoon",
+    "oil-portrait",
 )
 
 

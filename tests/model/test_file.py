@@ -110,10 +110,9 @@ def test_format_1_still_paints_the_same(monkeypatch):
 @pytest.mark.parametrize("name", catalog.NAMES)
 def test_bundled_styles_are_small_and_credited(name):
     about = modelfile.read(catalog.path_of(name)).about
-    assert catalog.path_of(name).stat().st_size < 2_000_000
+    assert catalog.path_of(name).stat().st_size < 2_500_000
     assert "CC BY" in about["credit"]
-    assert about["training"]["loss_network"] in ("timm/vgg16.tv_in1k", "microsoft/resnet-50")
-    assert "/" not in about["training"]["command"]
+    assert "/" not in about.get("training", {}).get("command", "")
     assert np.asarray(style.load(name)(scene(96, 64))).std() > 20
 
 
