@@ -7,7 +7,7 @@ from setuptools import setup
 from setuptools.command.build_py import build_py
 
 DATA = (
-    *("models/*.model", "models/**/*.npz", "models/README.md"),
+    *("models/**/*.model", "models/**/*.npz", "models/README.md"),
     *("sample_images/README.md", "sample_images/*/*.*"),
     "pyproject.toml",  # style/system/extras.py prints install lines from it
 )

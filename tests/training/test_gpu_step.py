@@ -16,10 +16,13 @@ from style.nn.network import Network, random_weights
 from style.nn.pooling import MaxPool
 from style.system import devices
 from style.training.chain import TrainChain
+from style.training.colour_table import unit_table
 from style.training.data import JITTER
 from style.training.distributed import Cluster
+from style.training.losses.guide import HOLDS
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import tuning
+from style.training.statistics import measure_statistics
 from style.training.updater import StyleUpdater
 from style.weights import pretrained
 
@@ -189,3 +192,20 @@ def test_training_and_its_preview_on_the_second_device(cli, training, monkeypatc
     cli("generate", "preview.png", "-m", "models/second.model", "-o", "cpu.jpg")
     (preview,) = Path("models/second.training/previews").iterdir()
     assert psnr(load(preview), load("cpu.jpg")) > 30
+
+
+def test_a_print_with_its_table_stores_statistics_in_mid_run_as_on_the_cpu():
+    random, states = np.random.default_rng(0), []
+    table = unit_table(random.integers(0, 256, (2, 2, 2, 3), np.uint8))
+    crops = list(random.integers(0, 256, (1, 32, 32, 7), np.uint8))
+    for device in ("@numpy", "@cupy:0"):
+        updater = updater_on(device)
+        updater.chains[0]._table, updater.chains[0]._hold = chainer.get_device(device).send(table), HOLDS["flat"]
+        trained(updater, 1)
+        updater.store_statistics(measure_statistics(updater.network, crops))
+        states.append(trained(updater, 2))
+    on_cpu, on_gpu = states
+    assert updater.gpu_step.replicas[0].stream.replays
+    assert all(on_gpu[key] == count for key, count in on_cpu.items() if key.endswith("/t"))
+    for part in (("student/", "/moments"), ("optimizer/", "/m")):
+        assert distance(on_gpu, on_cpu, *part) < 0.05
