@@ -6,6 +6,7 @@ import numbers
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from PIL import Image
@@ -28,22 +29,23 @@ class Likeness:
     taken: str  # its capture time, if it has one, with the fraction of a second and the exposure time after a | each
     thumbnail: str  # grey levels, in base64
 
-    def is_shown_by(self, path: Path) -> bool:
+    def compare(self, path: Path) -> Literal["same", "alike", "other"]:
         """Whether a file holds this photo, perhaps edited.
 
         The facts of the shot settle it if any differs, or if two agree: a time alone may be a scanner's or a stuck
-        clock's. Otherwise the pictures must be alike, turned or mirrored in any way.
+        clock's. Otherwise the pictures can only be found alike, turned or mirrored in any way.
         """
         pairs = zip(self.taken.split("|"), of_file(path, pixels=False).taken.split("|"), strict=False)
         agree = [own == other for own, other in pairs if own and other]
         if len(agree) > 1 or not all(agree):
-            return all(agree)
+            return "same" if all(agree) else "other"
         try:
             own, others = _edges(self._cells()), of_file(path)._cells()
         except ValueError:  # one is no picture
-            return False
+            return "other"
         turned = (np.rot90(side, turns) for side in (others, others.T) for turns in range(4))
-        return any(own @ _edges(each) >= (_ALIKE_AT_ONE_TIME if agree else _ALIKE) for each in turned)
+        least = _ALIKE_AT_ONE_TIME if agree else _ALIKE
+        return "alike" if any(own @ _edges(each) >= least for each in turned) else "other"
 
     def _cells(self) -> np.ndarray:
         return np.frombuffer(base64.b64decode(self.thumbnail), np.uint8).reshape(_SIDE, _SIDE).astype(float)

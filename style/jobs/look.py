@@ -99,7 +99,8 @@ class Look:
             return f"version {finished['version']}"
         if finished["models"] == self.models:
             return None
-        return f"an earlier version of {'the blend' if finished['models'][0] == self.models[0] else self._model.name}"
+        is_retrained = finished["models"][0] != self.models[0] and self.styles[0] == self._model.name
+        return f"an earlier version of {self._model.name if is_retrained else 'this program'}"
 
     def digest(self, is_clip: bool, **more: object) -> str:
         """A digest of the options as progress formats 1 and 2 spelt them. `more` add to them, or with None remove."""

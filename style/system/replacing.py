@@ -85,9 +85,7 @@ def replacing(
         if overwrite or is_vacant(path) or (not keep_earlier and is_ours(path)):
             return
         if not filecmp.cmp(temp_path, long_path(path), shallow=False):
-            names = (kept_name(path, number) for number in itertools.count(1))
-            kept = next(name for name in names if not os.path.lexists(long_path(name)))
-            retried(lambda: os.rename(long_path(path), long_path(kept)))
+            kept = move_aside(path, path)
             tell(f"The earlier {shown(path)} is kept as {shown(kept)}.")
 
     check_name(path)
@@ -112,6 +110,15 @@ def replacing_in_folder(
 
     with atomic_write(path, tidy=False, before_rename=before_rename) as temp_path:
         yield temp_path
+
+
+def move_aside(path: Path, beside: Path) -> Path:
+    """Moves a file to the first free `kept_name` of `beside`, and returns that."""
+    names = (kept_name(beside, number) for number in itertools.count(1))
+    kept = next(name for name in names if not os.path.lexists(long_path(name)))
+    long_path(kept).parent.mkdir(parents=True, exist_ok=True)
+    retried(lambda: os.rename(long_path(path), long_path(kept)))
+    return kept
 
 
 def kept_name(path: Path, number: int) -> Path:

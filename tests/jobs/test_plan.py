@@ -161,6 +161,9 @@ def test_an_edit_is_painted_again_and_a_second_card_is_not(paint, first_time, ch
     camera_photo("photos/a.jpg", change(photo), second_time)
     assert paint(strength=0) == ((1, 0, 0) if repainted else (0, 0, 1))
     assert (contents("out") != before, "painted from another file" in paint.said) == (repainted, not repainted)
+    in_doubt = repainted and second_time != MORNING
+    assert contents("out/.chainer-style/replaced") == ({"a.replaced-1.jpg": before["a.jpg"]} if in_doubt else {})
+    assert ("Its earlier picture is kept as" in paint.said) == in_doubt
 
 
 def test_with_no_metadata_the_journal_tells_nothing_of_the_photo(paint):
@@ -293,7 +296,7 @@ def test_what_the_last_release_predicted_is_known_by_its_record(paint, tiny_mode
         with pytest.raises(style.StyleError, match="another style"):
             predicted(name, **options)
     assert [predicted("painting", amount=1.5), predicted("painting", amount=1.5)] == [(0, 1, 0)] * 2
-    assert "an earlier version of painting painted 1 " in paint.said
+    assert "an earlier version of this program painted 1 " in paint.said
 
 
 def test_metadata_all_carries_on_a_folder_of_the_last_release(paint):

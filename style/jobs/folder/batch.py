@@ -24,7 +24,7 @@ from style.progress import Progress, Reporter
 from style.system.files import WriteError, leftovers, remove
 from style.system.journal import PROGRESS_FOLDER, Journal
 from style.system.mpi import rank_and_count
-from style.system.replacing import replacing_in_folder
+from style.system.replacing import move_aside, replacing_in_folder
 from style.system.threads import usable_cores
 from style.video import resume
 from style.video.temporal import TemporalStylizer
@@ -188,4 +188,7 @@ class BatchPainter:
             facts |= {"damaged": True} if result.damage else {}
             if result.likeness and output.metadata != "none":  # the journal may be shared along with its folder
                 facts |= vars(result.likeness)
+            if task.keeps_earlier and is_as_planned(path):
+                kept = move_aside(path, journal.folder / PROGRESS_FOLDER / "replaced" / entry.name)
+                worker.reporter.note(f"{shown(source)} has changed. Its earlier picture is kept as {shown(kept)}.")
         return result.damage

@@ -7,6 +7,7 @@ A file that has an output's name is, by the first row that fits:
     not ours, or edited since                        kept and reported
     from another photo, or there is no telling       kept and reported
     in another look                                  kept, and the run does not begin
+    from a picture that only looks like this one     painted again, and the earlier one is put away
     from this photo before it or its sidecar changed painted again
 """
 
@@ -40,6 +41,7 @@ class Task:
     entry: Entry
     facts: Record  # their `origin` lacks the source's checksum, which is read only when it is needed
     records: list[Record]  # of the file that has its output's name
+    keeps_earlier: bool = False  # as that may show another photo after all
     _checksum: int | None = None
 
     @property
@@ -199,7 +201,9 @@ class Planner:
             known = likeness.Likeness(str(record.get("taken")), str(record["thumbnail"]))
         else:  # the painted copy has the photo's time, and its forms
             known = likeness.of_file(self._journal.folder / task.entry.name)
-        return known.is_shown_by(source)
+        verdict = known.compare(source)
+        task.keeps_earlier = verdict == "alike" and not self._job.output.overwrite
+        return verdict != "other"
 
     def _warn_of_two_looks(self, versions: Counter[str | None], listing: Listing, will_paint: bool) -> None:
         """`versions` counts the finished files of each earlier version, and under None those of this one."""
