@@ -119,14 +119,16 @@ def _squared_error(x: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.nd
 def default(gpus: list[int], batch: int) -> Step:
     from style.nn.network import Network
     from style.training.chain import TrainChain
+    from style.training.colour_table import unit_table
     from style.training.data import JITTER
     from style.training.losses.objective import LossScales, Objective
 
     def chain(device: Any) -> TrainChain:
         model = _model("brush-flow")
         objective = Objective("vgg16-guided", _vgg_weights(), device.send(_pixels(SIDE, SIDE, 3)), LossScales())
-        network, guide = (Network(model.architecture, model.weights) for _ in range(2))
-        return TrainChain(network, objective, guide.to_device(device))
+        statistics = {norm.name: np.ones((2, norm.channels), np.float32) for norm in model.architecture.norms}
+        network, guide = (Network(model.architecture, model.weights, statistics) for _ in range(2))
+        return TrainChain(network, objective, guide.to_device(device), device.send(unit_table(_pixels(29, 29, 29, 3))))
 
     return _updates(gpus, batch, chain, SIDE + JITTER, muon=True)
 

@@ -8,13 +8,15 @@ import pytest
 from helpers import largest_difference, random_model, sample, scene, stylizer
 
 import style
+from style.api.models import resolve_model
 from style.export import colour
 from style.export.graph import Graph
 from style.images.metrics import psnr
 from style.model import architecture
 from style.model import file as modelfile
-from style.options.model import DEFAULT_STYLE
+from style.options.model import DEFAULT_STYLE, MEDIA, ModelOptions
 from style.pipeline import light
+from style.progress import Reporter
 from style.weights import catalog
 
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -85,6 +87,14 @@ def test_statistics_and_a_colour_table_paint_our_picture(load_onnx, options):
 @pytest.mark.parametrize("name", [DEFAULT_STYLE, "art-nouveau"])
 def test_a_bundled_style_paints_our_picture(load_onnx, name):
     check_against_ours(load_onnx, name)
+
+
+@pytest.mark.parametrize("medium", MEDIA)
+def test_a_prediction_paints_our_picture(load_onnx, medium):
+    modelfile.write(
+        resolve_model(ModelOptions(style_image=sample("mountains", 90), medium=medium), Reporter()), Path("a.model")
+    )
+    check_against_ours(load_onnx, "a.model")
 
 
 @pytest.mark.parametrize("photo_light", [0, 0.6])

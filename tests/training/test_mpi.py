@@ -31,11 +31,20 @@ def two_ranks(*arguments, before=""):
 
 
 def test_two_ranks_equal_one_with_the_doubled_batch_and_resume(cli, training):
-    status, printed = two_ranks(*training, "--steps", 2, "-o", "two")
+    status, printed = two_ranks(*training, "--steps", 4, "-c", 2, "-o", "first")
     assert (status, printed.count("Wrote")) == (0, 1)
-    assert "Resuming at step 2" in two_ranks(*training, "--steps", 4, "-o", "two", "--overwrite")[1]
+    assert (
+        "Resuming at step 2"
+        in two_ranks(*training, "--steps", 4, "-o", "two", "-r", "models/first.training/step-2.state")[1]
+    )
     cli(*training, "--steps", 4, "-b", 2, "-o", "one")
-    for key in ("optimizer/network/c2/W/m", "optimizer/network/d3/W/v", "student/objective/palette", "samples"):
+    for key in (
+        "optimizer/network/c2/W/m",
+        "optimizer/network/d3/W/v",
+        "student/objective/palette",
+        "samples",
+        "student/network/d2n/moments",
+    ):
         one, two = (state(name)[f"updater/{key}"] for name in ("one", "two"))
         assert np.linalg.norm(one - two) < 0.01 * np.linalg.norm(one)
 
