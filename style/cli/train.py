@@ -53,5 +53,5 @@ def run(args: argparse.Namespace) -> int:
     except style.Cancelled as stopped:
         say(f"Training {stopped} The same command carries on.")
         return 130
-    say(f"Wrote {model}. Paint with: -m {quoted(model)}")
+    say(f"The style is {model}. Paint with: -m {quoted(model)}")
     return 0

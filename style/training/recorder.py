@@ -3,9 +3,9 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 import chainer
 import numpy as np
@@ -27,13 +27,6 @@ SNAPSHOT_SECONDS = 30
 PREVIEW_SECONDS = 45
 
 
-class Samples(Protocol):
-    """What the recorder asks of the run's photos."""
-
-    def held_out_loss(self, model: Model) -> float: ...
-    def preview_photo(self) -> Image.Image: ...
-
-
 class Recorder(chainer.training.Extension):
     """Writes snapshots, checkpoints, the log and previews. `header` goes into each snapshot."""
 
@@ -43,11 +36,13 @@ class Recorder(chainer.training.Extension):
         updater: StyleUpdater,
         start: Start,
         header: dict[str, Any],
-        samples: Samples,
+        held_out_loss: Callable[[Model], float],
+        preview: Image.Image,
         reporter: Reporter,
     ) -> None:
         self._options, self._updater, self._start = options, updater, start
-        self._samples, self._reporter, self._log = samples, reporter, header["log"]
+        self._held_out_loss, self._preview = held_out_loss, preview
+        self._reporter, self._log = reporter, header["log"]
         layers = start.model.architecture
         network = {"architecture": layers.name, "parameters": layers.parameters, "medium": start.model.medium}
         self._header = {**network, "start": start.record, **header}
@@ -57,10 +52,7 @@ class Recorder(chainer.training.Extension):
 
     def __call__(self, trainer: chainer.training.Trainer) -> None:
         step, options = self._updater.iteration, self._options
-        terms = trainer.observation.items()
-        self._pending.append(
-            {key.removeprefix("main/"): value.array for key, value in terms if key.startswith("main/")}
-        )
+        self._pending.append({key.removeprefix("main/"): term.array for key, term in trainer.observation.items()})
         if step % LOG_STEPS == 0:
             self._flush()
         checkpoint = options.checkpoint and step % options.checkpoint == 0
@@ -104,7 +96,7 @@ class Recorder(chainer.training.Extension):
         options, updater, started = self._options, self._updater, time.monotonic()
         self._flush()
         if self._log:
-            self._log[-1]["held_out"] = round(self._samples.held_out_loss(model), 4)
+            self._log[-1]["held_out"] = round(self._held_out_loss(model), 4)
         with self._optional("model"):
             modelfile.write(model, options.folder / "latest.model")
         with self._optional("log"):
@@ -113,7 +105,7 @@ class Recorder(chainer.training.Extension):
             monitor.write_plot(options.folder / "loss.png", self._log)
         with self._optional("preview"):
             path = options.folder / "previews" / f"{updater.iteration:07}.jpg"
-            monitor.write_preview(path, model, self._samples.preview_photo(), options.device[0])
+            monitor.write_preview(path, model, self._preview, options.device[0])
             self._reporter.send(
                 Progress("advance", done=updater.iteration, unit="steps", share=updater.progress, picture=path)
             )

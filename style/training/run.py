@@ -8,7 +8,6 @@ from typing import Any, cast
 
 import chainer
 import numpy as np
-from PIL import Image
 
 from style.errors import Cancelled, StyleError, named, shown
 from style.images import decode
@@ -90,7 +89,8 @@ class Run:
             reporter.info,
             lambda path: any(path.name == work.name and same_file(path, work) for work in works),
         )
-        self._preview = options.preview and decode.read_rgb(options.preview, monitor.PREVIEW_SIDE)
+        own_preview = options.preview and decode.read_rgb(options.preview, monitor.PREVIEW_SIDE)
+        self._preview = own_preview or self._photos.get(self._photos.held_out, 0)
         self._objectives: list[Objective] = []  # one for each device
 
     def carry_out(self, resolve: ResolveModel) -> dict[str, Any]:
@@ -116,7 +116,8 @@ class Run:
             if cluster.rank == 0:
                 resume.keep_replaced(options, saved, reporter)
             self._announce(updater.iteration)
-            self._loop(updater, Recorder(options, updater, self._start, header, self, reporter))
+            recorder = Recorder(options, updater, self._start, header, self.held_out_loss, self._preview, reporter)
+            self._loop(updater, recorder)
         return {"model": str(options.model_path), "steps": updater.iteration, "minutes": round(updater.seconds / 60, 2)}
 
     def _find_start(self, resolve: ResolveModel) -> tuple[Snapshot | None, Start]:
@@ -175,6 +176,8 @@ class Run:
                 f"Use {_FEW_PHOTOS} or more, or leave out {named('dataset')} to use the bundled ones."
             )
         reporter.info(f"Resuming at step {step}." if step else f"Starting from {self._start.record['name']}.")
+        if self._start.guide:
+            reporter.info(f"The medium is {self._start.model.medium}.")
         reporter.info(f"Previews and the loss plot appear in {shown(self._options.folder)}.")
 
     def _loop(self, updater: StyleUpdater, recorder: Recorder) -> None:
@@ -214,9 +217,6 @@ class Run:
             with chainer.using_device(device), chainer.no_backprop_mode():
                 total += sum(float(term.array) for term in chain.terms(device.send(pixels[None])).values())
         return total / len(photos.held_out)
-
-    def preview_photo(self) -> Image.Image:
-        return self._preview or self._photos.get(self._photos.held_out, 0)
 
     def advise_smaller_settings(self) -> str:
         """Tries a step with smaller settings after running out of memory, and names the first that fit."""

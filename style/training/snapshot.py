@@ -56,10 +56,11 @@ def read(path: Path) -> Snapshot:
         with open_archive(path) as archive:
             header = _HEADER_DEFAULTS | archive.header(ENTRY, "snapshot", FORMAT) if ENTRY in archive else {}
             arrays = {key: archive[key] for key in archive if key != ENTRY}
-    except (OSError, DamagedArchive) as error:
-        cause = reason(error) if isinstance(error, OSError) else "it is damaged"
-        fix = "Move it away to start afresh."
-        raise StyleError(f"cannot read the snapshot {shown(path)}: {cause}.", fix=fix) from error
+    except OSError as error:
+        fix = "Check its name, disk and permissions."
+        raise StyleError(f"cannot read the snapshot {shown(path)}: {reason(error)}.", fix=fix) from error
+    except DamagedArchive as error:
+        raise StyleError(f"the snapshot {shown(path)} is damaged.", fix="Move it away to start afresh.") from error
     if "c1/W" in arrays:
         raise StyleError(f"{shown(path)} is a model, not a snapshot.", fix=f"Pass it to {named('initmodel')} instead.")
     start = _read_start(header, arrays)

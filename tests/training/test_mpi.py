@@ -32,7 +32,7 @@ def two_ranks(*arguments, before=""):
 
 def test_two_ranks_equal_one_with_the_doubled_batch_and_resume(cli, training):
     status, printed = two_ranks(*training, "--steps", 4, "-c", 2, "-o", "first")
-    assert (status, printed.count("Wrote")) == (0, 1)
+    assert (status, printed.count("Paint with")) == (0, 1)
     assert (
         "Resuming at step 2"
         in two_ranks(*training, "--steps", 4, "-o", "two", "-r", "models/first.training/step-2.state")[1]

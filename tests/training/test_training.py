@@ -169,7 +169,8 @@ def test_bad_input_fails_before_the_first_step(refused, training, tiny_model):
         (["--arch", "upstream"], "Leave out --arch"),
         (["-r", tiny_model], "Pass it to -i"),
         (["--medium", "flat"], "does not go with -i"),
-        (["-r", "file"], "cannot read the snapshot"),
+        (["-r", "file"], "is damaged"),
+        (["-r", "nowhere"], "Check its name"),
     ):
         assert words in refused(*changed(training, *flags))
 
