@@ -41,9 +41,16 @@ def stored(studio):
 
 
 def caught_up(page):
-    """The page asks for the server's state again only once it has drawn the last."""
-    for _ in range(2):
-        page.wait_for_event("request", lambda request: "/pulse" in request.url)
+    """Waits until the page has drawn a reading of the server's state that it took after all of its own changes."""
+    page.evaluate(
+        """async () => {
+            const [{ catchUp }, { changes }] = await Promise.all([import("/contact.js"), import("/api.js")]);
+            for (let ended = -1; ended !== changes.ended; ) {
+                ended = changes.ended;
+                await catchUp();
+            }
+        }"""
+    )
 
 
 def own_styles():
