@@ -40,9 +40,9 @@ def check_contents(wheel: Path) -> None:
 
 
 def check_painting(program: Path) -> None:
-    """Tries every bundled style, and a painting in every medium."""
+    """Tries every bundled style, and a painting: as it is read, which downloads, and in every medium."""
     photo, painting = ROOT / "sample_images/photos/mountains.jpg", min(ROOT.glob("sample_images/paintings/*"))
-    commands = [["styles", photo], ["generate", photo]]
+    commands = [["styles", photo], ["generate", photo], ["generate", photo, "-s", painting]]
     commands += [["generate", photo, "--size", "256", "-s", painting, "--medium", medium] for medium in MEDIA]
     pictures = {photo.read_bytes()}
     for command in commands:
