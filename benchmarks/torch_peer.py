@@ -19,7 +19,7 @@ from benchmarks.common import SIZE
 from style.model import file as modelfile
 from style.model.architecture import EPSILON, Activation, Conv, Layer, Norm, Residual
 from style.model.file import Model
-from style.model.patterns import with_noise
+from style.model.patterns import with_pattern
 from style.options.model import DEFAULT_STYLE
 from style.system.threads import usable_cores
 from style.weights import catalog
@@ -92,7 +92,7 @@ class Painter:
             torch.tensor(np.pad(np.arange(side), pad, "symmetric"), device=device) for side in (height, width)
         )
         blank = np.zeros((len(self._rows), len(self._columns), 3), np.uint8)
-        self._pixels = torch.tensor(with_noise(blank, model.pattern, -pad, -pad), device=device)
+        self._pixels = torch.tensor(with_pattern(blank, model.pattern, -pad, -pad), device=device)
         self._host = torch.zeros((height, width, 3), dtype=torch.uint8, pin_memory=on_gpu)
         self._photo = torch.zeros_like(self._host, device=device)
         self._stream = torch.cuda.Stream() if on_gpu else None

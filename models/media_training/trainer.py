@@ -52,7 +52,7 @@ def examples(medium: str, photos: list[Path], count: int, quilts: list[np.ndarra
     for index in range(count):
         random = np.random.default_rng([0, index])
         photo = training_photo(Image.open(photos[index % len(photos)]).convert("RGB"), random)
-        pixels = patterns.with_noise(photo, quilts[index % len(quilts)], *random.integers(0, 1000, 2))[..., :4]
+        pixels = patterns.with_pattern(photo, quilts[index % len(quilts)], *random.integers(0, 1000, 2))[..., :4]
         planes = TARGETS[medium](photo / np.float32(255), (pixels[..., 3] - np.float32(128)) / _QUILT_DEVIATION)
         yield np.dstack([pixels, *(planes[name] for name in bases.PLANES[medium])]).astype(np.float16)
 

@@ -17,7 +17,7 @@ from style.engines.stages import Convolve, Stage, add_picture, add_stage, normal
 from style.engines.window import Window, assembled
 from style.images.metrics import psnr
 from style.model.file import Model
-from style.model.patterns import with_noise
+from style.model.patterns import with_pattern
 from style.model.statistics import Region, Statistics
 from style.system import threads
 
@@ -143,7 +143,7 @@ class NcnnEngine:
     def _change_to_int8(self) -> bool:
         """Calibrates the stages and keeps them if the picture stays close. The first gains nothing, and stays."""
         model, exact, convolutions = self._model, self._stages, list[Convolve]()
-        pixels, unused = with_noise(int8.calibration_picture(), model.pattern), Measurement(model, None, None)
+        pixels, unused = with_pattern(int8.calibration_picture(), model.pattern), Measurement(model, None, None)
         expected = self._paint(pixels, unused, lambda values: convolutions.append(int8.Convolution(values)))
         changed = [_BandStage(model, each.stage, how) for each, how in zip(exact[1:], convolutions, strict=True)]
         self._stages = [exact[0], *changed]

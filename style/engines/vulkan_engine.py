@@ -16,7 +16,7 @@ from style.engines.window import Window, assembled
 from style.errors import StyleError, named
 from style.images.metrics import psnr
 from style.model.file import Model
-from style.model.patterns import with_noise
+from style.model.patterns import with_pattern
 from style.model.statistics import Region, Statistics
 from style.system import vulkan
 
@@ -106,7 +106,7 @@ class VulkanEngine:
         self.description = f"GPU {index} ({self._gpu.name}), Vulkan engine"
         # Wide enough that ncnn takes the same kernels as for a photo.
         blocks = np.random.default_rng(0).integers(0, 256, (4, 16, 3), np.uint8).repeat(8, 0).repeat(10, 1)
-        pixels = with_noise(blocks, model.pattern)
+        pixels = with_pattern(blocks, model.pattern)
         expected = NcnnEngine(model, exact=True)(pixels)[0]
         for half in (True, False) if model.statistics and model.architecture.low_precision else (False,):
             self._network = _Network(model, self._gpu.handle, half)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from style.model.patterns import with_noise
+from style.model.patterns import with_pattern
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Window:
         return len(self.rows), len(self.columns)
 
     def pixels(self, pattern: np.ndarray | None) -> np.ndarray:
-        return with_noise(self.photo.take(self.rows, 0).take(self.columns, 1), pattern, *self.origin)
+        return with_pattern(self.photo.take(self.rows, 0).take(self.columns, 1), pattern, *self.origin)
 
 
 def assembled(source: np.ndarray | Window, pattern: np.ndarray | None) -> tuple[np.ndarray, tuple[slice, slice]]:

@@ -15,7 +15,7 @@ from typing import Literal
 EPSILON = 2e-5
 
 Border = Literal["zero", "edge"]
-NoiseKind = Literal["noise", "swirls", "quilt", "flow"]
+PatternKind = Literal["noise", "swirls", "quilt", "flow"]
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Deconv:
 
 @dataclass(frozen=True)
 class Norm:
-    """Batch normalisation in which each photo is its own batch."""
+    """Batch normalisation, by the model's stored statistics or else by each photo's own."""
 
     name: str
     channels: int
@@ -88,7 +88,9 @@ def _check_order(layers: tuple[Layer, ...], outermost: bool = True) -> None:
     """Refuses layers that an engine would skip. Engines fuse each activation with the norm beside it."""
     letters = {Conv: "C", Deconv: "C", Norm: "N", Residual: "R", Gate: "G"}
     order = "".join(layer.kind[0] if isinstance(layer, Activation) else letters[type(layer)] for layer in layers)
-    if not re.fullmatch("(C([er]N|Nr?|Ne(?=C))?|R)+" + "(?<=C)G?" * outermost, order):
+    norm = "[er]N|Nr?|Ne(?=C)"  # after an activation, alone, before a ReLU, or before an ELU within a block
+    ending = "(?<=C)G?" if outermost else ""  # a bare convolution, perhaps with a gate
+    if not re.fullmatch(f"(C({norm})?|R)+{ending}", order):
         raise ValueError("impossible order of layers: an activation needs a norm beside it, after a convolution")
     for layer in layers:
         if isinstance(layer, Residual):
@@ -104,7 +106,7 @@ class Architecture:
     parameters: dict[str, int] = field(default_factory=dict)
     input_offset: float = 0.0  # the network sees (pixels - input_offset) * input_scale
     input_scale: float = 1.0
-    noise: NoiseKind | None = None  # what the input carries after RGB; see style.model.patterns
+    pattern: PatternKind | None = None  # what the input carries after RGB; see style.model.patterns
     padding: int = 50  # default of --padding
     median_filter: int = 3  # default of --median_filter
     scale_strokes: bool = False  # by default, strokes grow with a large photo
@@ -122,12 +124,12 @@ class Architecture:
     @property
     def steered(self) -> bool:
         """Its quilt is turned to follow the photo; see style.model.steering."""
-        return self.noise == "flow"
+        return self.pattern == "flow"
 
     @property
     def inputs(self) -> int:
         """The channels that the first layer reads."""
-        return 4 if self.noise else 3
+        return 4 if self.pattern else 3
 
     @property
     def channels(self) -> int:
@@ -222,8 +224,8 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
     def stage(name: str, inputs: int, outputs: int, size: int, stride: int = 1, upsample: int = 1) -> tuple[Layer, ...]:
         return Conv(name, inputs, outputs, size, stride, upsample, "edge"), ELU, Norm(f"{name}n", outputs)
 
-    noise = BRUSHES[name]
-    gated = noise in ("quilt", "flow")
+    pattern = BRUSHES[name]
+    gated = pattern in ("quilt", "flow")
     coarse = (
         *stage("c3", width, 2 * width, 4, stride=2),
         *(_block(f"q{i + 1}", 2 * width, ELU, "edge") for i in range(coarse_blocks)),
@@ -245,7 +247,7 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
         parameters,
         127.5,
         1 / 64,
-        noise,
+        pattern,
         padding=16,
         median_filter=0,
         scale_strokes=True,
@@ -255,7 +257,7 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
     )
 
 
-BRUSHES: dict[str, NoiseKind] = {
+BRUSHES: dict[str, PatternKind] = {
     "brush": "noise",
     "brush-swirl": "swirls",
     "brush-quilt": "quilt",

@@ -42,7 +42,7 @@ class Model:
         """One period of what the network's input carries after RGB, as uint8 (side, side, turns, channels)."""
         if self.quilt is not None:
             return steering.turned(self.quilt) if self.architecture.steered else self.quilt[:, :, None]
-        return self.architecture.noise and patterns.table(self.architecture.noise)[..., None, None]
+        return self.architecture.pattern and patterns.table(self.architecture.pattern)[..., None, None]
 
     @functools.cached_property
     def digest(self) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from style.model.architecture import NoiseKind
+from style.model.architecture import PatternKind
 from style.model.steering import turns_of
 
 _NOISE_PERIOD = 512
@@ -35,7 +35,7 @@ def _noise() -> np.ndarray:
 
 
 @functools.cache
-def table(kind: NoiseKind) -> np.ndarray:
+def table(kind: PatternKind) -> np.ndarray:
     """One period, square and uint8.
 
     "swirls" is noise smeared along the streamlines of a smooth random flow (line integral convolution), with a
@@ -44,7 +44,7 @@ def table(kind: NoiseKind) -> np.ndarray:
     return _noise() if kind == "noise" else np.load(Path(__file__).with_name("swirls.npy"))
 
 
-def with_noise(pixels: np.ndarray, pattern: np.ndarray | None, top: int = 0, left: int = 0) -> np.ndarray:
+def with_pattern(pixels: np.ndarray, pattern: np.ndarray | None, top: int = 0, left: int = 0) -> np.ndarray:
     """The RGB of pixels whose corner lies at (top, left), and then the channels of a model's `pattern`.
 
     If the pattern has turns, a fourth channel of `pixels` chooses among them. Without one, they are measured here.

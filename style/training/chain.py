@@ -59,7 +59,7 @@ class TrainChain(chainer.Chain):
 
         seen = shifted(crops, offset, side, side)
         photos = seen[..., :3].astype(np.float32) / 127.5 - 1
-        swirls = seen[..., 3:] if self.network.architecture.noise == "swirls" else None
+        swirls = seen[..., 3:] if self.network.architecture.pattern == "swirls" else None
         if self._guide:
             with chainer.no_backprop_mode():
                 wanted = self._picture(run(self._guide)).array

@@ -78,7 +78,7 @@ def crop(photo: Image.Image, size: int, pattern: np.ndarray | None, random: np.r
     pixels = np.asarray(light.apply_curve(square, light.measure(photo), StyleOptions.photo_light))[
         :, :: random.choice([1, -1])
     ]
-    return pixels if pattern is None else patterns.with_noise(pixels, pattern, *random.integers(0, len(pattern), 2))
+    return pixels if pattern is None else patterns.with_pattern(pixels, pattern, *random.integers(0, len(pattern), 2))
 
 
 class Crops(chainer.dataset.DatasetMixin):

@@ -12,7 +12,7 @@ from style.engines.window import Window
 from style.images.metrics import psnr
 from style.model import architecture
 from style.model import file as modelfile
-from style.model.patterns import with_noise
+from style.model.patterns import with_pattern
 from style.model.statistics import Region
 from style.nn.network import random_weights
 from style.system.threads import thread_pool
@@ -102,7 +102,7 @@ def test_a_picture_that_does_not_fit_is_a_memory_error_and_the_next_one_paints(m
 @pytest.mark.parametrize("name", catalog.NAMES)
 def test_bfloat16_leaves_each_bundled_style_as_it_is(name, monkeypatch):
     model = modelfile.read(catalog.path_of(name))
-    pixels = with_noise(np.asarray(sample("dogs", 160).resize((152, 104))), model.pattern)
+    pixels = with_pattern(np.asarray(sample("dogs", 160).resize((152, 104))), model.pattern)
     expected = engines.create(model)(pixels)[0]
     monkeypatch.setattr(ncnn_engine, "FAST_BFLOAT16", True)
     monkeypatch.setattr(ncnn_engine, "BAND_ELEMENTS", 20_000)
@@ -129,7 +129,7 @@ def test_narrower_simd_layouts_give_the_same_picture(pack, monkeypatch):
 def test_a_window_stands_for_its_pixels(engine):
     model, random = random_model("brush-quilt"), np.random.default_rng(0)
     photo, rows, columns = random.integers(0, 256, (9, 14, 3), np.uint8), random.integers(0, 9, 16), np.arange(24) % 14
-    run, pixels = engines.create(model, engine), with_noise(photo[rows][:, columns], model.pattern, -5, 77)
+    run, pixels = engines.create(model, engine), with_pattern(photo[rows][:, columns], model.pattern, -5, 77)
     found = run(Window(photo, rows, columns, (-5, 77), np.s_[3:12, 4:]))[0]
     assert largest_difference(found, run(pixels)[0][3:12, 4:]) == 0
 

@@ -8,7 +8,7 @@ from style import engines
 from style.engines import int8, ncnn_engine
 from style.images.metrics import psnr
 from style.model import file as modelfile
-from style.model.patterns import with_noise
+from style.model.patterns import with_pattern
 from style.options.model import DEFAULT_STYLE
 from style.system.threads import thread_pool
 from style.weights import catalog
@@ -26,7 +26,7 @@ def photos(model):
         np.asarray(sample(name, 160).resize((136, 80))) for name in ("dogs", "stream", "dandelions")
     )
     loud = (flowers * 3.0 - 256).clip(0, 255).astype(np.uint8)
-    return with_noise(np.vstack([dogs, stream // 4, loud]), model.pattern)
+    return with_pattern(np.vstack([dogs, stream // 4, loud]), model.pattern)
 
 
 def with_statistics(model):

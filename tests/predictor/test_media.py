@@ -132,3 +132,18 @@ def test_the_engines_agree(medium, monkeypatch):
         style.from_painting(poster(2), medium=medium, style_size=200, engine=each) for each in ("ncnn", "chainer")
     ]
     assert psnr(*(paint(scene(96, 64)) for paint in paints)) > 40
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.filterwarnings("error")
+def test_any_picture_gives_a_sound_model(seed):
+    random = np.random.default_rng(seed)
+    width, height = random.choice([32, 47, 400], 2)
+    colours = random.integers(0, random.choice([12, 256]), (random.integers(2, 4), 3), np.uint8)
+    colours[0] = 0 if seed % 2 else 255
+    colours[1] = 255 - colours[0]
+    cells = Image.fromarray(colours[random.permutation(np.arange(12) % len(colours)).reshape(3, 4)])
+    dials = {"style_size": 200, "amount": random.choice([0.5, 3]), "medium": MEDIA[seed // 2]}
+    paint = style.from_painting(cells.resize((width, height), Image.Resampling.NEAREST), **dials)
+    assert all(np.isfinite(each).all() for each in paint.model.weights.values())
+    assert grey(paint(scene(64, 48))).std() > 5
