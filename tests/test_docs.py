@@ -89,7 +89,7 @@ def test_every_flag_is_in_the_manual(command):
 
 @each_page
 def test_commands_run(page, capsysbinary, resnet, tiny_model, monkeypatch):
-    """Those that need a GPU, a browser, minutes of training or no end are only parsed."""
+    """Those that need a GPU, a browser, a download, minutes of training or no end are only parsed."""
     monkeypatch.setitem(vars(style), "styles", lambda real=style.styles: real()[:2])  # a sheet of all is slow
     shutil.copytree(catalog.photos(), "sample_images/photos")
     for command, words, launched in command_lines(page):
@@ -100,7 +100,7 @@ def test_commands_run(page, capsysbinary, resnet, tiny_model, monkeypatch):
         if command == "train":
             Path("models").mkdir(exist_ok=True)
             shutil.copy(tiny_model, f"models/{Path(args['output'] or args['style_image']).stem}.model")
-        if launched or command in ("train", "studio", "doctor") or args.get("device") or args.get("watch"):
+        if launched or command in ("train", "studio", "doctor") or any(map(args.get, ("device", "watch", "faces"))):
             continue
         inputs = [*args.get("input", ()), *args.get("photo", ()), *map(args.get, FILE_ARGUMENTS)]
         for name in filter(None, [*inputs, piped.get("<")]):

@@ -183,7 +183,7 @@ def _clusters(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     cv2.setRNGSeed(0)
     rounds = cv2.TERM_CRITERIA_MAX_ITER, 8, 0.0
     _, labels, centres = cv2.kmeans(points, count, np.empty(0), rounds, 1, cv2.KMEANS_PP_CENTERS)
-    return centres, np.bincount(labels[:, 0], minlength=count) + 1
+    return centres, np.bincount(labels[:, 0].astype(int), minlength=count) + 1
 
 
 def _hue_by_light(lab: np.ndarray, light: np.ndarray, reach: float) -> np.ndarray:
@@ -218,7 +218,7 @@ def _hold_to(colours: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     """Brings each entry of a table near to a colour that the painting has, and keeps the table smooth."""
     cells = (colours[::3] // _CELL).astype(int) @ (1 << 10, 1 << 5, 1)
     _, first, counts = np.unique(cells, return_index=True, return_counts=True)
-    present = colours[::3][first[counts >= min(_FEWEST * len(cells), counts.max())]].astype(np.float32)
+    present = colours[::3][first[counts >= min(_FEWEST * len(cells), float(counts.max()))]].astype(np.float32)
     keys = to_lab(present) * _LIGHT_FIRST
 
     def pulled_in(rgb: np.ndarray) -> np.ndarray:

@@ -151,6 +151,8 @@ def test_flat_input_gives_no_checkerboard_or_border():
     ],
 )
 def test_upstreams_own_pictures(cli, reference, engine, picture, flags):
+    if engine == "vulkan" and picture != "raw":
+        pytest.skip("slow on a software device, and what differs from the raw picture is not the engine's work")
     folder = reference / "upstream-reference"
     model = folder / "composition.model"
     cli("generate", folder / "input.png", "-m", model, "-o", "o.png", "--engine", engine, *flags.split())

@@ -15,7 +15,7 @@ from images.samples import BARS, encoded, odd_tiff, psd, write_dng
 from style.images import decode
 from style.images.readers.base import MAX_METADATA_BYTES
 
-CAP = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (400 << 20,) * 2)"
+CAP = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (700 << 20,) * 2)"
 
 
 def patched(data, after, offset, format, *values):

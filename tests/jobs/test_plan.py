@@ -215,8 +215,9 @@ def test_a_finished_folder_is_checked_without_reading_its_pictures(paint, monkey
     paint("a")
     shutil.copytree("a", "photos")
     assert paint() == (0, 3, 0)  # this run reads them, and remembers that they are the same
-    for module in ("style.system.journal", "style.jobs.folder.plan"):
-        monkeypatch.setattr(f"{module}.checksum", None)
+    checksum = journal.checksum
+    for module in ("style.system.journal", "style.jobs.folder.plan"):  # Windows must read a header, and no more
+        monkeypatch.setattr(f"{module}.checksum", lambda path, header_bytes: checksum(path, header_bytes))
     assert paint() == (0, 3, 0)
 
 

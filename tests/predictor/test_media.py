@@ -11,7 +11,7 @@ import style
 from style.images.metrics import psnr
 from style.options.model import MEDIA
 
-PAINTINGS, PHOTOS = ROOT / "sample_images" / "paintings", ROOT / "sample_images" / "photos"
+PAINTINGS = ROOT / "sample_images" / "paintings"
 INKS = (240, 228, 200), (200, 70, 50), (60, 110, 170), (90, 140, 90), (225, 175, 130), (120, 80, 60)
 
 
@@ -43,7 +43,7 @@ def test_a_picture_keeps_to_the_paintings_colours(medium, most):
     painting = load(PAINTINGS / "starry-night.jpg").resize((300, 240))
     if medium == "line":
         painting = ImageOps.colorize(painting.convert("L"), (50, 30, 20), INKS[0])
-    photo = load(PHOTOS / "mountains.jpg").resize((256, 192))
+    photo = load(ROOT / "docs" / "subjects" / "portrait.jpg").resize((200, 240))
     painted = style.from_painting(painting, medium=medium, style_size=270)(photo)
     present = np.unique(np.asarray(painting).reshape(-1, 3), axis=0).astype(np.float32)
 
