@@ -10,6 +10,7 @@ from style.pipeline import postprocess
 
 # YuNet sees faces from about 12 to 300 pixels wide, so a photo is searched at two sizes, in pixels.
 _SEARCHED = 1_000_000, 80_000
+_STRIDE = 32  # of the detector's coarsest layer
 _LEAST_SCORE = 0.7
 _SAME_FACE = 0.3  # the overlap of two boxes, as a share of their union
 
@@ -36,6 +37,8 @@ def find(photo: Image.Image) -> list[Face]:
     for pixels in _SEARCHED:
         scale = min(2, math.sqrt(pixels / (photo.width * photo.height)))
         photo = postprocess.reduced(photo, (math.ceil(photo.width * scale), math.ceil(photo.height * scale)))
+        if min(photo.size) <= _STRIDE:  # there OpenCV 4 finds faces in memory that it never wrote
+            break
         detector.setInputSize(photo.size)
         _, rows = detector.detect(cv2.cvtColor(np.asarray(photo), cv2.COLOR_RGB2BGR))
         found += [] if rows is None else [(row[:4] / np.tile(photo.size, 2), float(row[-1])) for row in rows]
