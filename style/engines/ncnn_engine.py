@@ -24,7 +24,7 @@ from style.system import threads
 # Zen 5 multiplies bfloat16 at twice float32's rate. Intel's processors, which also have FP16, were not measured.
 FAST_BFLOAT16 = bool(__cpu_features__.get("AVX512BF16") and not __cpu_features__.get("AVX512FP16"))
 # Small bands stay in the cache. Many cores get larger ones, or they would queue for the GIL between ncnn's calls.
-BAND_ELEMENTS = (1 << 16) * min(max(os.cpu_count() or 1, 4), 16)
+BAND_ELEMENTS = (1 << 16) * min(max(os.cpu_count() or 1, 2), 16)
 _WINOGRAD_ROWS = 4  # the height of ncnn's tiles
 
 Result = TypeVar("Result")

@@ -13,6 +13,7 @@ from style.options.strokes import Size
 from style.pipeline.enlarging import Finish, enlarge_for_print
 from style.pipeline.faces import Face
 from style.pipeline.postprocess import Box, reduced
+from style.system import threads
 
 Paint = Callable[[Image.Image, tuple[int, int]], Image.Image]  # takes a picture, and its (top, left) in the pattern
 
@@ -37,8 +38,25 @@ class Patch(NamedTuple):
     calm: float | None = None  # of a face: the share of its strokes that is smoothed away
 
 
-def lay_on(result: Image.Image, photo: Image.Image, patch: Patch, scale: float, paint: Paint, finish: Finish) -> None:
-    """Paints a patch of `photo` onto `result`, which may be smaller. The first pass saw it `scale` times as large."""
+def lay_on(
+    result: Image.Image, photo: Image.Image, found: list[Patch], scale: float, paint: Paint, finish: Finish
+) -> None:
+    """Paints patches of `photo` onto `result`, which may be smaller. The first pass saw it `scale` times as large."""
+    boxes = [_box(np.divide(patch.box, photo.size * 2), result.size) for patch in found]
+    share = max(1, threads.cores() // max(1, len(found)))  # one face is too small to keep many cores busy
+
+    def paint_one(index: int) -> Image.Image:
+        left, top, right, bottom = boxes[index]
+        with threads.thread_pool(share):
+            return _paint_patch(photo, found[index], (right - left, bottom - top), scale, paint, finish)
+
+    for patch, box, painted in zip(found, boxes, threads.parallel_map(paint_one, range(len(found))), strict=True):
+        result.paste(painted, box[:2], patch.weight.resize(painted.size, Image.Resampling.BILINEAR))
+
+
+def _paint_patch(
+    photo: Image.Image, patch: Patch, output: Size, scale: float, paint: Paint, finish: Finish
+) -> Image.Image:
     scale, part = max(scale, min(scale * patch.zoom, _FINEST)), photo.crop(patch.box)
     size = math.ceil(part.width * scale), math.ceil(part.height * scale)
     check_size(size, "the part that gets finer strokes")
@@ -47,9 +65,7 @@ def lay_on(result: Image.Image, photo: Image.Image, patch: Patch, scale: float, 
     painted = paint(seen if patch.calm is None else _bring_out_features(seen), origin)
     if patch.calm and finish.bristles:  # in the other media, the photo would show through
         painted = _calm_strokes(painted, seen, patch.calm)
-    left, top, right, bottom = _box(np.divide(patch.box, photo.size * 2), result.size)
-    painted = enlarge_for_print(painted, part.size, (right - left, bottom - top), finish)
-    result.paste(painted, (left, top), patch.weight.resize(painted.size, Image.Resampling.BILINEAR))
+    return enlarge_for_print(painted, part.size, output, finish)
 
 
 def patches(faces: list[Face], mask: Image.Image | None, size: Size, scale: float) -> Iterator[Patch]:

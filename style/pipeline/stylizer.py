@@ -110,8 +110,8 @@ class Stylizer:
                 main, _ = max(self._runners(), key=lambda pair: pair[1])
                 finish, scale = enlarging.finish_of(main.model, painted), max(painted.size) / max(size)
                 painted = enlarging.enlarge_for_print(painted, size, output, finish, wraps)
-                for patch in finer.patches(found or [], self.detail, size, scale):
-                    finer.lay_on(painted, photo, patch, scale, paint_part, finish)
+                patches = list(finer.patches(found or [], self.detail, size, scale))
+                finer.lay_on(painted, photo, patches, scale, paint_part, finish)
             return mixing.mix(painted, photo, self.options, self.mask, found)
 
     def least_size(self, size: Size) -> Size:
