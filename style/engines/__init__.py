@@ -9,6 +9,7 @@ from style.errors import StyleError, named
 from style.model.file import Model
 from style.model.statistics import Region, Statistics
 from style.options import CPU, Device
+from style.options.device import UNCALIBRATED_ENGINE
 from style.system import devices
 
 LEAST_DECIBELS = 40  # that a GPU's picture must agree with the CPU's to
@@ -39,14 +40,14 @@ def create(model: Model, engine: str | None = None, device: Device = CPU) -> Eng
         from style.engines.vulkan_engine import VulkanEngine
 
         return VulkanEngine(model, max(device.index, 0), software=engine == "vulkan")
-    if name == "ncnn":
+    if name in ("ncnn", UNCALIBRATED_ENGINE):
         if device.is_gpu:
             raise StyleError(
                 "the ncnn engine runs only on the CPU.", fix=f"Leave out {named('engine')} or {named('device')}."
             )
         from style.engines.ncnn_engine import NcnnEngine
 
-        return NcnnEngine(model)
+        return NcnnEngine(model, exact=name == UNCALIBRATED_ENGINE)
     if device.is_gpu:
         devices.check_device(device.index)
     import style.nn  # noqa: F401

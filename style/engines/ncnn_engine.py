@@ -115,7 +115,8 @@ class NcnnEngine:
             (_MeasuringStage if stage.norm and not model.statistics else _BandStage)(model, stage)
             for stage in stages_of(model.architecture.layers)
         ]
-        self.in_int8 = not exact and int8.suits(model) and self._change_to_int8()
+        with threads.all_cores():
+            self.in_int8 = not exact and int8.suits(model) and self._change_to_int8()
 
     def __call__(
         self, pixels: np.ndarray | Window, statistics: Statistics | None = None, region: Region | None = None

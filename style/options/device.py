@@ -6,6 +6,7 @@ from typing import Any
 from style.options.fields import number
 
 ENGINES = ("ncnn", "vulkan", "chainer")
+UNCALIBRATED_ENGINE = "ncnn without int8"  # no flag takes it. It starts sooner, which suits one small picture
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ class Archive(Mapping[str, np.ndarray]):
 
     def __init__(self, path: Path, file: zipfile.ZipFile) -> None:
         self._path, self._file = path, file
+        self._declared: dict[str, tuple[tuple[int, ...], np.dtype]] = {}
         self._members = {each.filename[:-4]: each for each in file.infolist() if each.filename.endswith(".npy")}
         members = self._members.values()
         # zipfile inflates the other methods with no limit.
@@ -70,6 +71,8 @@ class Archive(Mapping[str, np.ndarray]):
 
     def declared(self, key: str) -> tuple[tuple[int, ...], np.dtype]:
         """An array's shape and type, without reading it."""
+        if key in self._declared:  # parsing a header takes longer than reading most arrays
+            return self._declared[key]
         info, npy = self._members[key], np.lib.format
         with _reporting_damage(), self._file.open(info) as member:
             start = io.BytesIO(member.read(_ARRAY_HEADER_BYTES))  # NumPy would read any length that it claims
@@ -77,7 +80,7 @@ class Archive(Mapping[str, np.ndarray]):
             shape, _, dtype = read_header(start)
         if start.tell() + math.prod(shape) * dtype.itemsize != info.file_size:
             raise DamagedArchive
-        return shape, dtype
+        return self._declared.setdefault(key, (shape, dtype))
 
     def header(self, key: str, kind: str, newest: int) -> dict[str, Any]:
         """The JSON object under `key`. Refuses a `format` above `newest`, calling the file a `kind`, such as model."""

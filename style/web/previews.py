@@ -11,7 +11,9 @@ from PIL import Image, ImageOps
 import style
 from style.errors import StyleError, reason, shown
 from style.images.decode import read_any
-from style.options import StyleOptions
+from style.model import file as modelfile
+from style.options import CPU, StyleOptions
+from style.options.device import UNCALIBRATED_ENGINE
 from style.options.model import DEFAULT_STYLE
 from style.options.strokes import working_size
 from style.progress import Progress
@@ -114,7 +116,13 @@ class Previews:
 
     def thumbnail(self, frame: Frame, settings: Settings, width: int) -> Image.Image:
         """Shows the style alone, with strokes that are large enough to see."""
-        return self.painter(Choice.of(settings))(self._small(frame, width), stroke=1)
+        choice = Choice.of(settings)
+        if choice.modified is None:
+            painter = self.painter(choice)
+        else:
+            model = modelfile.read(choice.path, settings.model.arch)
+            painter = style.Painter(model, StyleOptions(), CPU, UNCALIBRATED_ENGINE)
+        return painter(self._small(frame, width), stroke=1)
 
     def preview(self, frame: Frame, settings: Settings, masks: dict[str, Path]) -> Image.Image:
         """The saved picture, but smaller: the network sees the photo at the same size for both.
