@@ -14,13 +14,16 @@ from style.nn.network import random_weights
 from style.options import ModelOptions
 from style.options.model import USUAL_STYLE_SIZE
 from style.options.train import TrainOptions
-from style.predictor.painting import read_painting
+from style.predictor import painting
 from style.predictor.quilt import make_quilt
 from style.progress import Reporter
 from style.weights import catalog
 
 SCRATCH, PREDICTION = "scratch", "the prediction"  # snapshots store these names
 _UNPREDICTED = {"brush": "seurat", "brush-swirl": "starry-night"}  # the style that each of these networks starts from
+
+_SAMPLED_SIZE = 400
+_FOREIGN_LEVELS = 17  # a table keeps within about 12 of its own painting's colours
 
 ResolveModel = Callable[[ModelOptions, Reporter], Model]
 
@@ -47,9 +50,9 @@ def choose_start(options: TrainOptions, resolve: ResolveModel, reporter: Reporte
         return Start(model, {"name": SCRATCH, "style_size": size})
     model = resolve(ModelOptions(model=name), reporter) if name else _predict(options, resolve, reporter)
     # Left to the photos, training would undo a prediction's shapes, dull its colours, and turn any medium into dabs.
-    # But a bundled style is that of another painting, and has to be undone.
+    # But the style of another painting has to be undone.
     predicted = model.palette is not None or ("prediction" in model.about and not model.about.get("training"))
-    guided = predicted and not (name and catalog.find(name) == catalog.path_of(model.name))
+    guided = predicted and not (name and _is_of_another_painting(model, name, options))
     if guided:
         size = options.style_size or _stored_style_size(model)
     else:
@@ -58,6 +61,18 @@ def choose_start(options: TrainOptions, resolve: ResolveModel, reporter: Reporte
         model = _change_network(model, options, size)
     record = {"style_size": size, "guided": guided, "training": model.about.get("training")}
     return Start(model, {"name": model.name if name else PREDICTION, **record})
+
+
+def _is_of_another_painting(model: Model, name: str, options: TrainOptions) -> bool:
+    """Whether it is bundled, or its colour table has colours that the painting lacks."""
+    if catalog.find(name) == catalog.path_of(model.name):
+        return True
+    if model.palette is None:
+        return False
+    random = np.random.default_rng(0)
+    present = random.choice(painting.read(options.style_image, _SAMPLED_SIZE).colours, 4000).astype(np.float32)
+    entries = random.choice(model.palette.reshape(-1, 3), 300)
+    return bool(np.median(np.linalg.norm(entries[:, None] - present, axis=2).min(1)) > _FOREIGN_LEVELS)
 
 
 def _stored_style_size(model: Model) -> int:
@@ -92,4 +107,4 @@ def _change_network(model: Model, options: TrainOptions, style_size: int) -> Mod
 
 
 def _make_quilt(layers: Architecture, options: TrainOptions, style_size: int) -> np.ndarray | None:
-    return make_quilt(read_painting(options.style_image, style_size), layers.steered) if layers.gated else None
+    return make_quilt(painting.read_painting(options.style_image, style_size), layers.steered) if layers.gated else None

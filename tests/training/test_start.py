@@ -9,6 +9,7 @@ import pytest
 from helpers import (
     ROOT,
     direction_of,
+    load,
     narrow_weights,
     sample,
     scene,
@@ -95,7 +96,7 @@ def test_a_refined_style_keeps_its_medium_statistics_and_colour_table(cli, train
         {"prediction": {"style_size": 200}},
         quilt=random.integers(0, 256, (8, 8, 4), np.uint8),
         statistics={norm.name: np.full((2, norm.channels), 0.5, "f") for norm in layers.norms},
-        palette=random.integers(0, 256, (3, 3, 3, 3), np.uint8),
+        palette=random.choice(np.asarray(load("painting.png")).reshape(-1, 3), (3, 3, 3)),
         medium=medium,
     )
     modelfile.write(start, Path("start.model"))
@@ -131,3 +132,12 @@ def test_each_network_has_one_start(cli, photos, vgg, flags, start, network):
     shared = "train", "-s", "a.png", "-d", photos, "--vgg", vgg, "--steps", 1, "--image_size", 32, "--style_size", 48
     assert f"Starting from {start}." in cli(*shared, *flags.split()).out
     assert modelfile.read(Path("models/a.model")).architecture.name == network
+
+
+@pytest.mark.parametrize(("painting", "guided"), [(STARRY_NIGHT, True), ("red.png", False)])
+def test_a_saved_prediction_guides_only_a_run_on_its_own_painting(cli, vgg, photos, painting, guided):
+    scene(90, 90).convert("RGB", (1, 0, 0, 90, 0, 0.2, 0, 0, 0, 0, 0.2, 0)).save("red.png")
+    cli("library", "save", "mine", "-s", STARRY_NIGHT, "--medium", "brush", "--style_size", 200)
+    cli("train", "-s", painting, "-i", "mine", "-d", photos, "--vgg", vgg, *SMALL, "-o", "a")
+    trained = modelfile.read(Path("models/a.model"))
+    assert (trained.about["training"]["start"]["guided"], trained.palette is not None) == (guided, guided)
