@@ -15,7 +15,10 @@ from images.samples import BARS, encoded, odd_tiff, psd, write_dng
 from style.images import decode
 from style.images.readers.base import MAX_METADATA_BYTES
 
-CAP = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (700 << 20,) * 2)"
+# On one core, or a file's message would depend on what its neighbour holds at that moment.
+CAP = """import os, resource
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+resource.setrlimit(resource.RLIMIT_DATA, (450 << 20,) * 2)"""
 
 
 def patched(data, after, offset, format, *values):
