@@ -237,11 +237,16 @@ def test_a_forgotten_flag_stops_the_run_and_is_named(cli, refused):
     assert "Painted 4 " in cli("generate", "photos", "--overwrite").out
 
 
-def test_other_photos_may_join_a_folder_in_another_look_with_a_warning(paint):
+def test_other_photos_join_a_folder_in_another_look_only_when_told_to(paint):
     shoot("photos", 0)
     paint(strength=0.5)
     scene(9, 9).save("new.png")
-    assert paint("new.png", "out") == (1, 0, 0)
+    before = contents("out")
+    with pytest.raises(style.StyleError, match="holds finished pictures painted with `strength` 0"):
+        paint("new.png", "out")
+    assert contents("out") == before
+    assert paint("new.png", "out", overwrite=True) == (1, 0, 0)
+    assert before.items() <= contents("out").items()
     assert "also holds pictures painted with `strength` 0.5" in paint.said
 
 

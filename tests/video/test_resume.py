@@ -98,12 +98,12 @@ def test_numbered_frames_carry_on_without_a_seam():
     for index, picture in enumerate(pan(6)):
         picture.save(f"in/{index}.png")
     for source, options, stop in (("a.mp4", {"format": "png"}, 12), ("in", {"frames": True, "unit": "photos"}, 3)):
-        paint(source, "whole/", **options)
-        paint(source, "o/", stop_at=stop, **options)
-        assert paint(source, "o/", **options)[0] == stop
-    for path in Path("whole").glob("*.png"):
-        assert largest_difference(load(path), load(f"o/{path.name}")) == 0
-    assert len(list(Path("o").glob("*.png"))) == 19 and not litter()
+        paint(source, f"whole/{stop}/", **options)
+        paint(source, f"o/{stop}/", stop_at=stop, **options)
+        assert paint(source, f"o/{stop}/", **options)[0] == stop
+    for path in Path("whole").glob("*/*.png"):
+        assert largest_difference(load(path), load("o" / path.relative_to("whole"))) == 0
+    assert [len(list(Path(each).glob("*/*.png"))) for each in ("whole", "o")] == [19, 19] and not litter()
 
 
 def test_a_forgotten_flag_destroys_nothing_and_another_source_is_not_mixed_in():

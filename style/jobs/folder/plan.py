@@ -110,7 +110,7 @@ class Planner:
                 unfinished.append(task)
         self._add_unfinished(plan, unfinished, listing, moved)
         if not plan.refusal and not self._has_warned:
-            self._warn_of_two_looks(versions, listing, bool(plan.tasks))
+            plan.refusal = self._check_for_two_looks(versions, listing, bool(plan.tasks))
         return plan
 
     def _as_named_before(self, entry: Entry, listing: Listing) -> Entry:
@@ -205,8 +205,13 @@ class Planner:
         task.keeps_earlier = verdict == "alike" and not self._job.output.overwrite
         return verdict != "other"
 
-    def _warn_of_two_looks(self, versions: Counter[str | None], listing: Listing, will_paint: bool) -> None:
-        """`versions` counts the finished files of each earlier version, and under None those of this one."""
+    def _check_for_two_looks(
+        self, versions: Counter[str | None], listing: Listing, will_paint: bool
+    ) -> StyleError | None:
+        """Returns the refusal to begin a second look in the folder, or warns if this run only carries one on.
+
+        `versions` counts the finished files of each earlier version, and under None those of this one.
+        """
         self._has_warned, folder = will_paint, self._journal.folder
         for version, count in versions.items():
             if version:
@@ -218,8 +223,13 @@ class Planner:
             differences = self._look.differences(record, is_clip=bool(record["options"].keys() & FOR_CLIPS))
             if differences.keys() - FOR_CLIPS and record in self._journal.records_of(name):
                 words = " and ".join(differences.values())
+                if not (versions or self._job.output.overwrite or self._job.output.watch):
+                    fix = f"Use the same settings or another folder, or pass {named('overwrite')} to paint beside them."
+                    cause = f"{shown(folder)} holds finished pictures painted with {words}."
+                    return StyleError(cause, "output", fix=fix, kind="other_look")
                 self._job.reporter.warning(f"{shown(folder)} also holds pictures painted with {words}. They are kept.")
-                return
+                break
+        return None
 
 
 def _count_finished(plan: Plan, task: Task, records: list[Record]) -> None:

@@ -132,6 +132,7 @@ function edited() {
 function planText({ finished, replaced, must_replace, new: fresh }) {
   if (kind() === "clip") return replaced ? "A file has this name already. Choose another, or replace it." : "";
   const files = `${counted(replaced, "file")} from other settings or from elsewhere`;
+  if (must_replace && !replaced) return "This folder has pictures from other settings. Choose another name.";
   if (must_replace) return `This folder has ${files}. Choose another name, or replace ${replaced > 1 ? "them" : "it"}.`;
   const carriesOn = finished ? `This carries on: ${finished} finished, ${fresh} to paint.` : "";
   return [carriesOn, replaced ? `It keeps ${files}.` : ""].join(" ").trim();
