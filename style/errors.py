@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 PathLike = str | os.PathLike[str]
@@ -22,11 +23,14 @@ class StyleError(Exception):
 
     `option` is the Python name of the option whose value is wrong, if that is the cause. A fix that suits only a
     terminal or a program comes with a `kind`, by which another front end finds its own words for it.
+    `file` is the file that the cause names. A run over many files adds the name to an error that has none.
     """
 
-    def __init__(self, cause: str, option: str | None = None, *, fix: str = "", kind: str | None = None) -> None:
+    def __init__(
+        self, cause: str, option: str | None = None, *, fix: str = "", kind: str | None = None, file: Path | None = None
+    ) -> None:
         super().__init__(cause)
-        self.cause, self.option, self.fix, self.kind = cause, option, fix, kind
+        self.cause, self.option, self.fix, self.kind, self.file = cause, option, fix, kind, file
 
     def __str__(self) -> str:
         fix = _wordings[-1].fixes.get(self.kind, self.fix)

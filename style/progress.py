@@ -34,11 +34,14 @@ class Progress:
     seconds_left: float | None = None
 
 
+OnProgress = Callable[[Progress], object]
+
+
 @dataclass(frozen=True)
 class Reporter:
     """Sends events to a caller's callback, and watches the caller's `cancel` event."""
 
-    callback: Callable[[Progress], object] | None = None
+    callback: OnProgress | None = None
     cancel: threading.Event | None = None
     _recent: dict[str, deque[tuple[float, Progress]]] = field(
         default_factory=lambda: defaultdict(deque), init=False, repr=False, compare=False

@@ -1,11 +1,13 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from style.model import architecture
@@ -135,6 +137,15 @@ def finish(process):
         process.kill()
     assert "Traceback" not in text, text
     return process.returncode, text
+
+
+def two_ranks(*arguments, before=""):
+    """Runs a command under mpiexec, on loopback. Returns as `finish` does."""
+    if not (mpiexec := shutil.which("mpiexec", path=Path(sys.executable).parent)):
+        pytest.skip("needs mpi4py and mpich: uv run --group ci pytest")
+    launcher = mpiexec, "-launcher", "fork", "-iface", "lo", "-n", "2"
+    transports = {"UCX_TLS": "self,sm", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
+    return finish(start(*arguments, launcher=launcher, before=before, **transports))
 
 
 def wait_for(condition, process):

@@ -3,9 +3,9 @@
 from PIL import Image
 
 from style.errors import PathLike
-from style.images.scan import check_exists
 from style.options import OutputOptions, StyleOptions, fields
 from style.system.extras import require
+from style.system.scan import check_exists
 
 
 def read_frame(clip: PathLike, seconds: float | str = 0, size: int | None = None) -> Image.Image:

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from style.errors import PathLike, StyleError, shown
-from style.images.scan import check_exists
 from style.options import fields
 from style.pipeline import record
 from style.system.files import long_path
+from style.system.scan import check_exists
 
 
 def read_settings(file: PathLike | bytes | BinaryIO) -> dict[str, Any] | None:

@@ -20,7 +20,7 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from style.images.scan import expand
+    from style.system.scan import expand
 
     status = 0
     for path in expand(args.file):

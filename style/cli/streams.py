@@ -53,7 +53,7 @@ class Streams(contextlib.ExitStack):
 
     def output_path(self, sources: list[Path], format: str | None, frames: bool) -> Path:
         """The file that stands for standard output. Its format is `format`, or else the source's."""
-        from style.images.scan import expand
+        from style.system.scan import expand
 
         if sys.stdout.isatty():
             raise UsageError("-o - would write a picture to the terminal. Pipe it to a program, or add > FILE.")

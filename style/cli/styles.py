@@ -104,8 +104,8 @@ def _list(styles: list["style.StyleInfo"]) -> None:
 
 def _photos_in(inputs: list[Path], out: Path) -> list[Path]:
     """The files that `inputs` stand for, less the earlier sheets that a wildcard or a folder takes in."""
-    from style.images.scan import expand, scan
     from style.system.replacing import is_ours
+    from style.system.scan import expand, scan
 
     found = scan(expand(inputs))
     for note in found.notes:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from style.errors import StyleError, named, shown
-from style.images.scan import scan
 from style.options import ModelOptions, OutputOptions, StyleOptions
 from style.options.command import value_texts
 from style.options.output import NOT_STORED
@@ -16,6 +15,7 @@ from style.pipeline import masks, record
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
 from style.system.journal import FORMAT, Record, checksum
+from style.system.scan import scan
 from style.video.resume import Checkpoint
 
 FOR_CLIPS = {"codec", "end", "fps", "start"}

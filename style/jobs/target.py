@@ -10,12 +10,12 @@ from typing import Any, Literal
 from style import formats
 from style.errors import StyleError, named, shown
 from style.images import decode
-from style.images.scan import expand
 from style.options import OutputOptions, fields
 from style.options.output import CLIP_FORMATS, PICTURE_FORMATS
 from style.system.extras import require
 from style.system.files import check_name, long_path, real_path
 from style.system.mpi import rank_and_count
+from style.system.scan import expand
 from style.video.frames import Sequence, find_sequence
 
 Content = Literal["photo", "animation", "clip", "frames", "several"]

@@ -29,11 +29,19 @@ NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|^(con|prn|aux|nul|com[1-9]|lpt[
 _TEMP_NAME = re.compile(r"(\.[0-9a-f]{16})(\.[0-9a-f]{8})?\.part")
 
 
+class ReadError(StyleError):
+    """The system refused a read."""
+
+    def __init__(self, path: Path, error: OSError) -> None:
+        fix = "Check its name, disk and permissions."
+        super().__init__(f"cannot read {shown(path)}: {reason(error)}.", fix=fix, file=path)
+
+
 class WriteError(StyleError):
     """The system refused a write."""
 
     def __init__(self, path: Path, error: OSError) -> None:
-        super().__init__(f"cannot write {shown(path)}: {reason(error)}.", fix=advice(error, path))
+        super().__init__(f"cannot write {shown(path)}: {reason(error)}.", fix=advice(error, path), file=path)
 
 
 def advice(error: OSError, path: Path | None = None, elsewhere: str | None = None) -> str:

@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from helpers import FIXTURES, finish, largest_difference, load, scene, start, wait_for
+from helpers import FIXTURES, finish, largest_difference, load, scene, start, two_ranks, wait_for
 
 import style
 from style.images import encode
@@ -158,6 +158,11 @@ def test_ranks_share_a_folder_and_any_number_resumes_it(paint, monkeypatch):
         assert paint()["painted"] == 2
     monkeypatch.delenv("PMI_SIZE")
     assert (paint()["painted"], len(files())) == (2, 6)
+
+
+def test_two_ranks_share_a_folder(photos, tiny_model):
+    status, printed = two_ranks("generate", photos, "-m", tiny_model)
+    assert (status, printed.count("Painted 3"), len(files())) == (0, 2, 6)
 
 
 def test_progress_format_1_is_understood(cli, refused):

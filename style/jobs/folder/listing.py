@@ -7,13 +7,13 @@ from pathlib import Path
 
 from style import formats
 from style.errors import StyleError, named, shown
-from style.images.scan import Found, scan
 from style.jobs.folder.names import output_names
 from style.jobs.job import Failure, Job
 from style.system.files import folded, long_path, real_path, same_file
 from style.system.journal import Journal
 from style.system.mpi import rank_and_count
 from style.system.replacing import check_replaceable
+from style.system.scan import Found, scan
 from style.video.frames import frame_order, sequence_notes
 
 

@@ -8,7 +8,8 @@ import pytest
 from helpers import scene
 
 from style.errors import StyleError
-from style.images import decode, scan
+from style.images import decode
+from style.system import scan
 
 
 def make(*names):
@@ -82,6 +83,7 @@ def test_a_file_in_the_cloud_is_fetched_only_if_it_is_named_as_a_picture(monkeyp
     for name in ("p/a.jpg", "p/backup.dat"):
         scene(8, 8).save(name, "JPEG")
     monkeypatch.setattr("style.images.clutter.is_in_cloud", lambda path: True)
+    monkeypatch.setattr("style.system.clutter.is_in_cloud", lambda path: True)
     assert scan.scan([Path("p")]).others == [Path("p/backup.dat")]
     with pytest.raises(StyleError, match="only in the cloud"), decode.reading(Path("p/a.jpg")):
         raise OSError(errno.EINVAL, "Invalid argument")
