@@ -12,11 +12,11 @@ import numpy as np
 
 import style.nn  # noqa: F401  (lets Chainer load)
 from models.media_training.trainer import Trainer, examples
-from style.images.scan import scan
 from style.model import architecture
 from style.model import file as modelfile
 from style.model.file import Model
 from style.options.model import MEDIA
+from style.system.scan import scan
 from style.system.threads import serial_blas
 from style.weights import catalog
 

@@ -10,12 +10,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from style.images import decode
-from style.images.scan import scan
 from style.options.model import MEDIA
 from style.pipeline.light import even_out
 from style.predictor.painting import without_margin
 from style.predictor.reader import measure_textures
 from style.system.archive import write_archive
+from style.system.scan import scan
 from style.weights import catalog, pretrained
 
 COMPONENTS, PENALTY, ROUNDS = 250, 0.05, 300

@@ -10,8 +10,8 @@ from PIL import Image, ImageFilter
 
 from style.errors import StyleError, named, shown
 from style.images import decode
-from style.images.scan import scan
 from style.options.model import USUAL_STYLE_SIZE
+from style.system.scan import scan
 
 SHORTEST_SIDE = 32
 MOST_WORKS = 8
