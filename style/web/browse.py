@@ -11,7 +11,7 @@ import platformdirs
 
 from style import formats
 from style.errors import StyleError, reason, shown
-from style.images.clutter import is_passed_over
+from style.system.clutter import is_passed_over
 
 _MOST_FOLDERS_SEARCHED = 200
 _EXAMPLES = 6

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from style.errors import StyleError, reason, shown
-from style.system.files import NOT_ON_WINDOWS, WriteError, file_lock, folded, retried
+from style.system.files import NOT_ON_WINDOWS, WriteError, file_lock, folded, retried, same_file
 from style.system.folders import data_folder
 
 LONGEST_NAME = 64
@@ -82,11 +82,21 @@ def changing() -> Iterator[Path]:
 
 
 def move(source: Path, target: Path) -> None:
-    """Moves whichever of a style's files exist. The model goes last, so no style appears without its painting."""
-    for ending in (ONE_PAINTING, SEVERAL_PAINTINGS, ".model"):
-        if source.with_suffix(ending).exists():
+    """Moves whichever of a style's files exist.
+
+    The painting is copied before its model moves, and deleted after, so that a kill never parts the two.
+    """
+    painting = painting_of(source)
+    if painting and source.exists() and not same_file(source, target):  # a new name may differ only in case
+        target.parent.mkdir(exist_ok=True)
+        (shutil.copytree if painting.is_dir() else shutil.copyfile)(painting, target.with_suffix(painting.suffix))
+        retried(functools.partial(os.replace, source, target))
+        delete(painting)
+        return
+    for file in (painting, source):
+        if file and file.exists():
             target.parent.mkdir(exist_ok=True)
-            retried(functools.partial(os.replace, source.with_suffix(ending), target.with_suffix(ending)))
+            retried(functools.partial(os.replace, file, target.with_suffix(file.suffix)))
 
 
 def set_aside(model: Path) -> Path:
