@@ -3,15 +3,12 @@
 import contextlib
 import functools
 import io
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageCms
 
 from style.images import hdr
-
-if TYPE_CHECKING:
-    from PIL import ImageCms
 
 Alpha = Literal["straight", "premultiplied", "on white"]
 
@@ -91,20 +88,14 @@ def has_broken_profile(image: Image.Image) -> bool:
     """Whether the embedded profile is ignored, as it is damaged or made for other channels."""
     if not image.info.get("icc_profile") or hdr_codes(image) or not (profile := _profile_of(image)):
         return False
-    from PIL import ImageCms
-
     # Many programs give grey pixels an RGB profile, or the reverse, which changes little.
-    for mode in [image.mode] if image.mode in ("CMYK", "LAB") else ["RGB", "L"]:
-        with contextlib.suppress(ImageCms.PyCMSError, OSError):
-            return not _transform(profile, mode)
-    return True
+    modes = [image.mode] if image.mode in ("CMYK", "LAB") else ["RGB", "L"]
+    return not any(_transform(profile, mode) for mode in modes)
 
 
 @functools.cache
 def srgb_profile() -> bytes:
     """The profile that outputs carry. Its date is fixed, so that equal pictures give equal files."""
-    from PIL import ImageCms
-
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     return profile[:24] + np.array([2000, 1, 1, 0, 0, 0], ">u2").tobytes() + profile[36:]
 
@@ -176,12 +167,9 @@ def _split(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
 
 
 def _managed(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if profile or image.mode == "LAB":
-        from PIL import ImageCms
-
-        # Viewers, too, ignore a profile that is broken or made for other channels.
-        with contextlib.suppress(ImageCms.PyCMSError, OSError):
-            return _transform(profile, image.mode).apply(image)
+    """RGB in sRGB. As in viewers, a profile that is broken or made for other channels is ignored."""
+    if (profile or image.mode == "LAB") and (transform := _transform(profile, image.mode)):
+        return transform.apply(image)
     if image.mode == "CMYK":
         return _printed(image)
     return image if image.mode == "RGB" else image.convert("RGB")
@@ -200,12 +188,13 @@ def _managed_floats(values: np.ndarray, mode: str, profile: bytes) -> Image.Imag
 
 
 @functools.lru_cache(8)
-def _transform(profile: bytes | None, mode: str) -> "ImageCms.ImageCmsTransform":
-    from PIL import ImageCms
-
+def _transform(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
     source = ImageCms.createProfile("LAB") if mode == "LAB" or not profile else io.BytesIO(profile)
-    # Without the one-pixel cache, threads can share a transform.
-    return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE)
+    flags = ImageCms.Flags.NOCACHE  # without the one-pixel cache, threads can share a transform
+    try:
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=flags)
+    except (ImageCms.PyCMSError, OSError):
+        return None
 
 
 def _printed(image: Image.Image) -> Image.Image:

@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 from style import formats
 from style.errors import StyleError, named, reason, shown
 from style.formats import Format
-from style.images import clutter, colour
+from style.images import colour
 from style.images.readers import open_image, stated_size
 from style.images.readers.base import (
     MAX_METADATA_BYTES,
@@ -28,10 +28,13 @@ from style.images.readers.base import (
     check_size,
 )
 from style.options import fields
+from style.system import clutter
+from style.system.files import ReadError
 
-_EXPORT = "Export it as JPEG or PNG first."
-_UNSUPPORTED = "unsupported|not supported|cannot handle|no decoding plugin"  # how decoders refuse an intact file
-_TOO_LARGE = "too large|too big|too much|security limit"  # and one that is above a limit of their own
+_AGAIN = "Copy or export it again."
+# How decoders refuse an intact file, and one that is above a limit of their own.
+_UNSUPPORTED = re.compile("unsupported|not supported|cannot handle|no decoding plugin", re.IGNORECASE)
+_TOO_LARGE = re.compile("too large|too big|too much|security limit", re.IGNORECASE)
 
 
 def allow_large_files() -> None:
@@ -54,21 +57,19 @@ def reading(path: Path, format: str | None = None, size: Size = (0, 0)) -> Itera
 
 
 def _explained(error: Exception, path: Path, format: str | None) -> StyleError:
-    name = shown(path)
     if isinstance(error, NotRead):
-        kind, fix = (*error.args, _EXPORT)[:2]
-        return StyleError(f"{name} is {kind}, so it cannot be painted.", fix=fix)
-    if isinstance(error, OSError) and error.errno:
-        if clutter.is_in_cloud(path):
-            return StyleError(f"{name} is only in the cloud, and could not be fetched.", fix="Download it first.")
-        if error.filename or error.errno != errno.EINVAL:  # which a seek to a damaged offset gives
-            return StyleError(f"cannot read {name}: {reason(error)}.", fix="Check its name, disk and permissions.")
-    if isinstance(error, Image.DecompressionBombError) or re.search(_TOO_LARGE, reason(error), re.IGNORECASE):
-        cause = f"{name} has more pixels or metadata than the decoder of its format allows."
-        return StyleError(cause, fix="Export a smaller copy first.")
-    if format and re.search(_UNSUPPORTED, reason(error), re.IGNORECASE):
-        return StyleError(f"{name} is a kind of {format} that is not read.", fix=_EXPORT)
-    return StyleError(f"{name} is damaged or cut off.", fix="Copy or export it again.")
+        fault, fix = f"is {error.kind}, so it cannot be painted", error.fix
+    elif isinstance(error, OSError) and error.errno and clutter.is_in_cloud(path):
+        fault, fix = "is only in the cloud, and could not be fetched", "Download it first."
+    elif isinstance(error, OSError) and error.errno and (error.filename or error.errno != errno.EINVAL):
+        return ReadError(path, error)  # EINVAL comes from a seek to a damaged offset
+    elif isinstance(error, Image.DecompressionBombError) or _TOO_LARGE.search(reason(error)):
+        fault, fix = "has more pixels or metadata than the decoder of its format allows", "Export a smaller copy first."
+    elif format and _UNSUPPORTED.search(reason(error)):
+        fault, fix = f"is a kind of {format} that is not read", NotRead.fix
+    else:
+        fault, fix = "is damaged or cut off", _AGAIN
+    return StyleError(f"{shown(path)} {fault}.", fix=fix, file=path)
 
 
 @contextlib.contextmanager
@@ -79,7 +80,7 @@ def opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
             file: BinaryIO = stack.enter_context(open(path, "rb")) if data is None else io.BytesIO(data)
             start = file.read(4096)
             known = _format_of(start, path)
-            check_size(size := stated_size(start, known), shown(path))
+            check_size(size := stated_size(start, known), file=path)
         with reading(path, known.name, size):
             file.seek(0)
             image = open_image(file, known, path)
@@ -88,13 +89,14 @@ def opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
 
 def _format_of(start: bytes, path: Path) -> Format:
     if not start:
-        raise StyleError(f"{shown(path)} is empty.", fix="Copy or export it again.")
+        raise StyleError(f"{shown(path)} is empty.", fix=_AGAIN, file=path)
     known = formats.sniff(start)
     if path.suffix.lower() in formats.RAW_EXTENSIONS and (not known or known.name == "TIFF"):
         return formats.RAW
     if not known:
         names = ", ".join(known.name for known in (*formats.FORMATS, *formats.READ_ONLY))
-        raise StyleError(f"{shown(path)} is not a picture of a kind that is read.", fix=f"Use one of {names}.")
+        cause = f"{shown(path)} is not a picture of a kind that is read."
+        raise StyleError(cause, fix=f"Use one of {names}.", file=path)
     return known
 
 
@@ -177,7 +179,7 @@ def decode_reduced(
     That saves time: JPEG decodes at a half, a quarter or an eighth, and RAW at a half.
     """
     size = fitted(upright_size(image, path), longest)
-    check_size(size, f"with {named('size')}, {shown(path)}")
+    check_size(size, f"with {named('size')},", path)
     needed = max(least(size))
     with reading(path, image.format, image.size):
         image.draft(None, fitted(image.size, needed))
@@ -224,8 +226,7 @@ def read_any(picture: object, longest: int | None = None) -> Image.Image:
     if not isinstance(picture, Image.Image) or 0 in picture.size:
         fix = "Pass an image, a uint8 array, a path, an open file or bytes."
         raise StyleError("expected a picture of at least 1x1 pixels.", fix=fix)
-    check_size(picture.size)
-    check_size(fitted(picture.size, longest))
+    check_size(max(picture.size, fitted(picture.size, longest)), "the picture")
     with reading(Path("the image")):
         result = normalised(picture)  # not `decode`, whose draft mode would change the caller's image
     return result.resize(fitted(result.size, longest), Image.Resampling.LANCZOS) if longest else result

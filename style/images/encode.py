@@ -20,6 +20,7 @@ def check_fits(size: tuple[int, int], target: Format, source: Path) -> None:
         raise StyleError(
             f"{shown(source)} would be {max(size)} px long, and {target.name} stops at {target.longest_side}.",
             fix=f"Use {named('format')} png or a smaller {named('size')}.",
+            file=source,
         )
 
 

@@ -37,7 +37,7 @@ class Animation(Source):
         with decode.reading(path):
             for index in range(self._skipped, decode.frame_count(file)):
                 file.seek(index)
-                decode.check_size(file.size, shown(path))  # a GIF's frame may enlarge it
+                decode.check_size(file.size, file=path)  # a GIF's frame may enlarge it
                 file.load()  # WebP knows a delay only now, and damage is found before any painting
                 delay = file.info.get("duration", _DEFAULT_DELAY)
                 self._delays.append(_DEFAULT_DELAY if as_played and delay <= _HASTY else delay)
@@ -97,6 +97,7 @@ def check_room(path: Path, count: int, size: tuple[int, int]) -> None:
             f"the {count} frames of {shown(path)} have over {decode.MAX_PIXELS // 10**6} megapixels, too many for an "
             "animation.",
             fix=f"Lower {named('size')}, choose a part with {named('end')}, or write an .mp4.",
+            file=path,
         )
 
 

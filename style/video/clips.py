@@ -64,7 +64,8 @@ def paint_video(
     except av.FFmpegError as error:
         if isinstance(error, OSError | MemoryError):
             raise
-        raise StyleError(f"cannot convert {shown(source.path)}.", fix="Try .mkv, or export it again.") from error
+        cause = f"cannot convert {shown(source.path)}."
+        raise StyleError(cause, fix="Try .mkv, or export it again.", file=source.path) from error
 
 
 class _Muxer:

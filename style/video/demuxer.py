@@ -10,7 +10,8 @@ import av
 from av.format import Flags
 from av.stream import Disposition
 
-from style.errors import StyleError, reason, shown
+from style.errors import StyleError, shown
+from style.system.files import ReadError
 from style.video.source import damaged
 
 _BACKWARDS, _FORWARDS = 0.5, 10  # seconds; a longer step means that two recordings were joined
@@ -38,17 +39,17 @@ class Demuxer(contextlib.AbstractContextManager):
         try:
             self.container: Any = av.open(f"file:{path}", metadata_errors="replace", container_options=_OPTIONS)
         except PermissionError as error:
-            raise StyleError(f"cannot read {shown(path)}: {reason(error)}.", fix="Check its permissions.") from error
+            raise ReadError(path, error) from error
         except av.FFmpegError as error:
             raise (error if isinstance(error, MemoryError) else damaged(path)) from error
         videos = [each for each in self.container.streams.video if Disposition.attached_pic not in each.disposition]
         if not videos or not videos[0].codec_context:
-            fault = "has pictures of a kind that is not read" if videos else "holds sound, but no pictures"
-            is_intact = videos or self.container.streams.audio
+            has_sound = bool(self.container.streams.audio)
             self.container.close()
-            raise (
-                StyleError(f"{shown(path)} {fault}.", fix="Export it as an MP4 video.") if is_intact else damaged(path)
-            )
+            if not videos and not has_sound:
+                raise damaged(path)
+            fault = "has pictures of a kind that is not read" if videos else "holds sound, but no pictures"
+            raise StyleError(f"{shown(path)} {fault}.", fix="Export it as an MP4 video.", file=path)
         self.video: Any = videos[0]
         self.format: str = self.container.format.name.split(",")[0]
         self.may_jump = bool(self.container.format.flags & cast(int, Flags.ts_discont.value))

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from style.errors import StyleError, shown
 from style.images import decode, metadata
-from style.images.scan import scan
 from style.options import OutputOptions
 from style.system.journal import stamp
+from style.system.scan import scan
 from style.video.source import Frame, Frames, Source
 
 _DEFAULT_RATE = 25

@@ -14,7 +14,6 @@ import av
 import numpy as np
 from PIL import Image
 
-from style.errors import shown
 from style.images import colour
 from style.images.decode import check_size, fitted
 from style.options import OutputOptions
@@ -52,7 +51,7 @@ class Clip(Source):
         self._spans: list[tuple[float, float]] | None = None
         with Demuxer(path) as file:
             video, codec = file.video, file.video.codec_context
-            check_size((video.width, video.height), shown(path))
+            check_size((video.width, video.height), file=path)
             self.original = metadata.original_of(file.container, path, (video.width or 1, video.height or 1))
             rates = video.guessed_rate, video.average_rate
             self.rate = Fraction(next((rate for rate in rates if rate and rate <= _FASTEST), 25))
@@ -186,7 +185,7 @@ class Clip(Source):
 
     def _picture(self, frame: Any, facts: _Decoded) -> Image.Image:
         size = fitted((max(1, round(frame.width * facts.aspect)), frame.height), self.longest)
-        check_size(size, shown(self.path))
+        check_size(size, file=self.path)
         try:
             image = pixels.to_image(frame)
         except av.FFmpegError as error:

@@ -28,7 +28,7 @@ Frames = Generator[Frame, None, None]
 
 
 def damaged(path: Path) -> StyleError:
-    return StyleError(f"{shown(path)} is damaged or not a video.", fix="Copy or export it again.")
+    return StyleError(f"{shown(path)} is damaged or not a video.", fix="Copy or export it again.", file=path)
 
 
 class Source(ABC):
@@ -114,9 +114,9 @@ class Source(ABC):
         name = shown(self.path)
         if length > (self.start or 0) and self.end is not None:
             cause = f"no frame of {name} begins from {self.start or 0:g} to {self.end:g} s."
-            return StyleError(cause, "end", fix=f"Give {named('end')} a later time.")
+            return StyleError(cause, "end", fix=f"Give {named('end')} a later time.", file=self.path)
         cause = f"{name} ends at {length:.2f} s, so it has no frame from {self.start:g} s."
-        return StyleError(cause, "start", fix=f"Give {named('start')} an earlier time.")
+        return StyleError(cause, "start", fix=f"Give {named('start')} an earlier time.", file=self.path)
 
     def still(self, seconds: float) -> tuple[Image.Image, float]:
         """The frame that shows at `seconds`, or else the last one, and the time until which it shows."""

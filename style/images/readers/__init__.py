@@ -7,7 +7,6 @@ from typing import BinaryIO
 from PIL import Image, ImageFile, JpegImagePlugin
 
 from style import formats
-from style.errors import shown
 from style.formats import Format
 from style.images.readers import heif, png, tiff
 from style.images.readers.base import Size, check_size
@@ -21,7 +20,7 @@ def open_image(file: BinaryIO, known: Format, path: Path) -> Image.Image:
     image = _open(file, known, path)
     if 0 in image.size:
         raise ValueError("it has no pixels")
-    check_size(image.size, shown(path))
+    check_size(image.size, file=path)
     return image
 
 

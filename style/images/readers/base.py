@@ -3,13 +3,15 @@
 import contextlib
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD
 
-from style.errors import StyleError
+from style.errors import StyleError, shown
 
 Size = tuple[int, int]
 Tags = dict[int, Any]  # of EXIF; a directory's value is the `Tags` in it
@@ -21,8 +23,12 @@ _BYTES_A_PIXEL = 24  # about what the hungriest decoder takes
 XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")  # begins the `uuid` box in which the MP4 family keeps XMP
 
 
+@dataclass
 class NotRead(Exception):
-    """An intact file of a kind that is not read. The first argument names the kind, and a second may give the fix."""
+    """An intact file of a `kind` that is not read."""
+
+    kind: str
+    fix: str = "Export it as JPEG or PNG first."
 
 
 class LibraryImage(Image.Image):
@@ -43,10 +49,12 @@ class LibraryImage(Image.Image):
         raise NotImplementedError
 
 
-def check_size(size: Size, name: str = "the picture") -> None:
+def check_size(size: Size, what: str = "", file: Path | None = None) -> None:
+    """Refuses too many pixels. The message's subject is `what`, followed by the name of the `file`."""
     if size[0] * size[1] > MAX_PIXELS:
-        limit = f"{MAX_PIXELS // 10**6} megapixels"
-        raise StyleError(f"{name} is {size[0]}x{size[1]}, above the limit of {limit}.", fix="Scale it down first.")
+        subject = f"{what} {shown(file)}".lstrip() if file else what
+        cause = f"{subject} is {size[0]}x{size[1]}, above the limit of {MAX_PIXELS // 10**6} megapixels."
+        raise StyleError(cause, fix="Scale it down first.", file=file)
 
 
 def check_memory(size: Size) -> None:

@@ -42,10 +42,10 @@ class RawImage(LibraryImage):
         except rawpy.LibRawFileUnsupportedError as error:
             doubt = "" if self._is_whole else "cut off, or "
             raise NotRead(f"{doubt}a camera RAW file of a kind that is not read", _FIX) from error
-        check_size((sizes.raw_width, sizes.raw_height), shown(path))
+        check_size((sizes.raw_width, sizes.raw_height), file=path)
         self._box = left, top, right, bottom = _crop(sizes, sensor)
         super().__init__("camera RAW", (right - left, bottom - top))
-        self.turn, self._name = _ORIENTATIONS[sizes.flip % 8], shown(path)
+        self.turn = _ORIENTATIONS[sizes.flip % 8]
 
     def decoded(self, longest: int | None) -> Image.Image:
         import rawpy
@@ -95,7 +95,7 @@ class RawImage(LibraryImage):
         with _opened(self._data) as raw:
             data = raw.extract_thumb().data
         preview = JpegImagePlugin.JpegImageFile(io.BytesIO(data)) if isinstance(data, bytes) else Image.fromarray(data)
-        check_size(preview.size, self._name)
+        check_size(preview.size, "the preview")
         return preview
 
     def _full_preview(self) -> Image.Image:

@@ -9,7 +9,6 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image, TiffImagePlugin, UnidentifiedImageError
 
-from style.errors import shown
 from style.images import colour
 from style.images.readers.base import MAX_PIXELS, LibraryImage, NotRead, check_size, tiff_pages
 from style.images.readers.raw import RawImage
@@ -40,8 +39,8 @@ def open_tiff(file: BinaryIO, path: Path) -> LibraryImage:
         raise NotRead(f"a TIFF with {getattr(page.photometric, 'name', page.photometric)} colour")
     if page.dtype is None or page.dtype.kind == "c" or page.imagedepth > 1:
         raise NotRead("a TIFF of scientific data")
-    check_size((page.imagewidth, page.imagelength), shown(path))
-    check_size((page.tilewidth, page.tilelength * page.tiledepth), f"a tile of {shown(path)}")
+    check_size((page.imagewidth, page.imagelength), file=path)
+    check_size((page.tilewidth, page.tilelength * page.tiledepth), "a tile of", path)
     if max(page.size, math.prod(page.chunks)) > _MOST_CHANNELS * MAX_PIXELS:
         raise NotRead(f"a TIFF with {page.samplesperpixel} channels, too many for its size")
     return TiffImage(file, page)
