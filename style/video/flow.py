@@ -10,6 +10,9 @@ Size = tuple[int, int]
 
 _MOST_POINTS, _FEWEST_POINTS = 200, 8
 _STILL_PIXELS, _STILL_SHARE = 0.08, 0.4  # with this share of the points in place, the camera stands still
+_LEAST_FITTED = 0.15  # the share of the points that a camera's motion must fit
+_NOISE = 4  # levels of mismatch that need no explaining
+_EXPLAINED = 0.7  # motion explains a change if it leaves less than this share of the mismatch
 _FLOW_MARGIN = 24  # pixels of context around what changed; DIS also needs a picture of about this size
 
 
@@ -48,7 +51,7 @@ def camera_motion(now: np.ndarray, before: np.ndarray) -> tuple[np.ndarray | Non
     if len(starts) < _FEWEST_POINTS:
         return None, 0
     matrix, inliers = cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=0.5)
-    if matrix is None or inliers.sum() < max(_FEWEST_POINTS, 0.15 * len(corners)):
+    if matrix is None or inliers.sum() < max(_FEWEST_POINTS, _LEAST_FITTED * len(corners)):
         return None, 0
     return np.vstack([matrix, [0, 0, 1]]), float(inliers.sum() / len(corners))
 
@@ -60,7 +63,7 @@ def own_motion(now: np.ndarray, before: np.ndarray, seen: np.ndarray) -> np.ndar
     strokes along. None means zero everywhere. Only where `seen` is true do both pictures hold the scene.
     """
     standing = _mismatch(now, before) * seen
-    left, top, width, height = cv2.boundingRect(_remove_specks(standing > 4))
+    left, top, width, height = cv2.boundingRect(_remove_specks(standing > _NOISE))
     if not width or min(now.shape[:2]) < _FLOW_MARGIN:
         return None
     box = np.s_[
@@ -78,7 +81,7 @@ def own_motion(now: np.ndarray, before: np.ndarray, seen: np.ndarray) -> np.ndar
     search.setFinestScale(0 if greys[0].size < standing.size / 4 else 1)
     flow = search.calc(greys[0], greys[1], None)[:rows, :columns]  # type: ignore[call-overload]
     moved = _mismatch(now[box], warp_by_flow(before[box], flow))
-    explained = _remove_specks(moved + 1 < 0.7 * standing[box])
+    explained = _remove_specks(moved + 1 < _EXPLAINED * standing[box])
     explained = cv2.morphologyEx(explained, cv2.MORPH_CLOSE, np.ones((11, 11), np.uint8))
     if not explained.any():
         return None

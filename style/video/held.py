@@ -1,6 +1,6 @@
 """Holds paint from frame to frame, carries it along with what moves by itself, and renews what no longer fits."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -8,7 +8,6 @@ from PIL import Image
 
 from style.video import flow, renewal
 from style.video.camera import View
-from style.video.crossfade import cross_fade
 from style.video.renewal import CELL
 from style.video.resume import Arrays
 
@@ -30,49 +29,45 @@ class _Layers:
     seen: np.ndarray  # for each cell, 1 if it lay within the frame
 
 
-class HeldPaint:
-    """Call `mix` with each frame in turn. It begins with what `state` gave, or with nothing."""
+def hold_paint(
+    fresh: Image.Image, window: Image.Image, view: View, size: flow.Size, overall: float, last: Arrays
+) -> Arrays:
+    """The state, with the canvas's `paint`, once the `window` on a frame of `size` has been painted as `fresh`.
 
-    def __init__(self, state: Arrays) -> None:
-        self._count, self._size = int(state.get("count", 0)), tuple(state.get("size", ()))
-        self._layers = _Layers(*(state[field.name] for field in fields(_Layers))) if "paint" in state else None
+    The fresh paint has a share of at least `overall` everywhere.
+    """
+    source = np.asarray(window.reduce(2).convert("RGBA").convert("RGBa"))
+    zero = np.zeros(_cell_shape(window.size), np.float32)
+    seen = view.warp(np.ones(_cell_shape(size), np.float32), view.from_frame, CELL, mirror=False)
+    layers = _Layers(np.asarray(fresh), source, np.zeros((*zero.shape, 4), np.float32), zero, seen.round())
+    count = int(last.get("count", 0)) + 1
+    if overall < 1 and tuple(last.get("size", ())) == size:
+        layers = _renew(_in_view(last, view), layers, overall, count, view.origin)
+    return {"count": np.array(count), "size": np.array(size), **vars(layers)}
 
-    def state(self) -> Arrays:
-        return {"count": np.array(self._count), "size": np.array(self._size), **vars(self._layers)}
 
-    def mix(self, size: flow.Size, view: View, window: Image.Image, fresh: Image.Image, overall: float) -> np.ndarray:
-        """What the canvas holds once the `window` on a frame of `size` has been painted as `fresh`.
+def _renew(last: _Layers, now: _Layers, overall: float, count: int, origin: tuple[int, int]) -> _Layers:
+    """Mixes the two, with a share of at least `overall` for `now`, which is frame number `count`."""
+    known = (last.seen > 0.5) & (now.seen > 0.5)
+    last, moving = _carry_along(last, now.source, known)
+    cells = _cells(now.source)
+    drift = (last.drift + cells - _cells(last.source)) * known[..., None]
+    changed = renewal.changed_shares(drift, cells)
+    if changed.mean() > _CUT:
+        return now
+    entered = (now.seen > 0.5) & ~known
+    disturbed = renewal.spread(np.maximum(np.maximum(changed, moving), entered), _WAKE_CELLS)
+    wake = np.maximum(last.wake * _WAKE_DECAY, disturbed * _WAKE_SHARE)
+    standing = renewal.scheduled_shares(count, _PERIOD, origin, wake.shape)
+    carried = renewal.scheduled_shares(count, _MOVING_PERIOD, origin, wake.shape)
+    share = np.where(moving > 0, carried, np.maximum(standing, wake))
+    share = np.maximum(np.maximum(share, renewal.spread(changed, 1)), np.where(known, np.float32(overall), 1))
+    paint = renewal.cross_fade(last.paint, now.paint, share)
+    return replace(now, paint=paint, drift=drift * (1 - share[..., None]), wake=wake)
 
-        The fresh paint has a share of at least `overall` everywhere.
-        """
-        source = np.asarray(window.reduce(2).convert("RGBA").convert("RGBa"))
-        zero = np.zeros([-(-side // CELL) for side in window.size[::-1]], np.float32)
-        seen = view.placed(np.ones([-(-side // CELL) for side in size[::-1]], np.float32), CELL, mirror=False)
-        now = _Layers(np.asarray(fresh), source, np.zeros((*zero.shape, 4), np.float32), zero, seen.round())
-        last = self._layers if size == self._size else None
-        self._count, self._size = self._count + 1, size
-        self._layers = self._renew(_in_view(last, view), now, overall, view.origin) if last and overall < 1 else now
-        return self._layers.paint
 
-    def _renew(self, last: _Layers, now: _Layers, overall: float, origin: tuple[int, int]) -> _Layers:
-        """Mixes the two, with a share of at least `overall` for `now`."""
-        known = (last.seen > 0.5) & (now.seen > 0.5)
-        last, moving = _carry_along(last, now.source, known)
-        cells = _cells(now.source)
-        drift = (last.drift + cells - _cells(last.source)) * known[..., None]
-        changed = renewal.changed_shares(drift, cells)
-        if changed.mean() > _CUT:
-            return now
-        entered = (now.seen > 0.5) & ~known
-        disturbed = renewal.spread(np.maximum(np.maximum(changed, moving), entered), _WAKE_CELLS)
-        wake = np.maximum(last.wake * _WAKE_DECAY, disturbed * _WAKE_SHARE)
-        standing, carried = (
-            renewal.scheduled_shares(self._count, n, origin, wake.shape) for n in (_PERIOD, _MOVING_PERIOD)
-        )
-        share = np.where(moving > 0, carried, np.maximum(standing, wake))
-        share = np.maximum(np.maximum(share, renewal.spread(changed, 1)), np.where(known, np.float32(overall), 1))
-        paint = cross_fade(last.paint, now.paint, share)
-        return replace(now, paint=paint, drift=drift * (1 - share[..., None]), wake=wake)
+def _cell_shape(size: flow.Size) -> tuple[int, int]:
+    return -(-size[1] // CELL), -(-size[0] // CELL)
 
 
 def _cells(source: np.ndarray) -> np.ndarray:
@@ -81,11 +76,12 @@ def _cells(source: np.ndarray) -> np.ndarray:
     return cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
-def _in_view(last: _Layers, view: View) -> _Layers:
+def _in_view(last: Arrays, view: View) -> _Layers:
+    """The last frame's layers, moved into this frame's window."""
     return _Layers(
-        view.kept(last.paint, 1, sharp=True),
-        view.kept(last.source, 2, sharp=True),
-        *(view.kept(cells, CELL, mirror=False) for cells in (last.drift, last.wake, last.seen)),
+        view.warp(last["paint"], view.from_last, sharp=True),
+        view.warp(last["source"], view.from_last, 2, sharp=True),
+        *(view.warp(last[name], view.from_last, CELL, mirror=False) for name in ("drift", "wake", "seen")),
     )
 
 

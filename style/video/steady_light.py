@@ -13,33 +13,22 @@ _CHANGED, _CUT = 0.2, 0.6  # a cut changes this share of the cells, each by that
 _NEAR_BLACK, _NEAR_WHITE = 64, 32  # a frame that lies within this many levels of either is on its way there
 
 
-class SteadyLight:
-    """Call `follow` with each frame in turn. It begins with what `state` gave, or with nothing."""
+def follow_light(frame: Image.Image, last: Arrays) -> tuple[Light, Arrays]:
+    """The light by which to choose this frame's curve, and its state.
 
-    def __init__(self, state: Arrays) -> None:
-        self._state: Arrays = {name: state[name] for name in ("light", "light_cells") if name in state}
-
-    def state(self) -> Arrays:
-        return self._state
-
-    def follow(self, frame: Image.Image) -> Light:
-        """The light by which to choose this frame's curve.
-
-        It keeps up with a cut, and with a change of the whole frame's exposure, or a fade would lag and overshoot. It
-        is slow to answer what moves into view, which must not change the rest of the picture.
-        """
-        measured = light = np.array(measure(frame))
-        cells = np.asarray(frame.convert("L").convert("F").resize(_CELLS, Image.Resampling.BOX)) + _NOISE
-        if self._state:
-            (held, last), last_cells = self._state["light"], self._state["light_cells"]
-            ratios = cells / last_cells
-            typical, overall = np.median(ratios), cells.mean() / last_cells.mean()
-            if np.mean(np.abs(ratios / typical - 1) > _CHANGED) < _CUT:
-                by_exposure = np.clip((typical - 1) / (overall - 1), 0, 1) if overall != 1 else 0
-                held = np.maximum(0, held + by_exposure * (measured - last))
-                light = held + (measured - held) / _FRAMES
-        self._state = {"light": np.array([light, measured]), "light_cells": cells}
-        return Light(*light.tolist())
+    It keeps up with a cut, and with a change of the whole frame's exposure, or a fade would lag and overshoot. It is
+    slow to answer what moves into view, which must not change the rest of the picture.
+    """
+    measured = light = np.array(measure(frame))
+    cells = np.asarray(frame.convert("L").convert("F").resize(_CELLS, Image.Resampling.BOX)) + _NOISE
+    if "light" in last:
+        (held, last_measured), ratios = last["light"], cells / last["light_cells"]
+        typical, overall = np.median(ratios), cells.mean() / last["light_cells"].mean()
+        if np.mean(np.abs(ratios / typical - 1) > _CHANGED) < _CUT:
+            by_exposure = np.clip((typical - 1) / (overall - 1), 0, 1) if overall != 1 else 0
+            held = np.maximum(0, held + by_exposure * (measured - last_measured))
+            light = held + (measured - held) / _FRAMES
+    return Light(*light.tolist()), {"light": np.array([light, measured]), "light_cells": cells}
 
 
 def fade_out(painted: Image.Image, frame: Image.Image) -> Image.Image:

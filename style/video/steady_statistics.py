@@ -13,25 +13,15 @@ _SAME_LOOK, _OTHER_LOOK = 0.08, 0.2  # distances below which paint is held, and 
 _LEAST_SHARE = 1 / 12  # paint is renewed in any case, and so takes on the new statistics
 
 
-class HeldStatistics:
-    """Those that the held paint was painted with. It begins with what `state` gave, or with nothing."""
-
-    def __init__(self, state: Arrays) -> None:
-        self._held = {key.removeprefix(_PREFIX): values for key, values in state.items() if key.startswith(_PREFIX)}
-
-    def state(self) -> Arrays:
-        return {_PREFIX + name: values for name, values in self._held.items()}
-
-    def follow(self, measured: Statistics) -> float:
-        """Takes the next frame's statistics, and returns the share of its paint that the whole frame needs."""
-        if not self._held or not measured:
-            self._held = measured
-            return 0
-        distance = np.mean([_distance(self._held[name], values) for name, values in measured.items()])
-        share = min(1, max(0, (float(distance) - _SAME_LOOK) / (_OTHER_LOOK - _SAME_LOOK)))
-        step = max(share, _LEAST_SHARE)
-        self._held = {name: old + step * (measured[name] - old) for name, old in self._held.items()}
-        return share
+def follow_statistics(measured: Statistics, last: Arrays) -> tuple[float, Arrays]:
+    """The share of new paint that the whole frame needs, and its state: the statistics of the held paint."""
+    now = {_PREFIX + name: values for name, values in measured.items()}
+    if not now or now.keys() - last.keys():
+        return 0, now
+    distance = np.mean([_distance(last[key], values) for key, values in now.items()])
+    share = min(1, max(0, (float(distance) - _SAME_LOOK) / (_OTHER_LOOK - _SAME_LOOK)))
+    step = max(share, _LEAST_SHARE)
+    return share, {key: last[key] + step * (values - last[key]) for key, values in now.items()}
 
 
 def _distance(held: np.ndarray, measured: np.ndarray) -> float:

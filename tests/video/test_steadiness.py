@@ -3,6 +3,7 @@
 import sys
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -169,7 +170,11 @@ def test_frames_of_any_size_and_transparency_in_any_order(tiny_model):
     ],
 )
 def test_large_frames_get_larger_strokes_by_default(size, options, expected):
-    assert TemporalStylizer(stylizer(**options)).working_size(size) == expected
+    painter = stylizer(**options)
+    painter.stylize = Mock(side_effect=InterruptedError)
+    with pytest.raises(InterruptedError):
+        TemporalStylizer(painter, steady=False)(Image.new("RGB", size))
+    assert painter.stylize.call_args.args[0].size == expected
 
 
 def test_a_fault_in_reading_comes_after_the_earlier_frames_and_ends_every_thread():
