@@ -1,8 +1,10 @@
 """Animated GIF, WebP, PNG and AVIF, with their delays, looping and transparency."""
 
+import functools
 import itertools
 from fractions import Fraction
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 from PIL import Image
@@ -17,7 +19,7 @@ from style.progress import Reporter
 from style.system.files import open_output
 from style.system.journal import checksum
 from style.video.sequence import Sink, paint_sequence
-from style.video.source import Frame, Frames, Source
+from style.video.source import Frame, Frames, Source, Span
 
 _HASTY, _DEFAULT_DELAY = 10, 100  # ms; browsers show a frame with so short a delay for the default time
 _LONGEST_DELAY = {"GIF": 655_350, "WEBP": 2**24 - 1, "PNG": 65_535_000, "AVIF": 2**31 - 1}  # ms
@@ -31,33 +33,28 @@ class Animation(Source):
         self, file: Image.Image, path: Path, longest: int | None, output: OutputOptions, as_played: bool
     ) -> None:
         super().__init__(path, longest, output)
-        self._file, self._delays = file, []
+        self._file, self.original, self.plays = file, metadata.read(file, path), _plays(file)
         self._skipped = 1 if file.info.get("default_image") else 0  # an APNG's poster is not part of its animation
-        self.original, self.plays = metadata.read(file, path), _plays(file)
+        delays = []
         with decode.reading(path):
             for index in range(self._skipped, decode.frame_count(file)):
                 file.seek(index)
                 decode.check_size(file.size, file=path)  # a GIF's frame may enlarge it
                 file.load()  # WebP knows a delay only now, and damage is found before any painting
                 delay = file.info.get("duration", _DEFAULT_DELAY)
-                self._delays.append(_DEFAULT_DELAY if as_played and delay <= _HASTY else delay)
+                delays.append(_DEFAULT_DELAY if as_played and delay <= _HASTY else delay)
                 self.may_be_transparent |= file.has_transparency_data
-        usual = sorted(self._delays)[len(self._delays) // 2]
-        self.rate = Fraction(1000 / min(max(usual, 1), 1000)).limit_denominator(1001)
-
-    def spans(self) -> list[tuple[float, float]]:
-        times = itertools.accumulate(self._delays, initial=0)
-        return [(time / 1000, delay / 1000) for time, delay in zip(times, self._delays, strict=False)]
+        times = itertools.accumulate(delays, initial=0)
+        self.spans = [(time / 1000, delay / 1000) for time, delay in zip(times, delays, strict=False)]
+        self.rate = Fraction(1000 / min(max(median_high(delays), 1), 1000)).limit_denominator(1001)
 
     def all_frames(self, since: float) -> Frames:
-        with decode.reading(self.path):
-            self._file.seek(0)
-        for index, span in enumerate(self.spans(), self._skipped):
-            with decode.reading(self.path):
-                self._file.seek(index)
-            yield Frame(*span, self._picture)
+        for index, span in enumerate(self.spans, self._skipped):
+            yield Frame(*span, functools.partial(self._picture, index))
 
-    def _picture(self) -> Image.Image:
+    def _picture(self, index: int) -> Image.Image:
+        with decode.reading(self.path):
+            self._file.seek(index)
         image = decode.decode(self._file, self.path, self.longest)
         for loss in decode.losses(self._file):
             self.note(loss)
@@ -84,10 +81,9 @@ class _HeldFrames(Sink):
 
     def write(self, index: int, image: Image.Image) -> None:
         self.transparent |= image.mode == "RGBA"
-        # RGBA gives a GIF a palette with room for the transparent colour.
-        self.frames.append(
-            encode.prepared(image.convert("RGBA") if self._target.name == "GIF" else image, self._target)
-        )
+        if self._target.name == "GIF":
+            image = image.convert("RGBA")  # which gives it a palette with room for the transparent colour
+        self.frames.append(encode.prepared(image, self._target))
 
 
 def check_room(path: Path, count: int, size: tuple[int, int]) -> None:
@@ -111,43 +107,45 @@ def paint_animation(
     held = _HeldFrames(target)
     spans = paint_sequence(stylizer, source, held, output, reporter)
     frames, delays = _merged(held.frames, _delays(spans, source, target))
-    name, longest, plays = target.name, _LONGEST_DELAY[target.name], source.plays
-    if max(delays) > longest:
-        source.note(f"shows a frame for {max(delays) / 1000:g} s; {name} stops at {longest / 1000:g}.")
-    if plays > _MOST_PLAYS.get(name, plays):
-        source.note(f"plays {plays} times; {name} stops at {_MOST_PLAYS[name]}.")
-        plays = _MOST_PLAYS[name]
-    if plays and name == "AVIF":
-        source.note("has a limited number of plays, but as AVIF it loops for ever.")
-    delays = [_storable(min(delay, longest), name) for delay in delays]
-    options: dict[str, Any] = {"duration": delays if len(delays) > 1 else delays[0], "loop": plays}
-    if name == "GIF":
-        options.update(disposal=2 if held.transparent else 1, loop=None if plays == 1 else max(0, plays - 1))
-    elif held.transparent:
-        for frame in frames:
-            if frame.mode == "RGB":
-                frame.putalpha(255)
-    if name == "GIF" and not held.transparent:
-        for frame in frames:
-            frame.info = {}
     kept = source.original.kept(size, target, output, settings_text(stylizer, output))
+    options = _timing(delays, source, target.name) | encode.options(target, output.quality, kept)
     source.notes += kept.notes
-    options |= encode.options(target, output.quality, kept)
+    if target.name == "GIF":
+        options["disposal"] = 2 if held.transparent else 1  # clear each frame, or draw over it
+    for frame in frames:
+        if not held.transparent:
+            frame.info = {}  # a GIF's transparent colour
+        elif frame.mode == "RGB":
+            frame.putalpha(255)
     with open_output(temp_path) as out:
         frames[0].save(out, save_all=True, append_images=frames[1:], **options)
 
 
-def _delays(spans: list[tuple[float, float]], source: Source, target: Format) -> list[float | None]:
+def _timing(delays: list[float], source: Source, format: str) -> dict[str, Any]:
+    """Pillow's arguments for the delays and the looping, within the format's limits."""
+    longest, plays = _LONGEST_DELAY[format], min(source.plays, _MOST_PLAYS.get(format, source.plays))
+    if max(delays) > longest:
+        source.note(f"shows a frame for {max(delays) / 1000:g} s; {format} stops at {longest / 1000:g}.")
+    if plays < source.plays:
+        source.note(f"plays {source.plays} times; {format} stops at {plays}.")
+    if plays and format == "AVIF":
+        source.note("has a limited number of plays, but as AVIF it loops for ever.")
+    delays = [_storable(min(delay, longest), format) for delay in delays]
+    repeats = None if plays == 1 else max(0, plays - 1)
+    return {"duration": delays if len(delays) > 1 else delays[0], "loop": repeats if format == "GIF" else plays}
+
+
+def _delays(spans: list[Span], source: Source, target: Format) -> list[float | None]:
     """Each frame's delay in ms, rounded so that errors do not add up. None leaves a frame out."""
     step = {"GIF": 10, "PNG": 0.001}.get(target.name, 1)
     # An animation's own short delays are kept, since players treat them alike before and after.
     shortest = 0 if isinstance(source, Animation) else 2 * _HASTY if target.name == "GIF" else _HASTY + 1
     delays: list[float | None] = []
-    shown = spans[0][0] * 1000
+    elapsed = spans[0][0] * 1000
     for time, duration in spans:
-        delay = round(((time + duration) * 1000 - shown) / step) * step
+        delay = round(((time + duration) * 1000 - elapsed) / step) * step
         delays.append(delay if delay >= shortest else None)
-        shown += delays[-1] or 0
+        elapsed += delays[-1] or 0
     if None in delays:
         source.note(f"is too fast for {target.name}, so some frames are left out.")
     return delays if set(delays) != {None} else [shortest, *delays[1:]]
@@ -155,17 +153,10 @@ def _delays(spans: list[tuple[float, float]], source: Source, target: Format) ->
 
 def _merged(frames: list[Image.Image], delays: list[float | None]) -> tuple[list[Image.Image], list[float]]:
     """Joins frames that look the same. Pillow would too, and then fail on a delay that has grown too long."""
-    kept: list[Image.Image] = []
-    totals: list[float] = []
-    before = None
-    for frame, delay in zip(frames, delays, strict=True):
-        if delay is not None:
-            # On a copy: converting adds alpha to the frame's own palette, from which Pillow writes a broken GIF.
-            if (pixels := frame.copy().convert("RGBA").tobytes()) != before:
-                kept.append(frame)
-                totals.append(0)
-            before, totals[-1] = pixels, totals[-1] + delay
-    return kept, totals
+    timed = [(frame, delay) for frame, delay in zip(frames, delays, strict=True) if delay is not None]
+    # On a copy: converting adds alpha to the frame's own palette, from which Pillow writes a broken GIF.
+    runs = [list(run) for _, run in itertools.groupby(timed, lambda pair: pair[0].copy().convert("RGBA").tobytes())]
+    return [run[0][0] for run in runs], [sum(delay for _, delay in run) for run in runs]
 
 
 def _storable(delay: float, format: str) -> float:

@@ -1,11 +1,10 @@
 """Paints a source into a video file: first the picture, in segments, and then the file with its sound."""
 
 import contextlib
-import functools
 import heapq
 import io
+import itertools
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -25,9 +24,9 @@ from style.video import metadata, pyav15
 from style.video.demuxer import Demuxer, seconds
 from style.video.reader import Clip
 from style.video.resume import Checkpoint
-from style.video.sequence import Span, paint_sequence
-from style.video.source import ROUNDING, Source
-from style.video.tracks import TEXT_CODECS, Track, Window, add_track, codec_name
+from style.video.sequence import paint_sequence
+from style.video.source import ROUNDING, Source, Span
+from style.video.tracks import Track, Window, add_track, codec_name
 from style.video.writer import Encoding, Segments, choose_encoding
 
 _FINE_CLOCK = Fraction(1, 90_000)
@@ -74,75 +73,64 @@ class _Muxer:
     def __init__(self, source: Source, format: str, encoding: Encoding, output: OutputOptions, settings: str) -> None:
         self._source, self._format, self._encoding = source, format, encoding
         self._settings, self._filter = settings, lists.Filter(output)
-        self._clip = source if isinstance(source, Clip) else None
+        may_lose_lines = source.has_tracks and not output.keep_gps
+        self._position_shares = metadata.position_shares(source.path) if may_lose_lines else {}
 
     def _open_source(self) -> contextlib.AbstractContextManager[Demuxer | None]:
-        return Demuxer(self._clip.path) if self._clip else contextlib.nullcontext()
+        return Demuxer(self._source.path) if isinstance(self._source, Clip) else contextlib.nullcontext()
 
     def rehearse(self) -> list[str]:
         """Writes only a header, to fail and to give the notes before the painting and not after it."""
         with self._open_source() as file, av.open(io.BytesIO(), "w", format=self._format) as container:
-            self._add_picture(container, file, 0)
-            self._add_tags(container, file)
-            notes = self._add_rest(container, file, Window(0))[1] if file else []
+            self._add_picture_and_tags(container, 0)
+            notes = self._add_tracks(container, file, Window(0))[1] if file else []
             container.start_encoding()
         return notes + self._source.original.notes_for(self._filter)
 
     def write(
         self, path: Path, segments: Segments, spans: list[Span], reporter: Reporter, with_tracks: bool = True
     ) -> None:
-        source, options = self._source, {"movflags": "+faststart"} if self._format in ("mp4", "mov") else {}
-        zero, origin = spans[0][0] if source.start else 0, self._clip.origin if self._clip else 0
-        cut = source.end is not None and sum(spans[-1]) >= source.end - ROUNDING
-        window = Window(origin + zero, origin + sum(spans[-1]) if cut else math.inf)
-        time_base, ticks = _ticks(np.array([*(time for time, _ in spans), sum(spans[-1])]) - zero, source.rate)
-
-        def picture(stream: Any) -> Iterator[tuple[float, Any]]:
-            for index, packet in zip(range(len(spans)), packets, strict=True):
-                packet.stream, packet.time_base = stream, time_base
-                packet.pts = packet.dts = ticks[index]
-                packet.duration = ticks[index + 1] - ticks[index]
-                yield float(ticks[index] * time_base), packet
-
+        source, is_mp4_family = self._source, self._format in ("mp4", "mov")
+        zero, end = spans[0][0] if source.start else 0, sum(spans[-1])
+        is_cut = source.end is not None and end >= source.end - ROUNDING
+        window = Window(source.origin + zero, source.origin + end if is_cut else math.inf)
+        time_base, ticks = _ticks(np.array([*(time for time, _ in spans), end]) - zero, source.rate)
+        options = {"movflags": "+faststart"} if is_mp4_family else {}
         with (
             self._open_source() as file,
-            contextlib.closing(segments.packets(len(spans))) as packets,
+            contextlib.closing(segments.packets(len(spans))) as painted,
             av.open(f"file:{path}", "w", format=self._format, options=options) as container,
         ):
-            stream = self._add_picture(container, file, zero)
-            stream.codec_context.open()
-            stream.codec_context.extradata, stream.time_base = segments.header(), time_base
-            tracks = self._add_rest(container, file, window)[0] if file and with_tracks else {}
-            self._add_tags(container, file)
-            others = self._packets(file, tracks, window) if file and tracks else ()
-            for _, packet in heapq.merge(picture(stream), others, key=lambda pair: pair[0]):
+            picture = self._add_picture_and_tags(container, zero)
+            picture.codec_context.open()
+            picture.codec_context.extradata, picture.time_base = segments.header(), time_base
+            tracks = self._add_tracks(container, file, window)[0] if file and with_tracks else {}
+            others = self._track_packets(file, tracks, window) if file and tracks else ()
+            for _, packet in heapq.merge(_timed(painted, picture, time_base, ticks), others, key=lambda pair: pair[0]):
                 reporter.check()
-                if packet.stream is stream:
+                if packet.stream is picture:
                     container.mux(packet)
                 else:
                     tracks[packet.stream.index].write(packet)
             for track in tracks.values():
                 track.finish()
-        if self._format in ("mp4", "mov"):
+        if is_mp4_family:
             with open(path, "ab") as written:
                 written.write(metadata.xmp_box(source.original, self._filter))
 
-    def _add_tags(self, container: Any, file: Demuxer | None) -> None:
-        container.metadata.update(metadata.kept_tags(file and file.container, self._source.original, self._filter))
+    def _add_picture_and_tags(self, container: Any, zero: float) -> Any:
+        """Returns the picture's stream, which has the timecode of the source's frame at `zero`."""
+        source, rate, stream = self._source, self._source.rate, self._encoding.add_stream(container)
+        container.metadata.update(metadata.kept_tags(source.tags, source.original, self._filter))
+        timecode = "00:00:00:00" if self._encoding.is_prores else ""
         if self._filter.level != "none":
-            container.metadata["comment"] = self._settings
-
-    def _add_picture(self, container: Any, file: Demuxer | None, zero: float) -> Any:
-        """Adds the picture's stream, with the timecode of the source's frame at `zero`."""
-        stream, rate = self._encoding.add_stream(container), self._source.rate
-        timecode = metadata.timecode_of(file.container) if file and self._filter.level != "none" else None
-        timecode = timecode or ("00:00:00:00" if self._encoding.is_prores else None)
-        if timecode and rate >= 1 and (timecode := metadata.add_frames_to_timecode(timecode, round(zero * rate), rate)):
-            stream.metadata["timecode"] = timecode
+            container.metadata["comment"], timecode = self._settings, source.timecode or timecode
+        if rate >= 1 and (later := metadata.add_frames_to_timecode(timecode, round(zero * rate), rate)):
+            stream.metadata["timecode"] = later
         return stream
 
-    def _add_rest(self, container: Any, file: Demuxer, window: Window) -> tuple[dict[int, Track], list[str]]:
-        """Returns the tracks by their source's index, and a note for whatever is converted or left out."""
+    def _add_tracks(self, container: Any, file: Demuxer, window: Window) -> tuple[dict[int, Track], list[str]]:
+        """Adds chapters too. Returns the tracks by their source's index, and a note for each change or loss."""
         tracks, notes, name = {}, [], shown(file.path)
         chapters = pyav15.has_chapters(file.container)
         if chapters and not pyav15.can_copy_chapters(file.container):
@@ -169,22 +157,10 @@ class _Muxer:
                 notes.append(f"{what} is left out{'; .mkv would keep it' if better else ''}.")
         return tracks, list(dict.fromkeys(notes))
 
-    @functools.cached_property
-    def _position_shares(self) -> dict[int, float]:
-        """The share of its lines that each track of subtitles loses for their coordinates, by its index."""
-        assert self._clip
-        lines, positions = Counter[int](), Counter[int]()
-        with Demuxer(self._clip.path) as file:
-            streams = [each for each in file.container.streams.subtitles if codec_name(each) in TEXT_CODECS]
-            for packet in file.packets(*streams) if streams and not self._filter.keep_gps else ():
-                lines[packet.stream.index] += packet.size > 2  # MP4 fills the gaps with empty ones
-                positions[packet.stream.index] += metadata.is_position(packet)
-        return {index: count / lines[index] for index, count in positions.items() if count}
-
-    def _packets(self, file: Demuxer, tracks: dict[int, Track], window: Window) -> Iterator[tuple[float, Any]]:
+    def _track_packets(self, file: Demuxer, tracks: dict[int, Track], window: Window) -> Iterator[tuple[float, Any]]:
         """The packets of the tracks' sources, each with about its time in the output."""
-        assert self._clip
-        if (point := self._clip.seek_point(window.start - self._clip.origin - _LONGEST_CUE)) is not None:
+        assert isinstance(self._source, Clip)
+        if (point := self._source.seek_point(window.start - self._source.origin - _LONGEST_CUE)) is not None:
             file.seek(point)
         time = 0.0
         for packet in file.packets(*(file.container.streams[index] for index in tracks)):
@@ -207,6 +183,15 @@ def _description(stream: Any, name: str) -> str:
 def _is_rebuilt(stream: Any, chapters: bool) -> bool:
     """Whether this is the data track in which a MOV or MP4 file keeps its timecode or chapters."""
     return stream.type == "data" and ("timecode" in stream.metadata or (chapters and stream.name == "bin_data"))
+
+
+def _timed(packets: Iterator[Any], stream: Any, time_base: Fraction, ticks: list[int]) -> Iterator[tuple[float, Any]]:
+    """Puts each packet in `stream`, from one tick to the next, and gives it with its time."""
+    for (start, end), packet in zip(itertools.pairwise(ticks), packets, strict=True):
+        packet.stream, packet.time_base = stream, time_base
+        packet.pts = packet.dts = start
+        packet.duration = end - start
+        yield float(start * time_base), packet
 
 
 def _ticks(times: np.ndarray, rate: Fraction) -> tuple[Fraction, list[int]]:

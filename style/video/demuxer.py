@@ -31,6 +31,20 @@ def time_of(packet: Any) -> float | None:
     return seconds(packet, packet.dts if packet.pts is None else packet.pts)
 
 
+def shift(packet: Any, by: float) -> None:
+    """Makes a packet later by some seconds."""
+    ticks = round(by / packet.time_base)
+    packet.pts, packet.dts = (None if stamp is None else stamp + ticks for stamp in (packet.pts, packet.dts))
+
+
+def run_filter(graph: Any, frame: Any) -> Iterator[Any]:
+    """Gives a filter graph a frame, or None after the last, and yields the frames that it then has ready."""
+    with contextlib.suppress(av.BlockingIOError, av.EOFError):
+        graph.push(frame)
+        while True:
+            yield graph.pull()
+
+
 class Demuxer(contextlib.AbstractContextManager):
     """One pass over a file. Times are the file's own, in seconds."""
 
@@ -111,15 +125,6 @@ class Demuxer(contextlib.AbstractContextManager):
         if self.format in _WITH_LENGTH and self.container.duration:
             return float(self.container.duration / av.time_base)
         return None
-
-
-def shift(packet: Any, by: float) -> None:
-    """Makes a packet later by some seconds."""
-    ticks = round(by / packet.time_base)
-    if packet.pts is not None:
-        packet.pts += ticks
-    if packet.dts is not None:
-        packet.dts += ticks
 
 
 def _asf_length(path: Path) -> float | None:

@@ -99,6 +99,7 @@ class NumberedFrames(Source):
         super().__init__(path, longest, output)
         self.rate = exact_rate(output.fps or _DEFAULT_RATE)
         self._files, self._stamps = sorted(files, key=frame_order), list[object]()
+        self.spans = [(float(index / self.rate), self.period) for index in range(len(files))]
         for file in self._files:  # a file that is no picture is named before any painting
             with decode.opened(file) as image, decode.reading(file):
                 self.may_be_transparent |= image.has_transparency_data
@@ -108,11 +109,8 @@ class NumberedFrames(Source):
                     self.note(loss)
                 self._stamps.append((file.name, stamp(file)))
 
-    def spans(self) -> list[tuple[float, float]]:
-        return [(float(index / self.rate), float(1 / self.rate)) for index in range(len(self._files))]
-
     def all_frames(self, since: float) -> Frames:
-        for file, span in zip(self._files, self.spans(), strict=True):
+        for file, span in zip(self._files, self.spans, strict=True):
             yield Frame(*span, functools.partial(decode.read_any, file, self.longest))
 
     def fingerprint(self, count: int) -> str:

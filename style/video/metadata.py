@@ -1,6 +1,7 @@
 """Chooses what a painted clip keeps of its source's tags, chapters, timecode, subtitles and attachments."""
 
 import re
+from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from PIL.ExifTags import IFD, Base
 from style.images.metadata import Metadata, Original, exif, lists, xmp
 from style.images.readers.base import XMP_BOX, Size
 from style.video import pyav15
-from style.video.tracks import TEXT_CODECS, Window, codec_name
+from style.video.demuxer import Demuxer
+from style.video.tracks import MILLISECOND, TEXT_CODECS, Window, codec_name
 
 # Each tag's twin in XMP, by which it passes between clips and pictures.
 _TWINS = {
@@ -42,9 +44,8 @@ def tags_of(container: Any) -> dict[str, str]:
     return {_SYNONYMS.get(key, key): value for key, value in tags.items()}
 
 
-def original_of(container: Any, path: Path, size: Size) -> Original:
+def original_of(tags: dict[str, str], path: Path, size: Size) -> Original:
     """A clip's tags, XMP and sidecars, in the form that pictures have."""
-    tags = tags_of(container)
     texts = {name: tags[key] for key, name in _TWINS.items() if tags.get(key)}
     if place := _LOCATION.match(tags.get("location", "")):
         for name, degrees, sides in (("Latitude", float(place[1]), "NS"), ("Longitude", float(place[2]), "EW")):
@@ -54,16 +55,15 @@ def original_of(container: Any, path: Path, size: Size) -> Original:
     return original
 
 
-def kept_tags(container: Any | None, original: Original, filter: lists.Filter) -> dict[str, str]:
-    """The tags of a clip painted from `original`, whose `container` is given if it is a clip too."""
+def kept_tags(own: dict[str, str], original: Original, filter: lists.Filter) -> dict[str, str]:
+    """The tags of a clip painted from `original`, which has tags of its `own` if it is a clip too."""
     tags = {key: exif.text(original.tags | original.tags.get(IFD.Exif, {}), tag) for key, tag in _IN_EXIF.items()}
     properties = xmp.filtered(original.properties, filter)
     tags |= {key: ", ".join(xmp.texts_of(properties, name)) for key, name in _TWINS.items() if name in properties}
-    own = tags_of(container) if container else {}
-    comment = own.pop("comment", "")  # its place is needed for the record of settings
+    comment, tags["comment"] = own.get("comment", ""), ""  # its place is needed for the record of settings
     if not tags.get("description") and '"chainer-style"' not in comment and filter.allows(lists.CLIP, "comment"):
         tags["description"] = comment
-    return {key: value for key, value in (own | tags).items() if value and filter.allows(lists.CLIP, key, value)}
+    return {key: value for key, value in _listed(own | tags, lists.CLIP, filter).items() if value}
 
 
 def xmp_box(original: Original, filter: lists.Filter) -> bytes:
@@ -73,8 +73,12 @@ def xmp_box(original: Original, filter: lists.Filter) -> bytes:
 
 
 def track_tags(stream: Any, filter: lists.Filter) -> dict[str, str]:
-    items = stream.metadata.items()
-    return {key: value for key, value in items if key in _NEEDED or filter.allows(lists.TRACK, key.lower(), value)}
+    listed = _listed(stream.metadata, lists.TRACK, filter)
+    return {key: value for key, value in stream.metadata.items() if key in _NEEDED or key in listed}
+
+
+def _listed(tags: dict[str, str], names: lists.Lists, filter: lists.Filter) -> dict[str, str]:
+    return {key: value for key, value in tags.items() if filter.allows(names, key.lower(), value)}
 
 
 def is_attachment_kept(stream: Any, filter: lists.Filter) -> bool:
@@ -93,21 +97,26 @@ def is_position(packet: Any) -> bool:
     return is_text and lists.has_coordinates(re.sub(rb"\{\\[^{}]*\}", b"", bytes(packet)))
 
 
+def position_shares(path: Path) -> dict[int, float]:
+    """The share of its lines that hold coordinates, for each track of subtitles with any, by its index."""
+    lines, positions = Counter[int](), Counter[int]()
+    with Demuxer(path) as file:
+        streams = [each for each in file.container.streams.subtitles if codec_name(each) in TEXT_CODECS]
+        for packet in file.packets(*streams) if streams else ():
+            lines[packet.stream.index] += packet.size > 2  # MP4 fills the gaps with empty ones
+            positions[packet.stream.index] += is_position(packet)
+    return {index: count / lines[index] for index, count in positions.items() if count}
+
+
 def copy_chapters(source: Any, container: Any, window: Window, filter: lists.Filter) -> None:
     """Copies those within the window."""
     kept: list[dict[str, Any]] = []
     for chapter in source.chapters():
-        start, end = (
-            round((min(max(chapter[edge] * chapter["time_base"], window.start), window.end) - window.start) * 1000)
-            for edge in ("start", "end")
-        )
-        tags = {
-            key: text for key, text in chapter["metadata"].items() if filter.allows(lists.CHAPTER, key.lower(), text)
-        }
+        times = (min(max(chapter[edge] * chapter["time_base"], window.start), window.end) for edge in ("start", "end"))
+        start, end = (round((time - window.start) * 1000) for time in times)
+        tags = _listed(chapter["metadata"], lists.CHAPTER, filter)
         if start < end:
-            kept.append(
-                {"id": len(kept) + 1, "start": start, "end": end, "time_base": Fraction(1, 1000), "metadata": tags}
-            )
+            kept.append({"id": len(kept) + 1, "start": start, "end": end, "time_base": MILLISECOND, "metadata": tags})
     container.set_chapters(kept)
 
 

@@ -1,7 +1,7 @@
 """Turns decoded frames into pictures as a player would show them."""
 
-import contextlib
 import functools
+import itertools
 from collections import deque
 from collections.abc import Iterator
 from fractions import Fraction
@@ -12,8 +12,9 @@ import numpy as np
 from av.video.reformatter import Colorspace
 from PIL import Image, ImageFilter
 
-from style.images import hdr
+from style.images import colour, hdr
 from style.video import pyav15
+from style.video.demuxer import run_filter
 
 Label = TypeVar("Label")
 
@@ -41,8 +42,13 @@ def to_image(frame: Any) -> Image.Image:
     return image.convert("RGB") if image.mode == "RGBA" and pixels[..., 3].min() == 255 else image
 
 
-def tone_mapped(image: Image.Image, transfer: int, primaries: int) -> Image.Image:
-    return image.filter(_tone_table(transfer, primaries))
+def to_srgb(image: Image.Image, transfer: int, primaries: int) -> Image.Image:
+    if transfer in HDR_TRANSFERS:
+        return image.filter(_tone_table(transfer, primaries))
+    image.info["nclx_profile"] = {"color_primaries": primaries}
+    image = colour.to_srgb(image)
+    image.info = {}
+    return image
 
 
 @functools.cache
@@ -67,29 +73,16 @@ def upright(image: Image.Image, frame: Any) -> Image.Image:
 
 def deinterlaced(frames: Iterator[tuple[Any, Label]]) -> Iterator[tuple[Any, Label]]:
     """One progressive frame for each frame, with the label that it came with."""
-    graph, shape, labels = None, None, deque[Label]()
-
-    def push(frame: Any) -> Iterator[tuple[Any, Label]]:
-        assert graph
-        graph.push(frame)
-        with contextlib.suppress(av.BlockingIOError, av.EOFError):
-            while True:
-                yield graph.pull(), labels.popleft()
-
-    for index, (frame, label) in enumerate(frames):
-        if graph and shape != (frame.width, frame.height, frame.format.name):
-            yield from push(None)
-            graph = None
-        if not graph and frame.interlaced_frame:
-            graph, shape = av.filter.Graph(), (frame.width, frame.height, frame.format.name)
-            source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
-            bwdif = graph.add("bwdif", "mode=send_frame:deint=interlaced")
-            graph.link_nodes(source, bwdif, graph.add("buffersink")).configure()
-        if graph:
+    for _, run in itertools.groupby(frames, lambda pair: (pair[0].width, pair[0].height, pair[0].format.name)):
+        graph, labels = None, deque[Label]()
+        for index, (frame, label) in enumerate(run):
+            if not graph and frame.interlaced_frame:
+                graph = av.filter.Graph()
+                source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
+                bwdif = graph.add("bwdif", "mode=send_frame:deint=interlaced")
+                graph.link_nodes(source, bwdif, graph.add("buffersink")).configure()
             labels.append(label)
             frame.pts = index
-            yield from push(frame)
-        else:
-            yield frame, label
-    if graph:
-        yield from push(None)
+            yield from ((each, labels.popleft()) for each in (run_filter(graph, frame) if graph else [frame]))
+        if graph:
+            yield from ((each, labels.popleft()) for each in run_filter(graph, None))

@@ -14,12 +14,11 @@ import av
 import numpy as np
 from PIL import Image
 
-from style.images import colour
 from style.images.decode import check_size, fitted
 from style.options import OutputOptions
 from style.video import metadata, pixels
 from style.video.demuxer import Demuxer, seconds, time_of
-from style.video.source import ROUNDING, Frame, Frames, Source, damaged
+from style.video.source import ROUNDING, Frame, Frames, Source, Span, damaged
 
 _FASTEST = 480  # frames a second; FFmpeg's guess is the clock's rate for some variable clips
 _SEEK_MARGINS = 0.5, 12  # seconds; in some containers a seek lands after the key frame
@@ -45,14 +44,13 @@ class Clip(Source):
 
     def __init__(self, path: Path, longest: int | None, output: OutputOptions) -> None:
         super().__init__(path, longest, output)
-        self.origin = 0.0  # where the source begins on the file's clock
         self._seekable, self._checksum = True, 0
         self._avi_delay: int | None = None
-        self._spans: list[tuple[float, float]] | None = None
         with Demuxer(path) as file:
             video, codec = file.video, file.video.codec_context
             check_size((video.width, video.height), file=path)
-            self.original = metadata.original_of(file.container, path, (video.width or 1, video.height or 1))
+            self.tags, self.timecode = metadata.tags_of(file.container), metadata.timecode_of(file.container)
+            self.original = metadata.original_of(self.tags, path, (video.width or 1, video.height or 1))
             rates = video.guessed_rate, video.average_rate
             self.rate = Fraction(next((rate for rate in rates if rate and rate <= _FASTEST), 25))
             self._colour = int(codec.color_trc), int(codec.color_primaries)
@@ -77,15 +75,14 @@ class Clip(Source):
         return self._stated or super().length
 
     def fingerprint(self, count: int) -> str:
-        return f"{len(self.spans())} {self._checksum}"
+        return f"{len(self.spans)} {self._checksum}"
 
-    def spans(self) -> list[tuple[float, float]]:
-        if self._spans is None:
-            times = [time - self.origin for time in self._scan_times() if time > self.origin - ROUNDING]
-            if len(times) > 2 and round(self._gap / np.median(np.diff(times))) == 2:
-                times = times[::2]
-            self._spans = list(zip(times, [*np.diff(times).tolist(), float(1 / self.rate)], strict=False))
-        return self._spans
+    @functools.cached_property
+    def spans(self) -> list[Span]:  # type: ignore[override]
+        times = [time - self.origin for time in self._scan_times() if time > self.origin - ROUNDING]
+        if len(times) > 2 and round(self._gap / np.median(np.diff(times))) == 2:
+            times = times[::2]
+        return list(zip(times, [*np.diff(times).tolist(), self.period], strict=False))
 
     def _scan_times(self) -> list[float]:
         """The sorted times of the picture's packets. Reading them all finds a cut-off file before any painting."""
@@ -100,7 +97,8 @@ class Clip(Source):
                 if packet.stream.index != file.video.index or packet.is_discard:
                     continue
                 self._seekable &= packet.pts is not None and not file.jumped
-                times.append(time if time is not None else times[-1] + float(1 / self.rate) if times else self.origin)
+                expected = times[-1] + self.period if times else self.origin
+                times.append(expected if time is None else time)
                 self._checksum, incomplete = zlib.crc32(packet, self._checksum), packet.is_corrupt
                 if self.end is not None and times[-1] > self.origin + self.end + _REORDERED:
                     return sorted(times)
@@ -111,7 +109,7 @@ class Clip(Source):
         # A last frame may show for as long as any other, and not every container says for how long.
         slack = max(_SHORTFALL, 1.5 * np.diff(times).max(initial=0))
         short = stated is not None and not whole and max(ends, *times[-1:], 0) < stated - slack
-        last = max(times, default=self.origin) - self.origin + float(1 / self.rate)
+        last = max(times, default=self.origin) - self.origin + self.period
         if (short or incomplete) and (self.end is None or self.end > last - _REORDERED / 10):
             self.damage = f"ends at {last:.2f} of {stated:.2f} s" if short else f"breaks off at {last:.2f} s"
         return times
@@ -160,7 +158,7 @@ class Clip(Source):
                 stamp = self._avi_stamp(frame, video) if file.format == "avi" else frame.pts
                 time = None if stamp is None else float(stamp * video.time_base)
                 if last and (time is None or time <= last.time):  # some containers leave times out, or repeat them
-                    time = last.time + float(1 / self.rate)
+                    time = last.time + self.period
                 if frame.is_corrupt and last:
                     self._found_damage(last.time)
                 # The container's aspect overrides the codec's, until that changes in mid-stream.
@@ -192,13 +190,9 @@ class Clip(Source):
             raise (error if isinstance(error, MemoryError) else damaged(self.path)) from error
         if image.size != size:
             image = image.resize(size, Image.Resampling.LANCZOS)
+        image = pixels.to_srgb(image, *self._colour)
         if kind := pixels.HDR_TRANSFERS.get(self._colour[0]):
             self.note(f"is HDR ({kind}), and is tone-mapped to the standard range.")
-            image = pixels.tone_mapped(image, *self._colour)
-        else:
-            image.info["nclx_profile"] = {"color_primaries": self._colour[1]}
-            image = colour.to_srgb(image)
-            image.info = {}
         if frame.side_data.get("SPHERICAL") is not None:
             self.note("is a 360° clip, but its copy is not marked as one. Mark it again in a video editor.")
         if facts.interlaced:

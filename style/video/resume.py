@@ -48,22 +48,15 @@ class Checkpoint:
         return (self.folder / STATE_FILE).exists()
 
     def load(self) -> tuple[dict[str, Any], Arrays] | None:
-        return read(self.folder / STATE_FILE)
+        """The facts and arrays that were saved, or None if they are missing or damaged."""
+        try:
+            with open_archive(self.folder / STATE_FILE) as archive:
+                facts = archive.header(_FACTS, "clip progress", FORMAT)
+                arrays = {key: archive[key] for key in archive if key != _FACTS}
+        except (OSError, DamagedArchive):
+            return None
+        return (facts, arrays) if facts.pop("arrays", None) == sorted(arrays) else None
 
     def save(self, facts: dict[str, Any], arrays: Arrays) -> None:
-        write(self.folder / STATE_FILE, facts, arrays)
-
-
-def read(path: Path) -> tuple[dict[str, Any], Arrays] | None:
-    """The facts and arrays that `write` stored, or None if they are missing or damaged."""
-    try:
-        with open_archive(path) as archive:
-            facts = archive.header(_FACTS, "clip progress", FORMAT)
-            arrays = {key: archive[key] for key in archive if key != _FACTS}
-    except (OSError, DamagedArchive):
-        return None
-    return (facts, arrays) if facts.pop("arrays", None) == sorted(arrays) else None
-
-
-def write(path: Path, facts: dict[str, Any], arrays: Arrays) -> None:
-    write_archive(path, {_FACTS: json.dumps({"format": FORMAT, **facts, "arrays": sorted(arrays)}), **arrays})
+        header = json.dumps({"format": FORMAT, **facts, "arrays": sorted(arrays)})
+        write_archive(self.folder / STATE_FILE, {_FACTS: header, **arrays})

@@ -12,10 +12,8 @@ from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
 from style.video import resume
-from style.video.source import Frame, Source
+from style.video.source import Frame, Source, Span
 from style.video.temporal import TemporalStylizer
-
-Span = tuple[float, float]  # a frame's time and duration
 
 _SAVED_SECONDS, _SAVED_FRAMES = 2, (10, 120)  # of the clip, between checkpoints; and the fewest and most frames
 _SAME_SHAPE = 0.02  # a frame whose aspect ratio differs by less is stretched, since bars would show more

@@ -4,9 +4,9 @@ import contextlib
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -17,13 +17,13 @@ from style.options import OutputOptions
 ROUNDING = 0.0006  # Matroska and FLV keep times in milliseconds
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(NamedTuple):
     time: float
     duration: float
-    read: Callable[[], Image.Image]  # RGB or RGBA; call it before asking for the next frame
+    read: Callable[[], Image.Image]  # RGB or RGBA
 
 
+Span = tuple[float, float]  # a frame's time and duration
 Frames = Generator[Frame, None, None]
 
 
@@ -35,6 +35,9 @@ class Source(ABC):
     """The frames from `start` up to `end`, scaled so that their longest side is `longest`."""
 
     rate: Fraction  # frames a second; the usual one if it varies
+    spans: list[Span]  # of at least every frame from `start` to `end`, found without painting
+    origin = 0.0  # where a clip begins on its file's clock
+    timecode: str | None = None
     may_be_transparent = False
     has_tracks = False  # of sound or subtitles
     plays = 0  # how often it plays as an animation, with 0 for ever
@@ -42,16 +45,13 @@ class Source(ABC):
     def __init__(self, path: Path, longest: int | None, output: OutputOptions) -> None:
         self.path, self.longest, self.start, self.end = path, longest, output.start, output.end
         self.original = Original(path, (1, 1))  # its metadata, where a subclass finds any
+        self.tags: dict[str, str] = {}  # a clip's own
         self.notes: list[str] = []  # what reading has changed so far
         self.damage: str | None = None  # what is wrong with the source, as the end of a sentence that names it
 
     @abstractmethod
     def all_frames(self, since: float) -> Frames:
         """Frames up to the source's end, from the one that shows at `since` or from an earlier one."""
-
-    @abstractmethod
-    def spans(self) -> list[tuple[float, float]]:
-        """The time and duration of at least every frame from `start` to `end`, found without painting."""
 
     @abstractmethod
     def fingerprint(self, count: int) -> str:
@@ -76,9 +76,9 @@ class Source(ABC):
                 if (span := self._trimmed(frame.time, frame.duration)) and (after is None or frame.time > after):
                     yield Frame(*span, frame.read)
 
-    def _trimmed(self, time: float, duration: float) -> tuple[float, float] | None:
+    def _trimmed(self, time: float, duration: float) -> Span | None:
         """A frame belongs to the part in which it begins, so that parts join up. Only a long one is divided."""
-        period, stop = float(1 / self.rate), time + duration
+        period, stop = self.period, time + duration
         if self.start and time < self.start - ROUNDING:
             if stop < self.start + period:
                 return None
@@ -87,9 +87,13 @@ class Source(ABC):
             return None
         return time, (self.end if self.end is not None and stop > self.end + period else stop) - time
 
+    @property
+    def period(self) -> float:
+        return float(1 / self.rate)
+
     @functools.cached_property
     def count(self) -> int:
-        return sum(self._trimmed(*span) is not None for span in self.spans())
+        return sum(self._trimmed(*span) is not None for span in self.spans)
 
     @property
     def first(self) -> Image.Image:
@@ -108,7 +112,7 @@ class Source(ABC):
                     return frame.read(), frame.time
         if not self.start and self.end is None:
             raise damaged(self.path)
-        raise self.nothing_there(max(map(sum, self.spans()), default=0))
+        raise self.nothing_there(max(map(sum, self.spans), default=0))
 
     def nothing_there(self, length: float) -> StyleError:
         name = shown(self.path)
@@ -131,4 +135,4 @@ class Source(ABC):
 
     @property
     def length(self) -> float:
-        return max(map(sum, self.spans()))
+        return max(map(sum, self.spans))

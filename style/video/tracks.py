@@ -1,10 +1,10 @@
 """Carries sound and subtitles over to a painted clip: copied where the container takes them, and else converted."""
 
 import contextlib
+import functools
 import io
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -13,7 +13,7 @@ import av
 from av.stream import Disposition
 
 from style.video import pyav15
-from style.video.demuxer import seconds, shift, time_of
+from style.video.demuxer import run_filter, seconds, shift, time_of
 
 _EVERYWHERE = ("aac", "mp3", "ac3", "eac3", "alac")
 _PCM = tuple(f"pcm_{kind}{order}" for kind in ("s16", "s24", "s32", "f32", "f64") for order in ("le", "be"))
@@ -23,8 +23,10 @@ _COPIED |= {"webm": ("opus", "vorbis", "webvtt")}
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
 _SOUND_NAMES = {"aac": "AAC", "libopus": "Opus", "pcm_s24le": "PCM"}
 _BITS_A_CHANNEL = 96_000
+MILLISECOND = Fraction(1, 1000)
 TEXT_CODECS = ("ass", "ssa", "subrip", "srt", "text", "mov_text", "webvtt")
 _PRE_ROLL = 0.05  # seconds of sound that a decoder needs before the first that is heard
+_HALF_TICK = 0.0005  # seconds, of Matroska's clock
 
 
 @dataclass(frozen=True)
@@ -35,20 +37,28 @@ class Window:
     end: float = math.inf
 
 
-class Track(ABC):
-    """One stream of the output, made from the `source` stream."""
+class Track:
+    """One stream of the output, which is a copy of the `source` stream. The subclasses convert it instead."""
 
-    stream: Any
     change = ""  # what was done to it, if it is no copy
 
-    def __init__(self, container: Any, source: Any, window: Window) -> None:
+    def __init__(self, container: Any, source: Any, window: Window, stream: Any = None) -> None:
         self._container, self._source, self._window = container, source, window
+        self.stream = stream or container.add_stream_from_template(source)
         self._last = -math.inf  # the time of the last packet
 
-    @abstractmethod
-    def write(self, packet: Any) -> None: ...
+    def write(self, packet: Any) -> None:
+        if self._source.type == "subtitle":
+            self._mux_cue(packet, packet)
+        elif (time := time_of(packet)) is not None:
+            # An edit list hides sound before the start. Matroska has none, and would delay the picture instead.
+            hidden = self._container.format.name in ("mp4", "mov")
+            early = _PRE_ROLL + (seconds(packet, packet.duration) or 0) if hidden else _HALF_TICK
+            if self._window.start - early <= time < self._window.end:
+                shift(packet, -self._window.start)
+                self._mux(packet)
 
-    def finish(self) -> None:  # noqa: B027
+    def finish(self) -> None:
         """Writes what is still held."""
 
     def _mux(self, packet: Any) -> None:
@@ -64,35 +74,17 @@ class Track(ABC):
         begins = max(begins - self._window.start, 0 if like.duration else -math.inf, self._last + 0.001)
         # A cue without a duration shows until the next one.
         if 0 <= begins < (ends if like.duration else self._window.end - self._window.start):
-            packet.time_base = Fraction(1, 1000)
+            packet.time_base = MILLISECOND
             packet.pts = packet.dts = round(begins * 1000)
             packet.duration = max(0, round(ends * 1000) - packet.pts)
             self._mux(packet)
 
 
-class _Copy(Track):
-    def __init__(self, container: Any, source: Any, window: Window) -> None:
-        super().__init__(container, source, window)
-        self.stream = container.add_stream_from_template(source)
-
-    def write(self, packet: Any) -> None:
-        if self._source.type == "subtitle":
-            self._mux_cue(packet, packet)
-        elif (time := time_of(packet)) is not None:
-            # An edit list hides sound before the start. Matroska has none, and would delay the picture instead.
-            hidden = self._container.format.name in ("mp4", "mov")
-            early = _PRE_ROLL + (seconds(packet, packet.duration) or 0) if hidden else 0.0005
-            if self._window.start - early <= time < self._window.end:
-                shift(packet, -self._window.start)
-                self._mux(packet)
-
-
 class _ConvertedSound(Track):
-    def __init__(self, container: Any, source: Any, window: Window, encoder: str, layout: str) -> None:
-        super().__init__(container, source, window)
+    def __init__(self, encoder: str, layout: str, container: Any, source: Any, window: Window) -> None:
         rate = source.codec_context.sample_rate
         self._rate = rate if encoder == "pcm_s24le" or (encoder == "aac" and rate in (32_000, 44_100)) else 48_000
-        self.stream = container.add_stream(encoder, self._rate, layout=layout)
+        super().__init__(container, source, window, container.add_stream(encoder, self._rate, layout=layout))
         before, after = source.codec_context.channels, self.stream.codec_context.channels
         self.stream.bit_rate = _BITS_A_CHANNEL * after
         self.change = f"is converted to {_SOUND_NAMES[encoder]}"
@@ -132,15 +124,10 @@ class _ConvertedSound(Track):
         return graph
 
     def _filter(self, frame: Any) -> None:
-        if not self._graph:
-            return
-        with contextlib.suppress(av.BlockingIOError, av.EOFError):
-            self._graph.push(frame)
-            while True:
-                converted = self._graph.pull()
-                converted.pts, converted.time_base = self._samples, Fraction(1, self._rate)
-                self._samples += converted.samples
-                self._container.mux(self.stream.encode(converted))
+        for converted in run_filter(self._graph, frame) if self._graph else ():
+            converted.pts, converted.time_base = self._samples, Fraction(1, self._rate)
+            self._samples += converted.samples
+            self._container.mux(self.stream.encode(converted))
 
     def finish(self) -> None:
         self.write(None)
@@ -152,8 +139,7 @@ class _PlainSubtitles(Track):
     change = "is converted to plain text"
 
     def __init__(self, container: Any, source: Any, window: Window) -> None:
-        super().__init__(container, source, window)
-        self.stream = pyav15.add_text_track(container)
+        super().__init__(container, source, window, pyav15.add_text_track(container))
 
     def write(self, packet: Any) -> None:
         with contextlib.suppress(av.InvalidDataError):
@@ -168,31 +154,31 @@ def codec_name(stream: Any) -> str:
 
 def add_track(container: Any, source: Any, window: Window, for_editing: bool) -> Track | None:
     """Adds the best form of `source` that the container takes, if there is one. `for_editing` prefers PCM sound."""
-    for kind, *settings in _forms(container.format.name, source, for_editing):
+    for form in _forms(container.format.name, source, for_editing):
         try:
             with av.open(io.BytesIO(), "w", format=container.format.name) as trial:
                 trial.add_stream("libvpx-vp9" if container.format.name == "webm" else "libx264", width=16, height=16)
-                kind(trial, source, window, *settings)
+                form(trial, source, window)
                 trial.start_encoding()
         except (av.FFmpegError, ValueError):
             continue
-        track: Track = kind(container, source, window, *settings)
+        track = form(container, source, window)
         track.stream.metadata.clear()
         track.stream.disposition = (source.disposition & ~Disposition.attached_pic).value
         return track
     return None
 
 
-def _forms(format: str, source: Any, for_editing: bool) -> Iterator[tuple[Any, ...]]:
-    """Each kind of track that might hold `source`, with its settings, best first."""
+def _forms(format: str, source: Any, for_editing: bool) -> Iterator[Callable[[Any, Any, Window], Track]]:
+    """Each kind of track that might hold `source`, best first."""
     name = codec_name(source)
     known = source.codec_context and source.type in ("audio", "subtitle")
     if (known or source.type == "attachment") and (format == "matroska" or name in _COPIED[format]):
-        yield (_Copy,)
+        yield Track
     if known and name in TEXT_CODECS:
-        yield (_PlainSubtitles,)
+        yield _PlainSubtitles
     if known and source.type == "audio":
         lossless = format in ("mov", "matroska") and (for_editing or name.startswith("pcm_"))
         encoder = "pcm_s24le" if lossless else "libopus" if format == "webm" else "aac"
         for layout in filter(None, (_LAYOUTS.get(source.codec_context.channels), source.layout.name, "stereo")):
-            yield _ConvertedSound, encoder, layout
+            yield functools.partial(_ConvertedSound, encoder, layout)

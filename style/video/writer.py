@@ -145,9 +145,8 @@ class Segments(Sink, contextlib.AbstractContextManager):
 
     def packets(self, count: int) -> Generator[Any, None, None]:
         """One packet for each of the first `count` frames, or fewer if a segment is damaged."""
-        first = -1
-        index = 0
-        while first < index < count:
+        first, index = -1, 0
+        while first < index < count:  # a segment without a packet would be opened for ever
             first = index
             with av.open(f"file:{self._path(first)}", format="matroska") as segment:
                 for packet in segment.demux():

@@ -159,12 +159,15 @@ def test_two_runs_do_not_share_stored_work(refused):
 
 
 def test_format_1_opens_and_a_later_one_is_refused():
-    facts, arrays = resume.read(FIXTURES / "resume-1.npz")
+    checkpoint = resume.Checkpoint(Path("o.mp4"), [])
+    checkpoint.folder.mkdir(parents=True)
+    shutil.copy(FIXTURES / "resume-1.npz", checkpoint.folder / resume.STATE_FILE)
+    facts, arrays = checkpoint.load()
     assert (facts["format"], arrays.pop("spans").tolist()[:2]) == (1, [[0, 0.2], [0.2, 0.2]])
     painter = TemporalStylizer(stylizer())
     painter.restore(arrays)
     painter(pan(11)[10])
     assert painter.state["count"] == 11
-    resume.write(Path("later.npz"), {"format": 2}, {"spans": np.zeros(1)})
+    checkpoint.save({"format": 2}, {"spans": np.zeros(1)})
     with pytest.raises(style.StyleError, match="Update chainer-style"):
-        resume.read(Path("later.npz"))
+        checkpoint.load()

@@ -187,7 +187,7 @@ def test_sound_that_cannot_be_written_does_not_cost_the_picture(cli, monkeypatch
     def fail(*_):
         raise av.InvalidDataError(1, "bad packet")
 
-    monkeypatch.setattr("style.video.tracks._Copy.write", fail)
+    monkeypatch.setattr("style.video.tracks.Track.write", fail)
     make_clip("a.mp4", numbered(5), sounds=[("aac", "mono")])
     assert "sound or subtitles that cannot be converted" in cli("generate", "a.mp4", *UNPAINTED, status=1).err
     assert numbers("out.mp4") == [0, 1, 2, 3, 4]
