@@ -93,8 +93,10 @@ def is_attachment_kept(stream: Any, filter: lists.Filter) -> bool:
 
 def is_position(packet: Any) -> bool:
     """Whether this is a subtitle with coordinates, other than those that place it on the screen."""
-    is_text = codec_name(packet.stream) in TEXT_CODECS
-    return is_text and lists.has_coordinates(re.sub(rb"\{\\[^{}]*\}", b"", bytes(packet)))
+    if (codec := codec_name(packet.stream)) not in TEXT_CODECS:
+        return False
+    text = bytes(packet)[2:] if codec == "mov_text" else bytes(packet)  # which begins with its length
+    return lists.has_coordinates(pyav15.without_styling(text))
 
 
 def position_shares(path: Path) -> dict[int, float]:

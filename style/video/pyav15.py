@@ -80,5 +80,10 @@ def text_packet(container: Any, text: bytes) -> Any:
 
 def plain_text(event: bytes) -> bytes:
     """The words of an ASS event, to which every text subtitle decodes. `dialogue` fails on accents."""
-    text = re.sub(rb"\{\\[^}]*\}", b"", event.split(b",", 8)[-1])
-    return re.sub(rb"\\[Nn]", b"\n", text).replace(rb"\h", b" ").strip()
+    return without_styling(event.split(b",", 8)[-1]).strip()
+
+
+def without_styling(text: bytes) -> bytes:
+    """Drops the codes of ASS, which other kinds of subtitles borrow."""
+    text = re.sub(rb"\{\\[^{}]*\}", b"", text)
+    return re.sub(rb"\\[Nn]", b"\n", text).replace(rb"\h", b" ")

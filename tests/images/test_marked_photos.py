@@ -150,6 +150,15 @@ def test_coordinates_in_a_caption_or_keyword_go_with_a_note(cli):
     assert Path("b.jpg").read_bytes().replace(b"\0", b"").count(b"48.8577") == 3
 
 
+def test_a_position_in_degrees_goes_from_blocks_that_are_not_in_utf_8(cli):
+    place, exif = "48°51'27.7\"N 2°17'42.0\"E", Image.Exif()
+    exif[Base.XPTitle] = place.encode("utf-16-le")  # as Windows writes it
+    caption = struct.pack(">BBBH", 0x1C, 2, 120, len(place)) + place.encode("cp1252")
+    scene(8, 8).save("a.jpg", exif=exif, extra=iptc.jpeg_segment(caption))
+    assert "has a position in a caption" in cli("generate", "a.jpg", "--strength", 0).err
+    assert b"51'27.7" not in Path("out.jpg").read_bytes().replace(b"\0", b"")
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -166,10 +175,14 @@ def test_coordinates_in_a_caption_or_keyword_go_with_a_note(cli):
         "lat: 48,12345 lon: 11,65432",
         "48 deg 7' 24.44\" N, 11 deg 39' 15.56\" E",
         "geo:48.123,11.654",
+        "48.123° N, 11.654° E",
     ],
 )
 def test_ways_of_writing_a_position(text):
-    assert lists.has_coordinates(text) and lists.has_coordinates(text.encode().decode("latin-1"))
+    as_pillow_reads_it, as_comment = text.encode().decode("latin-1"), b"UNICODE\0" + text.encode("utf-16-be")
+    encoded = [text.encode(encoding) for encoding in ("utf-8", "cp1252", "utf-16-le")]
+    for value in text, as_pillow_reads_it, *encoded, as_comment, b"ASCII\0\0\0" + text.encode():
+        assert lists.has_coordinates(value), value
 
 
 @pytest.mark.parametrize(

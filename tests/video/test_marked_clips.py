@@ -90,6 +90,15 @@ def test_ordinary_subtitles_lose_only_a_line_with_a_position(cli):
     assert [text for *_, text in subtitles("b.mkv")] == ["The GPS says turn left.", "Fine."]
 
 
+@pytest.mark.parametrize(("source", "line"), [("a.mp4", "GPS (2.295, 48.857, 19)"), ("a.mkv", r"Here\NGPS 48.857")])
+def test_a_position_is_found_beside_the_codes_of_its_subtitle_format(cli, source, line):
+    """MP4 puts a line's length before it, which here is the letter A. The other is a line break."""
+    make_clip("0.mkv", cues=[f"00:00:00,100 --> 00:00:00,200\n{line.ljust(ord('A'), '.')}"])
+    cli("generate", "0.mkv", "-o", source, "--keep_gps", *UNPAINTED)
+    assert "holds positions" in cli("generate", source, "-o", "b.mkv", *UNPAINTED).err
+    assert (b"48.857" in Path(source).read_bytes(), b"48.857" in Path("b.mkv").read_bytes()) == (True, False)
+
+
 def test_a_phones_position_is_kept_only_on_request(cli):
     tags = {"com.apple.quicktime.location.ISO6709": "-33.8568+151.2153+004.000/", "com.apple.quicktime.model": "Box"}
     make_clip("a.mkv", prepare=lambda clip: clip.metadata.update(tags))

@@ -31,8 +31,9 @@ def filtered(tags: Tags, filter: lists.Filter) -> Tags:
         return _writable({tag: found[tag] for tag in listed}, directory)
 
     kept = allowed(tags, None) | {each: allowed(tags.get(each, {}), each) for each in EXIF_DIRECTORIES}
-    if filter.level != "none" and Base.DateTime in tags and Base.DateTimeOriginal not in kept[IFD.Exif]:
-        kept |= _writable({Base.DateTime: tags[Base.DateTime]})  # the only date that it has
+    only_date = tags.get(Base.DateTime) if Base.DateTimeOriginal not in kept[IFD.Exif] else None
+    if only_date and filter.allows(lists.EXIF, "Exif:DateTimeOriginal", only_date):
+        kept |= _writable({Base.DateTime: only_date})
     if kept[IFD.Exif]:
         kept[IFD.Exif][Base.ColorSpace] = _SRGB
     return {tag: value for tag, value in kept.items() if value != {}}

@@ -8,11 +8,13 @@ from style.options import OutputOptions
 _COORDINATES = re.compile(
     r"""(?i:latitude|longt?itude|\b(lat|lon|lng|gps|geo|home))\W{1,5}[NSEW]?\W{0,3}\d+[.,]\d{3}  # after a label
     | (?<![\d.])\d{1,4}[.,]\d{4,}\D{1,24}\d{1,5}[.,]\d{4}  # a pair of long decimals
-    | \b[NS]\s?\d[\d\s]{0,6}[.,]\d+\W{1,3}[EW]\s?\d | \d[.,]\d+\s?[NS]\W{1,3}\d[\d\s.,]{3,12}[EW]\b  # by compass
+    | \b[NS]\s?\d[\d\s]{0,6}[.,]\d+(.?°)?\W{1,3}[EW]\s?\d  # after the points of the compass
+    | \d[.,]\d+(.?°)?\s?[NS]\W{1,3}\d[\d\s.,]{3,12}(.?°\s?)?[EW]\b  # and before them
     | \d(.?°|\s?deg)\s?\d.{1,16}[NS]\b | \b[NS]\s?\d+.?°\s?\d  # degrees and minutes
     | \d,[NS],\d  # a receiver's own sentence (NMEA)""",
     re.VERBOSE,
 )
+_NO_TEXT = re.compile("^(ASCII|UNICODE)\0|\0")  # the start of an EXIF comment, and half the bytes of UTF-16
 
 
 class Lists:
@@ -50,8 +52,9 @@ class Filter:
 
 def has_coordinates(value: object) -> bool:
     """Whether this is text with a position, as drones, dashcams and apps write into captions and subtitles."""
-    text = value.decode(errors="ignore") if isinstance(value, bytes) else value
-    return isinstance(text, str) and bool(_COORDINATES.search(text.replace("\0", "")))
+    # Bytes do not name their encoding. Latin-1 finds the degree sign of Windows' encodings.
+    texts = [value.decode(errors="ignore"), value.decode("latin-1")] if isinstance(value, bytes) else [value]
+    return any(isinstance(text, str) and _COORDINATES.search(_NO_TEXT.sub("", text)) for text in texts)
 
 
 # Pillow's names, each after that of its directory unless it is in the first.
