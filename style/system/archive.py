@@ -46,7 +46,7 @@ class Archive(Mapping[str, np.ndarray]):
 
     def __init__(self, path: Path, file: zipfile.ZipFile) -> None:
         self._path, self._file = path, file
-        self._declared: dict[str, tuple[tuple[int, ...], np.dtype]] = {}
+        self._layouts: dict[str, tuple[tuple[int, ...], np.dtype, bool]] = {}  # parsing takes longer than reading
         self._members = {each.filename[:-4]: each for each in file.infolist() if each.filename.endswith(".npy")}
         members = self._members.values()
         # zipfile inflates the other methods with no limit.
@@ -65,22 +65,27 @@ class Archive(Mapping[str, np.ndarray]):
         return key in self._members
 
     def __getitem__(self, key: str) -> np.ndarray:
-        self.declared(key)
-        with _reporting_damage(), self._file.open(self._members[key]) as member:
-            return np.lib.format.read_array(member, allow_pickle=False)
+        (shape, dtype, is_fortran), info = self._layout(key), self._members[key]
+        with _reporting_damage(), self._file.open(info) as member:
+            start = info.file_size - math.prod(shape) * dtype.itemsize
+            values = np.frombuffer(member.read(info.file_size), dtype, offset=start)
+            return values.copy().reshape(shape, order="F" if is_fortran else "C")
 
     def declared(self, key: str) -> tuple[tuple[int, ...], np.dtype]:
         """An array's shape and type, without reading it."""
-        if key in self._declared:  # parsing a header takes longer than reading most arrays
-            return self._declared[key]
-        info, npy = self._members[key], np.lib.format
-        with _reporting_damage(), self._file.open(info) as member:
-            start = io.BytesIO(member.read(_ARRAY_HEADER_BYTES))  # NumPy would read any length that it claims
-            read_header = npy.read_array_header_1_0 if npy.read_magic(start) == (1, 0) else npy.read_array_header_2_0
-            shape, _, dtype = read_header(start)
-        if start.tell() + math.prod(shape) * dtype.itemsize != info.file_size:
-            raise DamagedArchive
-        return self._declared.setdefault(key, (shape, dtype))
+        return self._layout(key)[:2]
+
+    def _layout(self, key: str) -> tuple[tuple[int, ...], np.dtype, bool]:
+        if key not in self._layouts:
+            info, npy = self._members[key], np.lib.format
+            with _reporting_damage(), self._file.open(info) as member:
+                start = io.BytesIO(member.read(_ARRAY_HEADER_BYTES))  # NumPy would read any length that it claims
+                read = npy.read_array_header_1_0 if npy.read_magic(start) == (1, 0) else npy.read_array_header_2_0
+                shape, is_fortran, dtype = read(start)
+            if start.tell() + math.prod(shape) * dtype.itemsize != info.file_size:
+                raise DamagedArchive
+            self._layouts[key] = shape, dtype, is_fortran
+        return self._layouts[key]
 
     def header(self, key: str, kind: str, newest: int) -> dict[str, Any]:
         """The JSON object under `key`. Refuses a `format` above `newest`, calling the file a `kind`, such as model."""
