@@ -3,18 +3,23 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import scene, stand_in_resnet, stand_in_vgg
+from helpers import ROOT, scene, stand_in_resnet, stand_in_vgg
 
 import style.nn  # noqa: F401
+from style import engines
 from style.cli import main
 from style.errors import StyleError
 from style.model import architecture
 from style.model import file as modelfile
 from style.nn.network import random_weights
+from style.options import CPU
 from style.system import devices
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # the hub's client reads it once, as it is imported
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers, which its idle threads would starve
+
+LOADING_ONCE = "api", "cli", "images", "jobs", "system", "video", "test_docs", "test_release"
+BUNDLED, ENGINES = {}, {}
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -40,6 +45,27 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CHAINER_STYLE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("CHAINER_STYLE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(autouse=True)
+def bundled_styles_load_once(request, monkeypatch):
+    """Loading a bundled style and its engine takes longer than most tests. Those of the lower layers load their own."""
+    if not request.path.relative_to(ROOT / "tests").parts[0].startswith(LOADING_ONCE):
+        return
+    read, create = modelfile.read, engines.create
+
+    def read_once(path, architecture=None):
+        if architecture or Path(path).parent != ROOT / "models":
+            return read(path, architecture)
+        return BUNDLED.get(path) or BUNDLED.setdefault(path, read(path))
+
+    def create_once(model, engine=None, device=CPU):
+        if engine or device.is_gpu or model not in BUNDLED.values() or "CHAINER_STYLE_INT8" in os.environ:
+            return create(model, engine, device)
+        return ENGINES.get(model) or ENGINES.setdefault(model, create(model))
+
+    monkeypatch.setattr(modelfile, "read", read_once)
+    monkeypatch.setattr(engines, "create", create_once)
 
 
 @pytest.fixture
