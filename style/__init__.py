@@ -7,31 +7,14 @@ from style.errors import Cancelled, StyleError
 from style.progress import Progress
 from style.version import __version__
 
+# ruff: noqa: F403, F405
 if TYPE_CHECKING:
-    from style.api.clips import read_frame
-    from style.api.devices import check_devices
-    from style.api.export import export_onnx
-    from style.api.files import paint_files
-    from style.api.library import (
-        RemovedStyle,
-        StyleInfo,
-        attach_painting,
-        empty_removed_styles,
-        export_style,
-        remove_style,
-        removed_styles,
-        rename_style,
-        restore_style,
-        sample_photos,
-        save_style,
-        styles,
-    )
-    from style.api.mixing import mix
-    from style.api.painter import Painter, from_painting, load
-    from style.api.settings import read_settings
-    from style.api.training import train
-
-_API_MODULES = ("files", "painter", "library", "mixing", "settings", "clips", "devices", "training", "export")
+    from style.api.devices import *
+    from style.api.export import *
+    from style.api.files import *
+    from style.api.library import *
+    from style.api.painter import *
+    from style.api.training import *
 
 __all__ = [
     "Cancelled",
@@ -65,9 +48,10 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Imports the API on first use, so that `import style` and --help need not wait for NumPy."""
-    for module in (importlib.import_module(f"style.api.{each}") for each in _API_MODULES if name in __all__):
-        if hasattr(module, name):
-            return getattr(module, name)
+    if name in __all__:
+        for each in ("painter", "files", "library", "devices", "training", "export"):
+            if hasattr(module := importlib.import_module(f"style.api.{each}"), name):
+                return getattr(module, name)
     raise AttributeError(f"module 'style' has no attribute {name!r}")
 
 

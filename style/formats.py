@@ -13,6 +13,7 @@ from style.errors import StyleError
 class Format:
     name: str  # Pillow's, for those that are written
     extensions: tuple[str, ...]
+    start: bytes  # a regular expression for how its files begin
     longest_side: int = 0
     alpha: bool = True
     animated: bool = False
@@ -21,14 +22,14 @@ class Format:
 
 
 FORMATS = (
-    Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), 65_500, alpha=False, lossy=True),
-    Format("PNG", (".png", ".apng"), 2**31 - 1, animated=True),
-    Format("WEBP", (".webp",), 16_383, animated=True, lossy=True),
-    Format("TIFF", (".tif", ".tiff"), 2**31 - 1),
-    Format("BMP", (".bmp",), 2**31 - 1, alpha=False, tags=False),
-    Format("GIF", (".gif",), 65_535, animated=True, tags=False),
-    Format("AVIF", (".avif",), 16_384, animated=True, lossy=True),
-    Format("HEIF", (".heic", ".heif", ".hif"), 16_384, lossy=True),
+    Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", 65_500, alpha=False, lossy=True),
+    Format("PNG", (".png", ".apng"), rb"\x89PNG", 2**31 - 1, animated=True),
+    Format("WEBP", (".webp",), rb"RIFF....WEBP", 16_383, animated=True, lossy=True),
+    Format("TIFF", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", 2**31 - 1),
+    Format("BMP", (".bmp",), rb"BM.{13}\0\0\0", 2**31 - 1, alpha=False, tags=False),
+    Format("GIF", (".gif",), rb"GIF8", 65_535, animated=True, tags=False),
+    Format("AVIF", (".avif",), rb"....ftyp.*avi[fs]", 16_384, animated=True, lossy=True),
+    Format("HEIF", (".heic", ".heif", ".hif"), rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)", 16_384, lossy=True),
 )
 BY_EXTENSION = {extension: known for known in FORMATS for extension in known.extensions}
 RAW_EXTENSIONS = frozenset(
@@ -36,8 +37,9 @@ RAW_EXTENSIONS = frozenset(
     for name in """3fr arw bay cap cr2 cr3 crw dcr dcs dng drf eip erf fff gpr iiq k25 kdc mdc mef mos mrw nef nrw orf
     ori pef ptx pxn raf raw rw2 rwl rwz sr2 srf srw sti x3f""".split()
 )
-RAW = Format("camera RAW", tuple(sorted(RAW_EXTENSIONS)))
-READ_ONLY = (Format("PSD", (".psd", ".psb")), Format("JPEG XL", (".jxl",)), RAW)
+_RAW_START = rb"FUJIFILM|IIR[OS]|MMOR|IIU\0|....ftypcrx|II\*\0....CR\x02|II....HEAPCCDR|\0MRM|FOVb"
+RAW = Format("camera RAW", tuple(sorted(RAW_EXTENSIONS)), _RAW_START)
+READ_ONLY = Format("PSD", (".psd", ".psb"), rb"8BPS"), Format("JPEG XL", (".jxl",), rb"\xff\x0a|\0\0\0\x0cJXL "), RAW
 READ_ONLY_EXTENSIONS = frozenset(extension for known in READ_ONLY for extension in known.extensions)
 PICTURE_EXTENSIONS = frozenset(BY_EXTENSION) | READ_ONLY_EXTENSIONS
 VIDEO_EXTENSIONS = frozenset(
@@ -54,26 +56,11 @@ CODEC_ENDINGS = {
 }
 ANIMATION_EXTENSIONS = (".gif", ".webp", ".apng")  # a clip gives a still for any other picture's ending
 
-# How files begin. The first match counts.
-_STARTS = {
-    "camera RAW": rb"FUJIFILM|IIR[OS]|MMOR|IIU\0|....ftypcrx|II\*\0....CR\x02|II....HEAPCCDR|\0MRM|FOVb",
-    "JPEG": rb"\xff\xd8\xff",
-    "PNG": rb"\x89PNG",
-    "WEBP": rb"RIFF....WEBP",
-    "TIFF": rb"II[*+]\0|MM\0[*+]",
-    "BMP": rb"BM.{13}\0\0\0",
-    "GIF": rb"GIF8",
-    "AVIF": rb"....ftyp.*avi[fs]",
-    "HEIF": rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)",
-    "PSD": rb"8BPS",
-    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
-}
-
 
 def sniff(start: bytes) -> Format | None:
     """The format of a file that begins with these bytes, of which 32 count."""
-    name = next((name for name, pattern in _STARTS.items() if re.match(pattern, start[:32], re.DOTALL)), None)
-    return next((known for known in (*FORMATS, *READ_ONLY) if known.name == name), None)
+    in_order = *READ_ONLY, *FORMATS  # a CR2 begins as a TIFF does, and an AVIF may as a HEIF does
+    return next((known for known in in_order if re.match(known.start, start[:32], re.DOTALL)), None)
 
 
 def of_content(path: Path) -> Format | None:

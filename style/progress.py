@@ -68,8 +68,9 @@ class Reporter:
     def info(self, message: str) -> None:
         self.send(Progress("info", message))
 
-    def note(self, message: str) -> None:
-        self.send(Progress("note", message))
+    def note(self, *messages: str) -> None:
+        for message in messages:
+            self.send(Progress("note", message))
 
     def warning(self, message: str) -> None:
         """Reaches even a caller who has no callback."""

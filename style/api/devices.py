@@ -1,10 +1,10 @@
 """Finds out which devices work, and how fast they are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from style.options import ModelOptions
-from style.progress import Progress, Reporter
+from style.options import ModelOptions, split
+from style.progress import OnProgress, Reporter
 
 
 def check_devices(
@@ -12,7 +12,7 @@ def check_devices(
     *,
     engine: str | None = None,
     measure: bool = True,
-    progress: Callable[[Progress], object] | None = None,
+    progress: OnProgress | None = None,
 ) -> dict[str, Any]:
     """Checks the CPU and then the GPUs that `device` and `engine` name, by default all. A failed check raises nothing.
 
@@ -25,8 +25,7 @@ def check_devices(
       "photos_per_minute" (None without `measure`) and whether it is the "fastest".
     - "photos_per_minute": the same speeds, by device.
     """
-    given: dict[str, Any] = {"device": -1 if device is None else device, "engine": engine}
-    options = ModelOptions(**given)
+    (options,) = split({"device": device, "engine": engine}, ModelOptions)
     from style.doctor import examine  # slow to import, and painting does not need it
 
-    return examine(None if device is None else options.device, engine, measure, Reporter(progress))
+    return examine(None if device is None else options.device, options.engine, measure, Reporter(progress))

@@ -1,27 +1,26 @@
 """Writes a style as an ONNX file."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 from style.api.models import resolve_model
-from style.errors import StyleError, named, shown
+from style.errors import PathLike, StyleError, named, shown
 from style.options import ModelOptions, StyleOptions
-from style.progress import Progress, Reporter
+from style.progress import OnProgress, Reporter
 from style.system.extras import require
 from style.system.replacing import replacing
 from style.weights import catalog
 
 
 def export_onnx(
-    model: str | os.PathLike[str],
-    output: str | os.PathLike[str] | None = None,
+    model: PathLike,
+    output: PathLike | None = None,
     *,
     padding: int | None = None,
     median_filter: int | None = None,
     arch: str | None = None,
     overwrite: bool = False,
-    progress: Callable[[Progress], object] | None = None,
+    progress: OnProgress | None = None,
 ) -> Path:
     """Does all that `export` does, and returns the file that it wrote: by default the style's name with .onnx."""
     options, reporter = StyleOptions(padding=padding, median_filter=median_filter), Reporter(progress)

@@ -1,17 +1,24 @@
-"""Paints files, folders and clips."""
+"""Paints files, folders and clips, and reads a frame or the settings from one."""
 
 import dataclasses
 import threading
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from PIL import Image
 
 from style.api.models import resolve_model
-from style.errors import PathLike
+from style.errors import PathLike, StyleError, shown
 from style.jobs import run
+from style.jobs.clip import open_video
 from style.jobs.job import Job
 from style.jobs.target import resolve
-from style.options import ModelOptions, OutputOptions, StyleOptions, split
-from style.progress import Progress, Reporter
+from style.options import ModelOptions, OutputOptions, StyleOptions, fields, split
+from style.pipeline import record
+from style.progress import OnProgress, Reporter
+from style.system.files import long_path
+from style.system.scan import check_exists
 
 
 def paint_files(
@@ -19,7 +26,7 @@ def paint_files(
     output: PathLike | None = None,
     model: PathLike | None = None,
     *,
-    progress: Callable[[Progress], object] | None = None,
+    progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
     **options: Any,
 ) -> dict[str, Any]:
@@ -46,3 +53,33 @@ def _job(inputs: object, output: object, options: dict[str, Any], reporter: Repo
     style, picture, written = split(options, ModelOptions, StyleOptions, OutputOptions)
     target = resolve(inputs, output, written)
     return Job(target, style, picture, written, reporter, lambda: resolve_model(style, reporter))
+
+
+def read_frame(clip: PathLike, seconds: float | str = 0, size: int | None = None) -> Image.Image:
+    """Returns the frame that shows at `seconds`, as it would be painted: upright, deinterlaced and tone-mapped.
+
+    `size` scales its longest side. `info["clip_seconds"]` is the clip's length. A later time gives the last frame.
+    """
+    path = fields.checked("clip", clip, fields.path)
+    output, picture = split({"start": seconds, "size": size}, OutputOptions, StyleOptions)
+    check_exists(path)
+    source = open_video(path, picture.size, OutputOptions())
+    image = source.still(output.start or 0)[0]
+    image.info["clip_seconds"] = source.length
+    return image
+
+
+def read_settings(file: PathLike | bytes | BinaryIO) -> dict[str, Any] | None:
+    """Returns the record in a picture or clip that `paint_files` wrote, or None if the file has none.
+
+    Its keys include `style`, `version`, and `options`, which holds those that differed from their defaults.
+    """
+    given = fields.checked("file", file, fields.picture)
+    if isinstance(given, bytes):
+        return record.with_own_names(record.read(Path("the picture"), given))
+    if not isinstance(given, Path):
+        raise StyleError(f"{type(file).__name__} holds no settings.", fix="Pass a path, a binary file or its bytes.")
+    check_exists(given)
+    if long_path(given).is_dir():
+        raise StyleError(f"{shown(given)} is a folder.", fix=f"Name the files in it, such as {given / '*.jpg'}.")
+    return record.with_own_names(record.read(long_path(given)))

@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +15,7 @@ from style.errors import PathLike, StyleError, shown
 from style.images import decode
 from style.model import file as modelfile
 from style.options import fields
-from style.progress import Progress, Reporter
+from style.progress import OnProgress, Reporter
 from style.system.files import atomic_write, folded, open_output
 from style.system.replacing import replacing
 from style.weights import catalog, library
@@ -98,7 +97,9 @@ def _free_place(name: str) -> Path:
         raise StyleError(f"your library already has a style named {taken.stem}.", "name", fix="Choose another name.")
     if folded(name) in catalog.NAMES:
         raise StyleError(f"there is already a bundled style named {name}.", "name", fix="Choose another name.")
-    return library.folder() / f"{name}.model"
+    place = library.folder() / f"{name}.model"
+    library.set_aside(place)  # a killed move may have left a painting there
+    return place
 
 
 def free_name(name: str) -> str:
@@ -193,9 +194,7 @@ def empty_removed_styles() -> int:
     return count
 
 
-def export_style(
-    name: str, path: PathLike, overwrite: bool = False, *, progress: Callable[[Progress], object] | None = None
-) -> Path:
+def export_style(name: str, path: PathLike, overwrite: bool = False, *, progress: OnProgress | None = None) -> Path:
     """Copies any style to a .model file, which `save_style` imports and `load` opens. Its painting is left out."""
     source, chosen, reporter = catalog.find(name), fields.path(path), Reporter(progress)
     target = chosen / source.name if chosen.is_dir() else chosen

@@ -1,23 +1,22 @@
 """Trains a style."""
 
-import os
 import threading
-from collections.abc import Callable
 from typing import Any
 
 from style.api.models import resolve_model
+from style.errors import PathLike
 from style.options import split
 from style.options.train import TrainOptions
-from style.progress import Progress, Reporter
+from style.progress import OnProgress, Reporter
 from style.system import devices, mpi
 from style.system.extras import require
 
 
 def train(
-    painting: str | os.PathLike[str],
-    output: str | os.PathLike[str] | None = None,
+    painting: PathLike,
+    output: PathLike | None = None,
     *,
-    progress: Callable[[Progress], object] | None = None,
+    progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
     **options: Any,
 ) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import argparse
 import json
 
+import style
 from style.cli import console, flags
 from style.options.device import ENGINES, devices
 
@@ -16,10 +17,8 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from style.api.devices import check_devices
-
     progress = None if args.json else lambda event: console.say(event.message)
-    record = check_devices(args.gpu, engine=args.engine, progress=progress)
+    record = style.check_devices(args.gpu, engine=args.engine, progress=progress)
     if args.json:
         console.say(json.dumps(record))
     return 0 if record["ok"] else 1

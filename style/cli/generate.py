@@ -19,7 +19,6 @@ EXAMPLES = """examples:
   %(prog)s photos/ -m great-wave -o painted/
   %(prog)s tethered/ -o painted/ --watch
   %(prog)s clip.mp4 -o painted.mp4 -g 0"""
-_GROUPS = ModelOptions, StyleOptions, OutputOptions
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -49,24 +48,18 @@ def run(args: argparse.Namespace) -> int:
         raise flags.UsageError("- reads one file from standard input. Paint the others in a run of their own.")
     say = console.warn if args.json or args.out == DASH else console.say
     with Streams() as streams, spelling(show=streams.shown), console.Display(say, args.quiet) as display:
-        record = _paint(args, streams, display)
+        inputs = [streams.read_input()] if DASH in args.input else args.input
+        out = streams.output_path(inputs, args.format, args.frames) if args.out == DASH else args.out
+        options = flags.given(args, ModelOptions, StyleOptions, OutputOptions)
+        record = style.paint_files(inputs, out, progress=display, **options)
+        if args.out == DASH:
+            streams.write_output(out)
+    record["output"] = streams.shown(record["output"])
     if not args.quiet:
         say(_summary(record))
     if args.json:
         console.say(json.dumps(record))
     return 1 if record["failed"] else 0
-
-
-def _paint(args: argparse.Namespace, streams: Streams, display: console.Display) -> dict[str, Any]:
-    inputs, out = args.input, args.out
-    if inputs == [DASH]:
-        inputs = [streams.read_input()]
-    if args.out == DASH:
-        out = streams.output_path(list(map(fields.path, inputs)), args.format, args.frames)
-    record = style.paint_files(inputs, out, progress=display, **flags.given(args, *_GROUPS))
-    if args.out == DASH:
-        streams.write_output(out)
-    return record | {"output": streams.shown(record["output"])}
 
 
 def _summary(record: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ import style
 from style.cli import console, flags
 from style.errors import StyleError, shown
 from style.options.command import as_arguments, quoted
+from style.system.scan import expand
 
 EXAMPLES = """examples:
   %(prog)s painted.jpg
@@ -20,8 +21,6 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from style.system.scan import expand
-
     status = 0
     for path in expand(args.file):
         try:

@@ -7,12 +7,15 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from style import formats
 from style.cli import console
 from style.cli.flags import UsageError
 from style.errors import PathLike, StyleError, reason
+from style.options import fields
 from style.system.files import short_path
+from style.system.scan import expand
 
 DASH = "-"
 # A pipe has no name to tell a clip by. These begin MP4 and MOV, Matroska and WebM, AVI, FLV, and MPEG's two streams.
@@ -51,17 +54,14 @@ class Streams(contextlib.ExitStack):
             shutil.copyfileobj(sys.stdin.buffer, file)
         return path
 
-    def output_path(self, sources: list[Path], format: str | None, frames: bool) -> Path:
+    def output_path(self, sources: list[Any], format: str | None, frames: bool) -> Path:
         """The file that stands for standard output. Its format is `format`, or else the source's."""
-        from style.system.scan import expand
-
         if sys.stdout.isatty():
             raise UsageError("-o - would write a picture to the terminal. Pipe it to a program, or add > FILE.")
-        first, *rest = expand(sources)
+        first, *rest = expand(list(map(fields.path, sources)))
         if (rest or first.is_dir()) and not frames:
             raise UsageError("-o - takes one picture or clip. Pass a folder to -o for several.")
-        known = formats.of_content(first)
-        if known and known.extensions[0] in formats.BY_EXTENSION:
+        if (known := formats.of_content(first)) and known in formats.FORMATS:
             ending = known.extensions[0]
         else:
             ending = ".mp4" if frames or formats.is_video(first) else ".jpg"

@@ -10,7 +10,7 @@ from PIL import Image
 from style import formats
 from style.errors import named, shown
 from style.images import decode, encode
-from style.jobs.job import FileResult, Worker
+from style.jobs.job import Failure, Job
 from style.jobs.look import find_checkpoint
 from style.jobs.target import Target
 from style.options import OutputOptions
@@ -26,21 +26,22 @@ from style.video.source import Source
 from style.video.temporal import TemporalStylizer
 
 
-def paint(worker: Worker, target: Target, temp_path: Path, output: OutputOptions) -> FileResult:
-    """Writes to `temp_path` the file that will be the target. A video's caller holds `resumable`."""
-    stylizer, limiter, reporter = worker.stylizer, worker.limiter, worker.reporter
-    for note in target.sequence.notes if target.sequence else ():
-        reporter.note(note)
-    with limiter.taken(_held_pixels(stylizer, target, output)), opened(target, stylizer.options.size, output) as source:
+def paint(job: Job, stylizer: Stylizer, temp_path: Path) -> Failure | None:
+    """Writes to `temp_path` the file that will be the job's target. Returns as `report_on` does.
+
+    A video's caller holds `resumable`.
+    """
+    target, output, reporter = job.target, job.output, job.reporter
+    reporter.note(*target.sequence.notes if target.sequence else ())
+    with job.limiter.taken(_held_pixels(job, stylizer), reporter), opened(job) as source:
         if target.kind == "video":
             require("av", "video", "video")
             from style.video.clips import paint_video
 
-            checkpoint_for = functools.partial(find_checkpoint, stylizer, output, reporter, target.path)
+            checkpoint_for = functools.partial(find_checkpoint, job, stylizer, target.path)
             paint_video(stylizer, source, target.path, temp_path, checkpoint_for, output, reporter)
         elif target.kind == "still":
-            frame = _still_frame(source, output)
-            format = formats.of_output(target.path)
+            frame, format = _still_frame(source, output), formats.of_output(target.path)
             encode.check_fits(stylizer.output_size(frame.size), format, source.path)
             is_fine = stylizer.options.faces or stylizer.detail is not None  # which no moving clip can be
             painted = stylizer(frame) if is_fine else TemporalStylizer(stylizer, steady=False)(frame)
@@ -48,28 +49,33 @@ def paint(worker: Worker, target: Target, temp_path: Path, output: OutputOptions
         else:
             paint_animation(stylizer, source, temp_path, formats.of_output(target.path), output, reporter)
             source.note_silence(formats.of_output(target.path).name)
-    return FileResult(report_on(source, reporter))
+    return report_on(source, reporter)
 
 
 @contextlib.contextmanager
-def opened(target: Target, longest: int | None, output: OutputOptions) -> Iterator[Source]:
-    """The frames of the target's source."""
+def opened(job: Job) -> Iterator[Source]:
+    """The frames of the job's source."""
+    target, longest, output = job.target, job.picture.size, job.output
     if target.sequence:
         yield NumberedFrames(target.source, target.sequence.files, longest, output)
     elif target.content == "animation":
         with decode.opened(target.source) as file:
             yield Animation(file, target.source, longest, output, as_played=target.kind == "video")
     else:
-        require("av", "video", "video")
-        from style.video.reader import Clip
-
-        yield Clip(target.source, longest, output)
+        yield open_video(target.source, longest, output)
 
 
-def check_span(target: Target, output: OutputOptions) -> None:
+def open_video(path: Path, longest: int | None, output: OutputOptions) -> Source:
+    require("av", "video", "video")
+    from style.video.reader import Clip
+
+    return Clip(path, longest, output)
+
+
+def check_span(job: Job) -> None:
     """Refuses a source that cannot be read, or has no frame from `start` to `end`."""
-    with opened(target, None, output) as source:
-        _ = _still_frame(source, output) if target.kind == "still" else source.first
+    with opened(job) as source:
+        _ = _still_frame(source, job.output) if job.target.kind == "still" else source.first
 
 
 @contextlib.contextmanager
@@ -103,17 +109,16 @@ def write_frame(
     encode.encode(painted, path, format, output.quality, kept)
 
 
-def report_on(source: Source, reporter: Reporter) -> str | None:
-    """Gives the source's notes, and returns the message about its damage."""
-    for note in source.notes:
-        reporter.note(note)
-    return (
-        source.damage and f"{shown(source.path)} {source.damage}. What is there was painted; copy or export it again."
-    )
+def report_on(source: Source, reporter: Reporter) -> Failure | None:
+    """Gives the source's notes, and returns its failure if it was painted only in part."""
+    reporter.note(*source.notes)
+    message = f"{shown(source.path)} {source.damage}. What is there was painted; copy or export it again."
+    return Failure(source.path, message, partial=True) if source.damage else None
 
 
-def _held_pixels(stylizer: Stylizer, target: Target, output: OutputOptions) -> int:
+def _held_pixels(job: Job, stylizer: Stylizer) -> int:
     """The pixels of an animation that stays one, and so is held whole. Refuses too many before any is decoded."""
+    target, output = job.target, job.output
     if not target.kind == target.content == "animation":
         return 0
     with decode.opened(target.source) as file, decode.reading(target.source):

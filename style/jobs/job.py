@@ -4,48 +4,33 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from PIL import Image
-
-from style.errors import shown
-from style.jobs.likeness import Likeness
+from style.errors import StyleError, reason, shown
 from style.jobs.memory import MemoryLimiter
 from style.jobs.target import Target
-from style.jobs.unused import overridden_options
+from style.jobs.unused import overridden_options, unused_options
 from style.model.file import Model
 from style.options import ModelOptions, OutputOptions, StyleOptions
 from style.pipeline import masks
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
-
-
-@dataclass(frozen=True)
-class Worker:
-    """What one file is painted with."""
-
-    stylizer: Stylizer
-    limiter: MemoryLimiter
-    reporter: Reporter
-    as_frame: Callable[[Image.Image], Image.Image] | None = None  # paints a photo that is one of a sequence
-
-
-@dataclass(frozen=True)
-class FileResult:
-    """What painting one source gave."""
-
-    damage: str | None = None  # the source ends early: the output holds what was there, and the run fails
-    likeness: Likeness | None = None  # of a photo
+from style.system.files import ReadError
 
 
 @dataclass(frozen=True)
 class Failure:
     source: Path
     message: str
-    partial: bool = False  # what there is of the source was painted
+    partial: bool = False  # the source ends early, and what there is of it was painted
 
-    def as_record(self) -> dict[str, Any]:
-        return {"file": shown(self.source), "error": self.message} | ({"partial": True} if self.partial else {})
+    @classmethod
+    def of(cls, source: Path, error: Exception) -> "Failure":
+        """The failure of one source among many, with a message that names a file."""
+        if isinstance(error, OSError):
+            error = ReadError(Path(error.filename or source), error)
+        if not isinstance(error, StyleError):
+            return cls(source, f"{shown(source)} failed ({type(error).__name__}: {reason(error)}). Please report this.")
+        return cls(source, str(error) if error.file else f"{shown(source)}: {error}")
 
 
 @dataclass
@@ -63,17 +48,20 @@ class Forecast:
     new: int = 0
     finished: int = 0
     replaced: int = 0
-    must_replace: bool = False  # it cannot paint at all without replacing
+    must_replace: bool = False  # it cannot paint at all without `overwrite`
 
 
 @dataclass
 class Job:
+    """What to paint, and how. A folder's job hands each of its files a copy, with that file as its target."""
+
     target: Target
     style: ModelOptions
     picture: StyleOptions
     output: OutputOptions
     reporter: Reporter
     load_model: Callable[[], Model]
+    limiter: MemoryLimiter = field(default_factory=MemoryLimiter)
     device: str = ""  # what ran the network, once it is loaded
 
     @property
@@ -91,31 +79,31 @@ class Job:
         """The files and folders that are read, other than those that are painted."""
         return [*self.masks, self.style.style_image] if isinstance(self.style.style_image, Path) else self.masks
 
-    def stylizers(self) -> list[Stylizer]:
+    def load_stylizers(self) -> list[Stylizer]:
         """Loads the style on each device that can be used, and says so. None has a mask from a folder of them."""
-        devices = (
-            self.style.device if self.target.kind == "folder" and not self.output.frames else self.style.device[:1]
-        )
+        is_shared = self.target.kind == "folder" and not self.output.frames
+        devices = self.style.device if is_shared else self.style.device[:1]
         model, options = self.load_model(), masks.for_photo(self.picture, None)
         stylizers = [Stylizer(model, options, device, self.style.engine) for device in devices]
         self.device = "; ".join(stylizer.engine.description for stylizer in stylizers)
         nature = f"{model.architecture.name} network" if self.style.style_image is None else f"medium {model.medium}"
         self.reporter.info(f"{self.device}, style {model.name} ({nature})")
-        for note in overridden_options(self.picture, stylizers[0]):
-            self.reporter.note(note)
+        self.reporter.note(*overridden_options(self.picture, stylizers[0]))
         if len(devices) < len(self.style.device):
             self.reporter.note(f"only {devices[0]} is used: several GPUs can share only a folder of photos.")
         return stylizers
 
-    def with_masks(self, stylizer: Stylizer, source: Path, place: Path) -> Stylizer:
-        """`stylizer` with this source's masks from any folders of them. `place` is its path in the input folder."""
+    def load_stylizer(self) -> Stylizer:
+        """Loads the style for a target with one source, and says which options it has no use for."""
+        stylizer = self.with_masks(self.load_stylizers()[0], Path(self.target.source.name))
+        self.reporter.note(*unused_options(self.target, self.output))
+        return stylizer
+
+    def with_masks(self, stylizer: Stylizer, place: Path) -> Stylizer:
+        """`stylizer` with the source's masks from any folders of them. `place` is its path in the input folder."""
         if not self.mask_folders:
             return stylizer
-        options = masks.for_photo(self.picture, place)
+        options, source = masks.for_photo(self.picture, place), self.target.source
         if self.picture.mask is not None and options.mask is None:
             self.reporter.note(f"{shown(source)} has no mask in {shown(self.picture.mask)}, so all of it is painted.")
         return stylizer.with_options(options)
-
-    def lone_stylizer(self) -> Stylizer:
-        """The stylizer for a target with one source."""
-        return self.with_masks(self.stylizers()[0], self.target.source, Path(self.target.source.name))

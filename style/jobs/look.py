@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from style.errors import StyleError, named, shown
+from style.jobs.job import Job
 from style.options import ModelOptions, OutputOptions, StyleOptions
 from style.options.command import value_texts
 from style.options.output import NOT_STORED
@@ -17,6 +18,8 @@ from style.progress import Reporter
 from style.system.journal import FORMAT, Record, checksum
 from style.system.scan import scan
 from style.video.resume import Checkpoint
+
+Differences = dict[str, str]  # by option, words that follow "painted with"
 
 FOR_CLIPS = {"codec", "end", "fps", "start"}
 _DIALS = ("medium", "style_size", "amount")
@@ -75,8 +78,8 @@ class Look:
         options = self._clip_options if is_clip else self._picture_options
         return {"options": options, "dials": self._dials, "models": self.models, "styles": self.styles}
 
-    def differences(self, earlier: Record, is_clip: bool) -> dict[str, str]:
-        """What a record was asked for with and this look is not: by option, words that follow "painted with"."""
+    def differences(self, earlier: Record, is_clip: bool) -> Differences:
+        """What a record was asked for with and this look is not."""
         found, then, now = {}, earlier["options"], self.facts(is_clip)["options"]
         if earlier["models"] != self.models:
             pairs = zip(self.models, self.styles, earlier["models"], earlier["styles"], strict=False)
@@ -155,32 +158,46 @@ class Look:
         return self._from_painting[identity]
 
 
-def find_checkpoint(
-    stylizer: Stylizer, output: OutputOptions, reporter: Reporter, path: Path, *key: object
-) -> Checkpoint:
+def find_checkpoint(job: Job, stylizer: Stylizer, path: Path, *key: object) -> Checkpoint:
     """Where work on the clip `path` is stored for this look and `key`, which may be where 0.2.0 began it."""
-    look = Look(stylizer, ModelOptions(), stylizer.options, output)
+    look = Look(stylizer, ModelOptions(), stylizer.options, job.output)
     released = [_EARLIER_IDENTITIES.get(name or "", own) for name, own in zip(look.styles, look.models, strict=True)]
     present, earlier = (
         Checkpoint(path, [_digest([look.digest(True), each]), *key]) for each in (look.models, released)
     )
-    if present.exists() or not earlier.exists() or output.overwrite:
+    if present.exists() or not earlier.exists() or job.output.overwrite:
         return present
-    reporter.warning(
+    job.reporter.warning(
         "an earlier version of the style began this clip. Its frames are kept, and the rest will look different. "
         f"To start again in the present look, pass {named('overwrite')}."
     )
     return earlier
 
 
-def other_look(folder: Path, count: int, differences: dict[str, str], others: int = 0) -> StyleError:
-    """The refusal to paint over finished pictures. `others` counts the further files that doing so would cost."""
-    pictures = "a finished picture" if count == 1 else f"{count} finished pictures"
-    cause = f"{shown(folder)} holds {pictures} painted with {' and '.join(differences.values())}."
+def painted_with(differences: list[Differences]) -> str:
+    """Counts finished pictures in other looks, and says how they differ."""
+    words = {option: each[option] for each in differences for option in each}
+    pictures = "a finished picture" if len(differences) == 1 else f"{len(differences)} finished pictures"
+    return f"{pictures} painted with {' and '.join(words.values())}"
+
+
+def other_look(folder: Path, differences: list[Differences], others: int = 0, stay: bool = False) -> StyleError:
+    """The refusal to paint over finished pictures with these `differences`, or beside them if they would `stay`.
+
+    `others` counts the further files that `overwrite` would replace.
+    """
+    cause = f"{shown(folder)} holds {painted_with(differences)}."
     if others:
-        cause += f" Replacing them also replaces {others} that you edited, or that came from elsewhere."
-    fix = f"Use the same settings, choose another folder with {named('output')}, or pass {named('overwrite')}."
-    return StyleError(cause, "output", fix=fix, kind="other_look")
+        cause += f" Painting there anyway also replaces {others} that you edited, or that came from elsewhere."
+    overwrite = named("overwrite") + (" to paint beside them" if stay else "")
+    fix = f"Use the same settings, choose another folder with {named('output')}, or pass {overwrite}."
+    return StyleError(cause, "output", fix=fix, kind="other_look", file=folder)
+
+
+def kept_file(path: Path, why: str) -> StyleError:
+    """The refusal to replace one file of a folder."""
+    fix = f"Choose another folder with {named('output')}, or pass {named('overwrite')}."
+    return StyleError(f"{shown(path)} {why}, so it is kept.", "output", fix=fix, kind="taken", file=path)
 
 
 def report_earlier_version(reporter: Reporter, version: str, count: int, folder: Path, will_paint: bool) -> None:

@@ -1,18 +1,15 @@
 """Paints a clip into a folder of numbered frames, so that a stop leaves no seam."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image
 
 from style import formats
-from style.errors import StyleError, named, shown
+from style.errors import StyleError
 from style.images import encode
 from style.jobs import clip
-from style.jobs.job import Failure, Forecast, Job, Summary
-from style.jobs.look import Look, find_checkpoint, other_look, report_earlier_version
-from style.jobs.unused import unused_options
+from style.jobs.job import Forecast, Job, Summary
+from style.jobs.look import Differences, Look, find_checkpoint, kept_file, other_look, report_earlier_version
 from style.pipeline.stylizer import Stylizer
 from style.system.files import leftovers, remove
 from style.system.journal import PROGRESS_FOLDER, Journal, Record, locked_journal, stamp
@@ -28,7 +25,7 @@ class _FrameFiles(Sink):
     """Names frames after their number in the source, so that parts fit together, and records them in the journal."""
 
     def __init__(self, job: Job, stylizer: Stylizer, source: Source, journal: Journal) -> None:
-        self._job, self._stylizer, self.source, self._journal = job, stylizer, source, journal
+        self._job, self._stylizer, self._source, self._journal = job, stylizer, source, journal
         self._look = Look(stylizer, job.style, stylizer.options, job.output)
         self._first = round(source.first_time * source.rate) + 1
         self._format = formats.of_output(self.path(0))
@@ -36,14 +33,14 @@ class _FrameFiles(Sink):
         encode.check_fits(stylizer.output_size(source.first.size), self._format, source.path)
 
     def path(self, index: int) -> Path:
-        return self._journal.folder / f"{self.source.path.stem}_{self._first + index:06}.{self._job.output.format}"
+        return self._journal.folder / f"{self._source.path.stem}_{self._first + index:06}.{self._job.output.format}"
 
     def _records(self, path: Path, verify: bool = False) -> list[Record]:
         """The records by which a frame's file is one that we painted from this source."""
         records = self._journal.records_of(Path(path.name), verify)
         return [self._look.upgraded(each, path, True) for each in records if each["source"] == self._facts["source"]]
 
-    def _differences(self, record: Record) -> dict[str, str]:
+    def _differences(self, record: Record) -> Differences:
         return {name: words for name, words in self._look.differences(record, True).items() if name not in _PART}
 
     def _is_replaceable(self, path: Path) -> bool:
@@ -62,18 +59,16 @@ class _FrameFiles(Sink):
 
     def in_the_way(self) -> list[Path]:
         """The files that only `overwrite` replaces."""
-        paths = [path for path in map(self.path, range(self.source.count)) if not is_vacant(path)]
+        paths = [path for path in map(self.path, range(self._source.count)) if not is_vacant(path)]
         for path in paths:
             check_replaceable(path, True, self._job.references)
         return [path for path in paths if not self._is_replaceable(path)]
 
     def refusal(self, paths: list[Path]) -> StyleError:
-        ours = [records[-1] for path in paths if (records := self._records(path, verify=True))]
-        if ours:
-            return other_look(self._journal.folder, len(ours), self._differences(ours[0]), len(paths) - len(ours))
-        fix = f"Choose another folder with {named('output')}, or pass {named('overwrite')}."
-        cause = f"{shown(paths[0])} was edited or made from another file, so it is kept."
-        return StyleError(cause, "output", fix=fix, kind="taken")
+        """Why the run does not replace the files that are in the way."""
+        if ours := [self._differences(records[-1]) for path in paths if (records := self._records(path, verify=True))]:
+            return other_look(self._journal.folder, ours, len(paths) - len(ours))
+        return kept_file(paths[0], "was edited or made from another file")
 
     def holds(self, count: int) -> bool:
         return len(self.finished(count)) == count
@@ -83,21 +78,13 @@ class _FrameFiles(Sink):
         if (records := self._records(path)) and self.earlier_version(records) and not output.overwrite:
             return  # what an earlier version finished is kept
         with replacing_in_folder(self._journal, path, self._facts, output.overwrite, self._is_replaceable) as temp_path:
-            clip.write_frame(image, temp_path, self._format, self.source, self._stylizer, output)
-
-
-@contextlib.contextmanager
-def _frame_files(job: Job, stylizer: Stylizer, journal: Journal) -> Iterator[_FrameFiles]:
-    with clip.opened(job.target, job.picture.size, job.output) as source:
-        yield _FrameFiles(job, stylizer, source, journal)
+            clip.write_frame(image, temp_path, self._format, self._source, self._stylizer, output)
 
 
 def paint(job: Job) -> Summary:
-    folder, output, reporter, stylizer = job.target.path, job.output, job.reporter, job.lone_stylizer()
-    for note in unused_options(job.target, output):
-        reporter.note(note)
-    with locked_journal(folder) as journal, _frame_files(job, stylizer, journal) as files:
-        source, work = files.source, folder / PROGRESS_FOLDER / files.source.path.name
+    folder, output, reporter, stylizer = job.target.path, job.output, job.reporter, job.load_stylizer()
+    with locked_journal(folder) as journal, clip.opened(job) as source:
+        files, work = _FrameFiles(job, stylizer, source, journal), folder / PROGRESS_FOLDER / source.path.name
         for path in leftovers(map(files.path, range(source.count))):
             remove(path)
         finished = files.finished(source.count)
@@ -107,17 +94,17 @@ def paint(job: Job) -> Summary:
         if (version := files.earlier_version(finished)) and not (unfinished and output.overwrite):
             report_earlier_version(reporter, version, len(finished), folder, unfinished)
         if unfinished:
-            checkpoint = find_checkpoint(stylizer, output, reporter, work, source.fingerprint(1), output.format)
+            checkpoint = find_checkpoint(job, stylizer, work, source.fingerprint(1), output.format)
             paint_sequence(stylizer, source, files, output, reporter, checkpoint)
             source.note_silence("numbered frames")
         resume.discard(work)
     if damage := clip.report_on(source, reporter):
-        reporter.error(damage)
-    failed = [Failure(source.path, damage, partial=True)] if damage else []
-    return Summary(painted=int(unfinished), already_finished=int(not unfinished), failed=failed)
+        reporter.error(damage.message)
+    return Summary(painted=int(unfinished), already_finished=int(not unfinished), failed=[damage] if damage else [])
 
 
 def forecast(job: Job) -> Forecast:
-    with _frame_files(job, job.lone_stylizer(), Journal(job.target.path)) as files:
-        finished, replaced = len(files.finished(files.source.count)), len(files.in_the_way())
-        return Forecast(files.source.count - finished - replaced, finished, replaced, replaced > 0)
+    with clip.opened(job) as source:
+        files = _FrameFiles(job, job.load_stylizer(), source, Journal(job.target.path))
+        finished, replaced = len(files.finished(source.count)), len(files.in_the_way())
+        return Forecast(source.count - finished - replaced, finished, replaced, replaced > 0)

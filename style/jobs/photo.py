@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image
@@ -10,22 +11,22 @@ from style import formats
 from style.errors import shown
 from style.images import decode, encode, metadata
 from style.jobs import likeness
-from style.jobs.job import FileResult, Worker
-from style.jobs.target import Target
-from style.options import OutputOptions
+from style.jobs.job import Job
 from style.pipeline import masks, record
 from style.pipeline.stylizer import Stylizer
 
+AsFrame = Callable[[Image.Image], Image.Image] | None  # paints a photo that is one of a sequence
 
-def paint(worker: Worker, target: Target, temp_path: Path, output: OutputOptions) -> FileResult:
-    """Writes to `temp_path` the file that will be the target."""
-    stylizer, as_frame = worker.stylizer, worker.as_frame
+
+def paint(job: Job, stylizer: Stylizer, temp_path: Path, as_frame: AsFrame = None) -> likeness.Likeness:
+    """Writes to `temp_path` the file that will be the job's target. Returns what the photo can be known by."""
+    source, format = job.target.source, formats.of_output(job.target.path)
+    output, longest = job.output, job.picture.size
     least_size = (lambda size: size) if as_frame else stylizer.least_size
-    source, format, longest = target.source, formats.of_output(target.path), stylizer.options.size
     with decode.opened(source) as file:
         size = decode.fitted(file.size, longest)
         encode.check_fits(stylizer.output_size(size), format, source)
-        with worker.limiter.taken(max(size[0] * size[1], file.width * file.height)):
+        with job.limiter.taken(max(size[0] * size[1], file.width * file.height), job.reporter):
             original = metadata.read(file, source)
             photo, size = decode.decode_reduced(file, source, longest, least_size)
             kept = original.kept(stylizer.output_size(size), format, output, record.settings_text(stylizer, output))
@@ -37,9 +38,8 @@ def paint(worker: Worker, target: Target, temp_path: Path, output: OutputOptions
             encode.encode(painted, temp_path, format, output.quality, kept)
     if output.metadata != "none" and not (known.taken and format.tags):
         _copy_date(source, temp_path)
-    for note in notes:
-        worker.reporter.note(note)
-    return FileResult(likeness=known)
+    job.reporter.note(*notes)
+    return known
 
 
 def _notes(stylizer: Stylizer, photo: Image.Image, source: Path, format: formats.Format) -> list[str]:

@@ -4,13 +4,12 @@ import time
 from pathlib import Path
 from typing import Any
 
+from style.errors import shown
 from style.jobs import clip, numbered, photo
 from style.jobs.folder import run as folder
-from style.jobs.job import Failure, Forecast, Job, Summary, Worker
-from style.jobs.memory import MemoryLimiter, memory_errors
-from style.jobs.unused import unused_options
+from style.jobs.job import Forecast, Job, Summary
+from style.jobs.memory import memory_errors
 from style.system.replacing import check_replaceable, is_vacant, replacing
-from style.system.threads import usable_cores
 
 
 def run(job: Job) -> dict[str, Any]:
@@ -19,13 +18,12 @@ def run(job: Job) -> dict[str, Any]:
     job.reporter.check()
     with memory_errors(job.target.source):
         summary = {"folder": folder.paint, "numbered": numbered.paint}.get(job.target.kind, _paint_file)(job)
-    return {
-        "device": job.device,
-        **vars(summary),
-        "failed": [failure.as_record() for failure in summary.failed],
-        "output": str(job.target.path),
-        "seconds": round(time.monotonic() - started, 3),
-    }
+    failed = [
+        {"file": shown(failure.source), "error": failure.message} | ({"partial": True} if failure.partial else {})
+        for failure in summary.failed
+    ]
+    seconds = round(time.monotonic() - started, 3)
+    return {"device": job.device, **vars(summary), "failed": failed, "output": str(job.target.path), "seconds": seconds}
 
 
 def forecast(job: Job) -> Forecast:
@@ -38,22 +36,21 @@ def _inputs(job: Job) -> list[Path]:
 
 
 def _paint_file(job: Job) -> Summary:
-    target, output, reporter = job.target, job.output, job.reporter
+    target, reporter, damage = job.target, job.reporter, None
     keep_earlier = not target.is_named
-    writing = replacing(target.path, output.overwrite, _inputs(job), keep_earlier=keep_earlier, tell=reporter.info)
+    writing = replacing(target.path, job.output.overwrite, _inputs(job), keep_earlier=keep_earlier, tell=reporter.info)
     with clip.resumable(target), writing as temp_path:
-        worker = Worker(job.lone_stylizer(), MemoryLimiter(1, usable_cores(), reporter.check), reporter)
-        for note in unused_options(target, output):
-            reporter.note(note)
-        paint = photo.paint if target.kind == "photo" else clip.paint
-        damage = paint(worker, target, temp_path, output).damage
+        if target.kind == "photo":
+            photo.paint(job, job.load_stylizer(), temp_path)
+        else:
+            damage = clip.paint(job, job.load_stylizer(), temp_path)
     if damage:
-        reporter.error(damage)
-    return Summary(painted=1, failed=[Failure(target.source, damage, partial=True)] if damage else [])
+        reporter.error(damage.message)
+    return Summary(painted=1, failed=[damage] if damage else [])
 
 
 def _forecast_file(job: Job) -> Forecast:
     check_replaceable(job.target.path, True, _inputs(job))
     if job.target.kind != "photo":
-        clip.check_span(job.target, job.output)
+        clip.check_span(job)
     return Forecast(new=1) if is_vacant(job.target.path) else Forecast(replaced=1, must_replace=True)

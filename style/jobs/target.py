@@ -43,12 +43,12 @@ class Target:
 def resolve(inputs: Any, output: Any, options: OutputOptions) -> Target:
     """The target for the arguments of `paint_files`. Refuses what cannot be made, and writes nothing."""
     listed = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes) else [inputs]
-    sources = expand([fields.checked_path(each, "inputs") for each in listed])
+    sources = expand([fields.checked("inputs", each, fields.path) for each in listed])
     if not sources:
         raise StyleError(f"{named('inputs')} is empty.", "inputs", fix="Pass a photo, a folder or a clip.")
     if options.watch:
         _check_watchable(sources, options)
-    path = fields.checked_path(output, "output") if output else None
+    path = fields.checked("output", output, fields.path) if output else None
     if path and ".." in path.parts and not os.path.exists(long_path(path)):
         path = Path(real_path(path))  # new/.. leads nowhere yet, so no check would see the files that are there
     content = "several" if len(sources) > 1 or sources[0].is_dir() else content_of(sources[0])

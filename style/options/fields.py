@@ -40,6 +40,8 @@ class Scope(enum.Enum):
 
 @dataclass(frozen=True)
 class Declaration:
+    """All that the API, the flags and the page know of an option, apart from its default."""
+
     parse: Parser
     help: str
     metavar: str | None = None
@@ -53,12 +55,19 @@ class Declaration:
         """The lowest and the highest value of a number."""
         return (self.parse.low, self.parse.high) if isinstance(self.parse, Number) else None
 
-    def checked(self, value: object) -> Any:
-        """Parses `value`. The ValueError says what was expected and what came."""
+    def checked(self, value: object) -> Any:  # BRIDGE
         try:
             return self.parse(value)
         except ValueError as error:
             raise ValueError(f"expected {error}, not {reprlib.repr(value)}") from None
+
+
+def checked(name: str, value: object, parse: Parser) -> Any:
+    """Parses the value of an option or an argument. The StyleError says what was expected, and what came."""
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise StyleError(f"{named(name)}: expected {error}, not {reprlib.repr(value)}.", name) from None
 
 
 def option(default: Any, parse: Parser, help: str, metavar: str | None = None, **more: Any) -> Any:
@@ -73,10 +82,7 @@ class Options:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
-            try:
-                value = field.default if value is None else field.metadata["option"].checked(value)
-            except ValueError as error:
-                raise StyleError(f"{named(field.name)}: {error}.", field.name) from None
+            value = field.default if value is None else checked(field.name, value, field.metadata["option"].parse)
             object.__setattr__(self, field.name, value)
 
     @classmethod
@@ -165,31 +171,15 @@ def path(value: Any) -> Path:
     return Path(os.path.expanduser(name_or_path(value)))
 
 
-def checked_path(value: Any, option: str) -> Path:
-    """Parses an argument of the API that is a path."""
-    try:
-        return path(value)
-    except ValueError:
-        raise StyleError(f"{named(option)}: expected a path, not {reprlib.repr(value)}.", option) from None
-
-
-def file_bytes(file: Any) -> bytes:
-    """All of an open binary file. One that can seek is read from its start, as Pillow would, so it can serve twice."""
-    try:
-        if getattr(file, "seekable", bool)():
-            file.seek(0)
-        data = file.read()
-    except (OSError, ValueError):  # closed, not open for reading, or decoding its bytes as text
-        data = None
-    if not isinstance(data, bytes):
-        raise ValueError("a file that is open for reading in binary mode")
-    return data
-
-
 def picture(value: Any) -> Any:
     """Parses a path, reads an open binary file, or passes on a file's bytes, a Pillow image or an array."""
     if hasattr(value, "read"):
-        value = file_bytes(value)
+        with contextlib.suppress(OSError, ValueError):  # closed, not open for reading, or decoding its bytes as text
+            if getattr(value, "seekable", bool)():
+                value.seek(0)  # as Pillow would, so that it can serve twice
+            if isinstance(data := value.read(), bytes):
+                return data
+        raise ValueError("a file that is open for reading in binary mode")
     if isinstance(value, str | os.PathLike):
         return path(value)
     if isinstance(value, bytes | bytearray | memoryview):

@@ -8,7 +8,7 @@ from style.options.device import CPU, ENGINES, Device, devices
 from style.options.fields import Options, choice, name_or_path, number, option, picture
 
 DEFAULT_STYLE = "starry-night"
-USUAL_STYLE_SIZE = 650
+USUAL_STYLE_SIZE, STYLE_SIZES = 650, (200, 1200)
 MEDIA = ("brush", "flat", "line", "wash")
 
 
@@ -17,16 +17,14 @@ class ModelOptions(Options):
     model: str | None = option(
         None, name_or_path, f"a name from `chainer-style styles`, or a .model file (default: {DEFAULT_STYLE})", "NAME"
     )
-    style_image: Any = option(None, picture, "paint in the style of this picture, with no training", "PAINTING")
+    style_image: Any = option(None, picture, "take the style from a painting or a folder of works", "PAINTING")
     medium: str | None = option(
         None, choice(*MEDIA), "with -s: oil, print, drawing or watercolour (default: by the painting)", "|".join(MEDIA)
     )
     style_size: int | None = option(
-        None, number(int, 200, 1200), "with -s: larger gives larger strokes (default: by the painting)", "200..1200"
+        None, number(int, *STYLE_SIZES), "with -s: larger gives larger strokes (default: by the painting)", "200..1200"
     )
-    amount: float | None = option(
-        None, number(float, 0.5, 3), "with -s: how much painting (default: by the painting)", "0.5..3"
-    )
+    amount: float | None = option(None, number(float, 0.5, 3), "with -s: how much painting (default: 1)", "0.5..3")
     device: tuple[Device, ...] = option((CPU,), devices, "the GPU or GPUs to use (default: -1, the CPU)", "N[,N]")
     engine: str | None = option(
         None,

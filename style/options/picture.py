@@ -80,3 +80,6 @@ class StyleOptions(Options):
     )
     padding: int | None = option(None, number(int, 0, 1000), "mirrored margin (default: 16; upstream's: 50)", "N")
     median_filter: int | None = option(None, _median, "odd size, or 0 for none (default: 0; upstream's: 3)", "N")
+
+
+AFTER_NETWORK = [name for name, declared in StyleOptions.declarations().items() if declared.after_network]

@@ -8,12 +8,11 @@ from typing import Any
 from style.errors import StyleError, named
 from style.options.device import CPU, Device, devices
 from style.options.fields import Options, choice, name_or_path, number, option, path, switch, text
-from style.options.model import MEDIA, ModelOptions
+from style.options.model import MEDIA, STYLE_SIZES, ModelOptions
 
 # Upstream's defaults, which stand for our tuned balance.
 LAMBDA_FEAT, LAMBDA_STYLE, LAMBDA_TV = 1.0, 5.0, 1e-6
 REFINING_MINUTES, FULL_MINUTES = 3, 20
-_PREDICTED_SIZES = 200, 1200
 
 _weight = number(float, 0, 1e6)
 
@@ -45,9 +44,7 @@ class TrainOptions(Options):
         "scale the painting to the area of an N-pixel square; larger gives larger strokes (default: by the painting)",
         "N",
     )
-    amount: float | None = option(
-        None, number(float, 0.5, 3), "how much painting the prediction has (default: by the painting)", "0.5..3"
-    )
+    amount: float | None = option(None, number(float, 0.5, 3), "how much painting to predict (default: 1)", "0.5..3")
     lambda_style: float = option(LAMBDA_STYLE, _weight, "weight of the style: useful from 2 to 15 (default: 5)", "W")
     lambda_feat: float = option(LAMBDA_FEAT, _weight, "weight of the content: useful from 0.3 to 3 (default: 1)", "W")
     lambda_tv: float = option(LAMBDA_TV, _weight, "weight of smoothness: useful from 0 to 1e-5 (default: 1e-6)", "W")
@@ -86,7 +83,6 @@ class TrainOptions(Options):
         if self.crop % 8:
             fix = f"Use {self.crop + -self.crop % 8}."
             raise StyleError(f"{named('image_size')} must be a multiple of 8.", "image_size", fix=fix)
-        unpredicted = self.arch not in (None, "brush-flow", "brush-quilt")
         conflicts = {
             ("vgg", "loss_network"): self.loss_network != "vgg16",
             ("initmodel", "from_scratch"): self.from_scratch,
@@ -95,7 +91,7 @@ class TrainOptions(Options):
             ("medium", "arch"): self.arch and self.medium != "brush",
             ("amount", "initmodel"): self.initmodel,
             ("amount", "from_scratch"): self.from_scratch,
-            ("amount", "arch"): unpredicted,
+            ("amount", "arch"): self.arch not in (None, "brush-flow", "brush-quilt"),
         }
         for (name, other), conflicting in conflicts.items():
             if getattr(self, name) and conflicting:
@@ -104,7 +100,7 @@ class TrainOptions(Options):
     @property
     def prediction(self) -> ModelOptions:
         """The options of the style that the run starts from by default."""
-        smallest, largest = _PREDICTED_SIZES
+        smallest, largest = STYLE_SIZES
         return ModelOptions(
             style_image=self.style_image,
             medium="brush" if self.arch else self.medium,
@@ -145,6 +141,7 @@ class TrainOptions(Options):
         return self.folder / "snapshot.npz"
 
     def share_done(self, epochs: float, steps: int, seconds: float, default_minutes: float) -> float:
+        """How far a run is, from 0 to 1, by the limit that is nearest."""
         minutes = self.minutes if self.epoch or self.steps or self.minutes else default_minutes
         pairs = (epochs, self.epoch), (steps, self.steps), (seconds / 60, minutes)
         return min(1.0, max(done / limit for done, limit in pairs if limit))

@@ -208,7 +208,7 @@ def atomic_write(
         remove(temp_path)
         if isinstance(error, FileNotFoundError) and str(error.filename) == str(temp_path) and os.path.isfile(path):
             fix = f"Give each run its own {named('output')}."
-            raise StyleError(f"another run wrote {shown(path)} meanwhile.", fix=fix) from error
+            raise StyleError(f"another run wrote {shown(path)} meanwhile.", fix=fix, file=path) from error
         if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             raise WriteError(path, error) from error
         raise

@@ -16,9 +16,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from style.errors import StyleError, reason, shown
+from style.errors import StyleError, shown
 from style.system import files
-from style.system.files import WriteError, check_writable, file_lock, folded, long_path, retried
+from style.system.files import ReadError, WriteError, check_writable, file_lock, folded, long_path, retried
 
 PROGRESS_FOLDER = ".chainer-style"
 FORMAT = 3
@@ -65,9 +65,7 @@ class Journal:
                         if record := _parsed(line, path):
                             self._records[folded(record["output"])].append(record)
             except OSError as error:
-                raise StyleError(
-                    f"cannot read {shown(path)}: {reason(error)}.", fix="Check its permissions."
-                ) from error
+                raise ReadError(path, error) from error
 
     def __iter__(self) -> Iterator[Record]:
         return (record for records in self._records.values() for record in records)
@@ -132,17 +130,16 @@ def _parsed(line: bytes, path: Path) -> Record | None:
             cause = f"{shown(path)} is in progress format {version}, newer than this program's."
             raise StyleError(cause, fix="Update chainer-style.")
         case {"output": str(), "source": [int(), int()], "written": [int(), int()], "crc32": int()}:
-            pass
-        case _:
-            return None
+            return record if _has_keys_of_its_format(record) else None
+    return None
+
+
+def _has_keys_of_its_format(record: Record) -> bool:
     match record:
         case {"format": 1, "settings": str()}:
-            return dict(record)
-        case {"origin": [str(), str(), int()], "models": list(), "styles": list()}:
-            pass
-        case _:
-            return None
-    match record:
+            return True
         case {"format": 2, "settings": str()} | {"format": 3, "options": dict(), "dials": dict()}:
-            return dict(record)
-    return None
+            match record:
+                case {"origin": [str(), str(), int()], "models": list(), "styles": list()}:
+                    return True
+    return False

@@ -61,7 +61,8 @@ def check_replaceable(
         if os.path.isfile(long_path(path)) and (ours(path) if ours else is_ours(path) or _has_earlier_mark(path)):
             return
     fix = f"Choose another name with {named('output')}, or pass {named('overwrite')}."
-    raise StyleError(f"{shown(path)} was made or edited elsewhere, so it is kept.", "output", fix=fix, kind="taken")
+    cause = f"{shown(path)} was made or edited elsewhere, so it is kept."
+    raise StyleError(cause, "output", fix=fix, kind="taken", file=path)
 
 
 @contextlib.contextmanager

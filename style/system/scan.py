@@ -1,5 +1,6 @@
 """Finds the pictures in files, folders and wildcards."""
 
+import contextlib
 import glob
 import os
 from dataclasses import dataclass, field
@@ -44,18 +45,16 @@ def check_exists(path: Path) -> None:
 
 def expand(paths: list[Path]) -> list[Path]:
     """Expands wildcards, which Windows leaves to the program, and checks that every path exists."""
-    expanded: list[Path] = []
+    expanded = []
     for path in paths:
         matches = [path]
         if not os.path.exists(long_path(path)):
             matches = [Path(path.anchor)]
             for part in path.parts[bool(path.anchor) :]:
                 matches = [match for folder in matches for match in _matches(folder, part)]
-        if not matches:
-            check_exists(path)
-        expanded += map(long_path, matches)
-    for path in expanded:
-        check_exists(path)
+        for match in matches or [path]:
+            check_exists(match)
+            expanded.append(long_path(match))
     return expanded
 
 
@@ -88,8 +87,10 @@ def scan(inputs: list[Path], clips: bool = False) -> Found:
                 else:
                     found.others.append(source)
     # The same file may be named twice, or both itself and through its folder.
-    first = {os.path.abspath(source): (source, place) for source, place in reversed(found.pictures)}
-    found.pictures = [pair for pair in dict.fromkeys(found.pictures) if first[os.path.abspath(pair[0])] == pair]
+    unique: dict[str, tuple[Path, Path]] = {}
+    for source, place in found.pictures:
+        unique.setdefault(os.path.abspath(source), (source, place))
+    found.pictures = list(unique.values())
     return found
 
 
@@ -133,10 +134,9 @@ def _pass_over(path: Path, found: Found) -> None:
 
 
 def _is_ours(journal: Journal, name: Path) -> bool:
-    try:
+    with contextlib.suppress(OSError):
         return bool(journal.records_of(name))
-    except OSError:
-        return False
+    return False
 
 
 def _is_picture(path: Path, clips: bool) -> bool:

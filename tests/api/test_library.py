@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from helpers import FIXTURES, ROOT, finish, load, scene, start
+from helpers import FIXTURES, ROOT, load, scene
 
 import style
 from style.weights import library
@@ -131,17 +131,38 @@ def test_of_simultaneous_saves_under_one_name_one_wins(tiny_model):
     assert painting_widths() == {"a": winner} and style.removed_styles() == []
 
 
-@pytest.mark.parametrize("renames", [1, 3, 5])
-def test_a_killed_save_loses_nothing_and_leaves_no_litter(tiny_model, renames):
-    style.save_style(FIXTURES / "flow.model", "b", painting=scene(32, 20))
-    old = style.save_style(tiny_model, "a", painting=scene(31, 20))
-    precious = {old.path.read_bytes(), old.painting.read_bytes()}
-    dying = f"import os\nleft, real = [1] * {renames}, os.replace\n"
-    dying += "os.replace = lambda *paths: left.pop() and real(*paths) if left else os._exit(9)"
-    assert finish(start("library", "import", "b", "a", "--overwrite", before=dying))[0] == 9
-    style.save_style(tiny_model, "a", overwrite=True)
+def kill_at(step, monkeypatch):
+    """Lets `step` renames and deletions happen, and fails all the rest, so that no clean-up runs either."""
+    left = [None] * step
+
+    def counted(real):
+        def call(*arguments, **options):
+            if not left:
+                raise KeyboardInterrupt
+            left.pop()
+            return real(*arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(os, "replace", counted(os.replace))
+    monkeypatch.setattr(library, "delete", counted(library.delete))
+
+
+@pytest.mark.parametrize("step", range(6))
+def test_a_killed_save_parts_no_style_from_its_painting_and_leaves_no_litter(tiny_model, monkeypatch, step):
+    style.save_style(FIXTURES / "model-1.model", "b", painting=scene(32, 20))
+    old = style.save_style(tiny_model, "a", painting=scene(31, 20)).path.read_bytes()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        kill_at(step, patch)
+        style.save_style("b", "a", overwrite=True)
+    kept = [each for each in style.styles() if each.kind == "library"] + style.removed_styles()
+    widths = [(each.path.read_bytes() == old, load(each.painting).width) for each in kept]
+    assert set(widths) == {(True, 31), (False, 32)}
+    style.save_style(tiny_model, "c")
+    if "a" in own():
+        style.remove_style("a")
+    style.rename_style("c", "a")
     assert painting_widths() == {"a": None, "b": 32}
-    assert precious <= {path.read_bytes() for path in library.removed_folder().iterdir()}
     assert {path.name for path in library.folder().glob(".*")} <= {".lock"}
 
 

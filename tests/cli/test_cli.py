@@ -149,7 +149,7 @@ def test_no_memory_for_a_thread(refused, monkeypatch, photos, several):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", start)
-    monkeypatch.setattr("style.jobs.run.usable_cores", lambda: 2)
+    monkeypatch.setattr("style.jobs.memory.usable_cores", lambda: 2)
     assert "out of memory" in refused("generate", photos if several else "a.jpg", "--size", 600)
 
 

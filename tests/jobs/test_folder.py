@@ -13,8 +13,9 @@ from helpers import FIXTURES, finish, largest_difference, load, scene, start, tw
 
 import style
 from style.images import encode
-from style.jobs import memory, photo
-from style.jobs.job import FileResult
+from style.jobs import clip, memory, photo
+from style.jobs.job import Failure
+from style.progress import Reporter
 from style.system.files import file_lock, long_path, temp_path_for
 
 
@@ -40,7 +41,8 @@ def test_a_messy_tree_is_mirrored(paint, photos):
         (photos / name).write_text("not a picture")
     summary = paint(status=1)
     assert (summary["painted"], summary["skipped"]) == (8, 1)
-    assert [Path(failure["file"]).name for failure in summary["failed"]] == ["broken.jpg"]
+    (failure,) = summary["failed"]
+    assert (Path(failure["file"]).name, failure["error"].count("broken.jpg")) == ("broken.jpg", 1)
     assert files() == [*(f"{n}.jpg" for n in range(6)), "unnamed.webp", "été 日本/a b.PNG"]
     assert (load("out/été 日本/a b.PNG").format, load("out/été 日本/a b.PNG").size) == ("PNG", (9, 30))
 
@@ -184,13 +186,13 @@ def test_progress_format_3_is_understood(cli):
 
 
 def test_a_huge_photo_is_painted_alone():
-    limiter, entered = memory.MemoryLimiter(4, 4), threading.Event()
+    limiter, entered = memory.MemoryLimiter(4), threading.Event()
 
     def small():
-        with limiter.taken(1):
+        with limiter.taken(1, Reporter()):
             entered.set()
 
-    with limiter.taken(memory.HUGE_PIXELS + 1):
+    with limiter.taken(memory.HUGE_PIXELS + 1, Reporter()):
         threading.Thread(target=small).start()
         assert not entered.wait(0.1)
     assert entered.wait(30)
@@ -201,7 +203,7 @@ def test_the_memory_of_a_huge_photo_is_given_back_for_the_next():
     def resident():
         return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
-    with memory.MemoryLimiter(2, 2).taken(memory.HUGE_PIXELS + 1):
+    with memory.MemoryLimiter(2).taken(memory.HUGE_PIXELS + 1, Reporter()):
         blocks = [os.urandom(8) * 8000 for _ in range(2000)]
         full = resident()
         blocks = blocks[::50]  # with blocks in use among the freed ones, `free` gives nothing back
@@ -211,7 +213,7 @@ def test_the_memory_of_a_huge_photo_is_given_back_for_the_next():
 def test_an_animation_counts_all_its_frames(photos, monkeypatch):
     scene(20, 10).save(photos / "a.png", append_images=[scene(20, 10, seed) for seed in range(1, 50)])
     asked, real = [], memory.MemoryLimiter.taken
-    monkeypatch.setattr(memory.MemoryLimiter, "taken", lambda self, pixels: asked.append(pixels) or real(self, pixels))
+    monkeypatch.setattr(memory.MemoryLimiter, "taken", lambda *given: asked.append(given[1]) or real(*given))
     style.paint_files(photos, strength=0)
     assert max(asked) >= 50 * 20 * 10
 
@@ -250,23 +252,20 @@ def test_a_folder_may_be_named_like_a_file(paint):
 
 
 def test_a_source_that_ends_early_keeps_its_output_and_fails_until_it_is_replaced(paint, photos, monkeypatch):
-    real, painted = photo.paint, []
+    real, painted = clip.paint, []
 
-    def cut_off(worker, target, *rest):
-        painted.append(target.source.name)
-        result = real(worker, target, *rest)
-        return FileResult("2.jpg ends early.") if target.source.name == "2.jpg" else result
+    def cut_off(job, *rest):
+        painted.append(real(job, *rest))
+        return Failure(job.target.source, "a.gif ends early.", partial=True)
 
+    scene(32, 32).save(photos / "a.gif", append_images=[scene(32, 32, 1)])
     with monkeypatch.context() as patch:
-        patch.setattr(photo, "paint", cut_off)
+        patch.setattr(clip, "paint", cut_off)
         for _ in range(2):
             (failure,) = paint(status=1)["failed"]
-            assert ("2.jpg ends early" in failure["error"] and failure["partial"], len(files()), len(painted)) == (
-                True,
-                6,
-                6,
-            )
-    scene(9, 9).save(photos / "2.jpg")
+            assert "a.gif ends early" in failure["error"] and failure["partial"]
+            assert (len(files()), len(painted)) == (7, 1)
+    scene(9, 9, 2).save(photos / "a.gif")
     assert paint()["painted"] == 1
 
 
@@ -280,5 +279,5 @@ def test_any_fault_names_its_photo_and_spares_the_rest(paint, monkeypatch, fault
     monkeypatch.setattr("style.jobs.folder.plan.checksum", checksum)
     summary = paint("--strength", 0, status=1)
     (failure,) = summary["failed"]
-    assert (summary["painted"], "2.jpg" in failure["error"]) == (5, True)
+    assert (summary["painted"], failure["error"].count("2.jpg")) == (5, 1)
     assert ("Please report" in failure["error"]) == isinstance(fault, ZeroDivisionError)

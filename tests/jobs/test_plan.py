@@ -242,12 +242,17 @@ def test_other_photos_join_a_folder_in_another_look_only_when_told_to(paint):
     paint(strength=0.5)
     scene(9, 9).save("new.png")
     before = contents("out")
-    with pytest.raises(style.StyleError, match="holds finished pictures painted with `strength` 0"):
+    with pytest.raises(style.StyleError, match=r"holds 3 finished pictures painted with `strength` 0\.5\. Use"):
         paint("new.png", "out")
+    scene(9, 9).save("taken.png")
+    Path("out/taken.png").write_text("someone's photo")
+    with pytest.raises(style.StyleError, match=r"also replaces 1 that you edited.* to paint beside them"):
+        paint(["new.png", "taken.png"], "out")
+    Path("out/taken.png").unlink()
     assert contents("out") == before
     assert paint("new.png", "out", overwrite=True) == (1, 0, 0)
     assert before.items() <= contents("out").items()
-    assert "also holds pictures painted with `strength` 0.5" in paint.said
+    assert "also holds 3 finished pictures painted with `strength` 0.5" in paint.said
 
 
 def test_every_option_that_changes_a_file_tells_two_looks_apart(paint, monkeypatch):

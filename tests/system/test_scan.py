@@ -82,7 +82,6 @@ def test_a_file_in_the_cloud_is_fetched_only_if_it_is_named_as_a_picture(monkeyp
     Path("p").mkdir()
     for name in ("p/a.jpg", "p/backup.dat"):
         scene(8, 8).save(name, "JPEG")
-    monkeypatch.setattr("style.images.clutter.is_in_cloud", lambda path: True)
     monkeypatch.setattr("style.system.clutter.is_in_cloud", lambda path: True)
     assert scan.scan([Path("p")]).others == [Path("p/backup.dat")]
     with pytest.raises(StyleError, match="only in the cloud"), decode.reading(Path("p/a.jpg")):

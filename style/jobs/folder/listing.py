@@ -9,9 +9,9 @@ from style import formats
 from style.errors import StyleError, named, shown
 from style.jobs.folder.names import output_names
 from style.jobs.job import Failure, Job
+from style.jobs.unused import unused_options
 from style.system.files import folded, long_path, real_path, same_file
 from style.system.journal import Journal
-from style.system.mpi import rank_and_count
 from style.system.replacing import check_replaceable
 from style.system.scan import Found, scan
 from style.video.frames import frame_order, sequence_notes
@@ -36,7 +36,7 @@ class Listing:
 
     entries: list[Entry]  # of every rank
     protected: set[Path]  # names of outputs that were edited and lie among the inputs
-    others: list[Path]
+    skipped: int  # files that are not pictures
     unreadable: list[Failure]
     notes: list[str]
 
@@ -47,31 +47,48 @@ class Listing:
 
 
 def list_inputs(job: Job) -> Listing:
-    """Finds the sources and names their outputs. Refuses to replace an original, a mask or a painting."""
-    inputs, folder, output = job.target.inputs, job.target.path, job.output
+    """Finds the sources and names their outputs. Refuses inputs that hold nothing to paint."""
     _check_folder(job)
-    found = scan(inputs, output.clips)
+    found = scan(job.target.inputs, job.output.clips)
     pictures, notes = _without_masks(found, job), found.notes
-    if output.frames:
+    if job.output.frames:
         pictures.sort(key=lambda pair: frame_order(pair[1]))
         notes += sequence_notes([source for source, _ in pictures])
-    names = output_names(pictures, output)
-    identities = [_identity(source) for source, _ in pictures]
-    existing = {name: each for name in names if (each := _identity(folder / name))}
-    for name in existing if (references := job.references) else ():
+    names = output_names(pictures, job.output)
+    entries, protected = _guard_inputs(job, [Entry(*pair, name) for pair, name in zip(pictures, names, strict=True)])
+    clip = next(filter(formats.is_video, found.others), None)
+    if not (entries or found.unreadable or job.output.watch):
+        job.reporter.note(*notes)
+        cause = f"there are no pictures in {', '.join(map(shown, job.target.inputs))}."
+        fix = f"Pass {named('clips')} to paint the clips there." if clip else "Check the path."
+        raise StyleError(cause, "inputs", fix=fix, kind="only_clips" if clip else None)
+    if entries:
+        notes += unused_options(job.target, job.output, (entry.name for entry in entries))
+    if clip:
+        notes.append(f"clips such as {shown(clip)} are painted only with {named('clips')}, or when you name them.")
+    return Listing(entries, protected, len(found.others), [Failure(*pair) for pair in found.unreadable], notes)
+
+
+def _guard_inputs(job: Job, entries: list[Entry]) -> tuple[list[Entry], set[Path]]:
+    """Refuses outputs that would replace an original, a mask or a painting.
+
+    An output that was edited in a folder among the inputs looks like an original. Returns the entries whose source is
+    no such file, and the names of those files.
+    """
+    folder, references = job.target.path, job.references
+    sources = {entry: _identity(entry.source) for entry in entries}
+    existing = {entry.name: each for entry in entries if (each := _identity(folder / entry.name))}
+    for name in existing if references else ():
         if not os.path.isdir(long_path(folder / name)):
             check_replaceable(folder / name, True, references)
-    originals = set(identities)
+    originals = set(sources.values())
     clashes = {name: each for name, each in existing.items() if each in originals}
     written = Journal(folder) if clashes else ()
     if original := next((name for name in clashes if name not in written), None):
         cause = f"{shown(folder / original)} is one of the originals, and would be replaced."
         raise StyleError(cause, "output", fix=f"Choose another folder with {named('output')}.")
     edited = set(clashes.values())
-    entries = [
-        Entry(*pair, name) for pair, name, each in zip(pictures, names, identities, strict=True) if each not in edited
-    ]
-    return Listing(entries, set(clashes), found.others, [Failure(*pair) for pair in found.unreadable], notes)
+    return [entry for entry in entries if sources[entry] not in edited], set(clashes)
 
 
 def _without_masks(found: Found, job: Job) -> list[tuple[Path, Path]]:
@@ -103,11 +120,3 @@ def _identity(path: Path) -> object:
         return None
     # Some network and cloud disks do not number their files.
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(real_path(path))
-
-
-def share_for_rank(entries: list[Entry], frames: bool) -> list[Entry]:
-    """Frames stay together, to be steadied. Photos are dealt out, to even the load."""
-    rank, ranks = rank_and_count()
-    return (
-        entries[len(entries) * rank // ranks : len(entries) * (rank + 1) // ranks] if frames else entries[rank::ranks]
-    )

@@ -18,20 +18,18 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from style.errors import StyleError, named, reason, shown
+from style.errors import StyleError, shown
 from style.images.sidecars import sidecars_of
 from style.jobs import likeness
 from style.jobs.folder.listing import Entry, Listing
 from style.jobs.folder.names import with_both_endings
-from style.jobs.job import Failure, Job
-from style.jobs.look import FOR_CLIPS, Look, other_look, report_earlier_version
+from style.jobs.job import Failure, Job, Summary
+from style.jobs.look import FOR_CLIPS, Differences, Look, kept_file, other_look, painted_with, report_earlier_version
 from style.pipeline import masks
 from style.pipeline.stylizer import Stylizer
 from style.system.files import folded, real_path
 from style.system.journal import FORMAT, Journal, Record, change_mark, checksum, stamp
 from style.system.replacing import is_vacant
-
-Folders = set[tuple[str, str]]  # digests of a source's folder, as on record and as now
 
 
 @dataclass
@@ -39,8 +37,9 @@ class Task:
     """An entry, and the facts that its record will hold."""
 
     entry: Entry
+    path: Path  # of its output
     facts: Record  # their `origin` lacks the source's checksum, which is read only when it is needed
-    records: list[Record]  # of the file that has its output's name
+    records: list[Record]  # of the file that is at `path`
     keeps_earlier: bool = False  # as that may show another photo after all
     _checksum: int | None = None
 
@@ -49,10 +48,6 @@ class Task:
         if self._checksum is None:  # Python 3.11's cached_property would make the threads take turns
             self._checksum = checksum(self.entry.source)
         return self._checksum
-
-    @property
-    def folder(self) -> str:
-        return str(self.facts["origin"][0])
 
     def full_facts(self) -> Record:
         return self.facts | {"origin": [*self.facts["origin"], self.checksum]}
@@ -64,22 +59,34 @@ class Task:
 
     def has_bytes_of(self, record: Record) -> bool:
         """Whether `record` was made from the source as it is now, wherever that was then."""
-        if self.is_untouched(record):
-            return True
         if record["origin"][2] is None:  # format 1 had no checksum
             return bool(record["source"] == self.facts["source"])
-        return bool(record["source"][0] == self.facts["source"][0] and record["origin"][2] == self.checksum)
+        same_size = record["source"][0] == self.facts["source"][0]
+        return self.is_untouched(record) or bool(same_size and record["origin"][2] == self.checksum)
 
 
 @dataclass
 class Plan:
+    journal: Journal
+    listing: Listing
+    summary: Summary = field(default_factory=Summary)  # of all entries but the tasks, until those are painted
     tasks: list[Task] = field(default_factory=list)
-    finished: int = 0
-    failed: list[Failure] = field(default_factory=list)
+    finished: list[Task] = field(default_factory=list)  # as far as their sources allow
     in_the_way: int = 0  # files that only `overwrite` replaces
     refusal: StyleError | None = None  # why the run must not begin
-    done: list[Entry] = field(default_factory=list)  # those that are finished, or as finished as their source allows
     updates: list[Record] = field(default_factory=list)  # spare the next run the checksums that this one read
+    moves: set[tuple[str, str]] = field(default_factory=set)  # digests of sources' folders, as on record and as now
+
+    def add_finished(self, task: Task, records: list[Record]) -> None:
+        last, source = records[-1], task.entry.source
+        if not any(map(task.is_untouched, records)):
+            self.updates.append(last | {key: task.full_facts()[key] for key in ("source", "changed", "origin")})
+        self.finished.append(task)
+        if last.get("damaged"):
+            message = f"{shown(source)} ends early, and so does its output. Copy it again."
+            self.summary.failed.append(Failure(source, message, partial=True))
+        else:
+            self.summary.already_finished += 1
 
 
 class Planner:
@@ -89,29 +96,43 @@ class Planner:
         self._job, self._journal = job, journal
         self._look = Look(stylizer, job.style, job.picture, job.output)
         self._folder_digest = functools.cache(_folder_digest)
-        self._has_warned = False
+        self._has_begun = False  # a watch plans again and again, and warns once
 
     def plan(self, entries: list[Entry], listing: Listing) -> Plan:
-        plan, unfinished, versions = Plan(), [], Counter[str | None]()
-        moved: Folders = set()
+        plan, folder, output = Plan(self._journal, listing), self._journal.folder, self._job.output
+        unfinished, versions = self._add_finished(plan, entries)
+        if in_other_looks := self._add_unfinished(plan, unfinished):
+            plan.refusal = other_look(folder, in_other_looks, plan.in_the_way - len(in_other_looks))
+        elif not self._has_begun:
+            self._has_begun = bool(plan.tasks)
+            for version, count in versions.items():
+                report_earlier_version(self._job.reporter, version, count, folder, bool(plan.tasks))
+            if plan.tasks and (beside := self._other_looks_beside(listing)):
+                if plan.finished or output.overwrite or output.watch:
+                    self._job.reporter.warning(f"{shown(folder)} also holds {painted_with(beside)}. They are kept.")
+                else:
+                    plan.refusal = other_look(folder, beside, plan.in_the_way, stay=True)
+        return plan
+
+    def _add_finished(self, plan: Plan, entries: list[Entry]) -> tuple[list[Task], Counter[str]]:
+        """Returns the unfinished tasks, and how many of the finished ones each earlier version painted."""
+        unfinished, versions = [], Counter[str]()
         for entry in entries:
             self._job.reporter.check()
             try:
-                task = self._task(self._as_named_before(entry, listing))
+                task = self._task(self._as_named_before(entry, plan.listing))
                 same = [*filter(task.is_untouched, task.records)] or [*filter(task.has_bytes_of, task.records)]
             except (OSError, StyleError) as error:
-                plan.failed.append(_failure(entry, error))
+                plan.summary.failed.append(Failure.of(entry.source, error))
                 continue
-            moved.update((record["origin"][0], task.folder) for record in same)
+            plan.moves.update((record["origin"][0], task.facts["origin"][0]) for record in same)
             if finished := [record for record in same if self._is_finished(task, record)]:
-                versions[self._look.earlier_version(finished[-1])] += 1
-                _count_finished(plan, task, finished)
+                plan.add_finished(task, finished)
+                if version := self._look.earlier_version(finished[-1]):
+                    versions[version] += 1
             else:
                 unfinished.append(task)
-        self._add_unfinished(plan, unfinished, listing, moved)
-        if not plan.refusal and not self._has_warned:
-            plan.refusal = self._check_for_two_looks(versions, listing, bool(plan.tasks))
-        return plan
+        return unfinished, versions
 
     def _as_named_before(self, entry: Entry, listing: Listing) -> Entry:
         """Keeps the longer name that a source was given while another, since removed, had its plain one."""
@@ -127,8 +148,8 @@ class Planner:
     def _task(self, entry: Entry) -> Task:
         source, own = entry.source, masks.for_photo(self._job.picture, entry.place) if self._job.mask_folders else None
         beside = {name: checksum(path) for name in self._job.mask_folders if (path := getattr(own, name))}
-        sidecars = sidecars_of(source)
-        beside |= {"sidecars": sum(map(checksum, sidecars))} if sidecars else {}
+        if sidecars := sidecars_of(source):
+            beside["sidecars"] = sum(map(checksum, sidecars))
         facts = {
             "source": stamp(source),
             "changed": change_mark(source),
@@ -143,112 +164,76 @@ class Planner:
             edited = old["source"] == facts["source"] and any(stamp(each)[1] > old["written"][1] for each in sidecars)
             upgraded = self._look.upgraded(old, path, entry.is_clip, beside.get("mask"))
             records.append(upgraded | {"beside": None if edited else beside})
-        return Task(entry, facts, records)
+        return Task(entry, path, facts, records)
 
     def _is_finished(self, task: Task, record: Record) -> bool:
         return record.get("beside") == task.facts["beside"] and not self._look.differences(record, task.entry.is_clip)
 
-    def _add_unfinished(self, plan: Plan, tasks: list[Task], listing: Listing, moved: Folders) -> None:
-        differences, count = dict[str, str](), 0
+    def _add_unfinished(self, plan: Plan, tasks: list[Task]) -> list[Differences]:
+        """Returns how each picture differs that is in the way only for its look."""
+        in_other_looks = []
         for task in tasks:
             self._job.reporter.check()
             try:
-                objection = self._objection(task, listing, moved)
+                objection = self._objection(task, plan)
             except (OSError, StyleError) as error:
-                plan.failed.append(_failure(task.entry, error))
+                plan.summary.failed.append(Failure.of(task.entry.source, error))
                 continue
             plan.in_the_way += objection is not None
             if objection is None or self._job.output.overwrite:
                 plan.tasks.append(task)
                 continue
             if objection.kind == "other_look":
-                differences, count = differences | self._differences(task), count + 1
-            plan.failed.append(Failure(task.entry.source, str(objection)))
-        if count:
-            plan.refusal = other_look(self._journal.folder, count, differences, plan.in_the_way - count)
+                in_other_looks.append(self._differences(task))
+            plan.summary.failed.append(Failure.of(task.entry.source, objection))
+        return in_other_looks
 
-    def _differences(self, task: Task) -> dict[str, str]:
+    def _differences(self, task: Task) -> Differences:
         return min((self._look.differences(record, task.entry.is_clip) for record in task.records), key=len)
 
-    def _objection(self, task: Task, listing: Listing, moved: Folders) -> StyleError | None:
+    def _objection(self, task: Task, plan: Plan) -> StyleError | None:
         """Why only `overwrite` replaces the file that has the task's output name. Raises if not even that does."""
-        path = self._journal.folder / task.entry.name
-        if task.entry.name in listing.protected and not task.records:
-            raise StyleError(f"{shown(path)} was edited and lies among the originals, so it is kept.", fix="Move it.")
+        path = task.path
+        if task.entry.name in plan.listing.protected and not task.records:
+            cause = f"{shown(path)} was edited and lies among the originals, so it is kept."
+            raise StyleError(cause, fix="Move it.", file=path)
         if is_vacant(path):
             return None
-        fix = f"Choose another folder with {named('output')}, or pass {named('overwrite')}."
         if not self._journal.records_of(task.entry.name, verify=True):
-            return StyleError(f"{shown(path)} was made or edited elsewhere, so it is kept.", fix=fix, kind="taken")
-        if not any(self._can_be_made_again(task, record, listing, moved) for record in task.records):
-            cause = f"{shown(path)} was painted from another file than this {shown(task.entry.source)}, so it is kept."
-            return StyleError(cause, fix=fix, kind="taken")
+            return kept_file(path, "was made or edited elsewhere")
+        if not any(self._can_be_made_again(task, record, plan) for record in task.records):
+            return kept_file(path, f"was painted from another file than this {shown(task.entry.source)}")
         differences = self._differences(task)
-        return other_look(self._journal.folder, 1, differences) if differences else None
+        return other_look(self._journal.folder, [differences]) if differences else None
 
-    def _can_be_made_again(self, task: Task, record: Record, listing: Listing, moved: Folders) -> bool:
+    def _can_be_made_again(self, task: Task, record: Record, plan: Plan) -> bool:
         """Whether this run paints the photo that `record` was made from, as it was or as it has been edited."""
-        (folder, name, total), source = record["origin"], task.entry.source
+        (folder, name, total), source, own_folder = record["origin"], task.entry.source, task.facts["origin"][0]
         if task.has_bytes_of(record):
             return True
         if name not in ("", source.name):  # its twin has taken over its name, and it gets a longer one
-            return any(each.source.name == name and checksum(each.source) == total for each in listing.entries)
-        if folder not in ("", task.folder) and (folder, task.folder) not in moved:
+            return any(each.source.name == name and checksum(each.source) == total for each in plan.listing.entries)
+        if folder not in ("", own_folder) and (folder, own_folder) not in plan.moves:
             return False  # another folder may hold another export of the same shot
         if record.get("damaged") or (task.entry.is_clip and checksum(source, record["source"][0]) == total):
             return True  # it has been copied again, or has grown
         if "thumbnail" in record:
             known = likeness.Likeness(str(record.get("taken")), str(record["thumbnail"]))
         else:  # the painted copy has the photo's time, and its forms
-            known = likeness.of_file(self._journal.folder / task.entry.name)
+            known = likeness.of_file(task.path)
         verdict = known.compare(source)
         task.keeps_earlier = verdict == "alike" and not self._job.output.overwrite
         return verdict != "other"
 
-    def _check_for_two_looks(
-        self, versions: Counter[str | None], listing: Listing, will_paint: bool
-    ) -> StyleError | None:
-        """Returns the refusal to begin a second look in the folder, or warns if this run only carries one on.
-
-        `versions` counts the finished files of each earlier version, and under None those of this one.
-        """
-        self._has_warned, folder = will_paint, self._journal.folder
-        for version, count in versions.items():
-            if version:
-                report_earlier_version(self._job.reporter, version, count, folder, will_paint)
-        for record in self._journal if will_paint else ():
-            name = Path(record["output"])
-            if record["format"] < FORMAT or folded(record["output"]) in listing.names:
-                continue
-            differences = self._look.differences(record, is_clip=bool(record["options"].keys() & FOR_CLIPS))
-            if differences.keys() - FOR_CLIPS and record in self._journal.records_of(name):
-                words = " and ".join(differences.values())
-                if not (versions or self._job.output.overwrite or self._job.output.watch):
-                    fix = f"Use the same settings or another folder, or pass {named('overwrite')} to paint beside them."
-                    cause = f"{shown(folder)} holds finished pictures painted with {words}."
-                    return StyleError(cause, "output", fix=fix, kind="other_look")
-                self._job.reporter.warning(f"{shown(folder)} also holds pictures painted with {words}. They are kept.")
-                break
-        return None
-
-
-def _count_finished(plan: Plan, task: Task, records: list[Record]) -> None:
-    last, source = records[-1], task.entry.source
-    if not any(map(task.is_untouched, records)):
-        plan.updates.append(last | {key: task.full_facts()[key] for key in ("source", "changed", "origin")})
-    plan.done.append(task.entry)
-    if last.get("damaged"):
-        message = f"{shown(source)} ends early, and so does its output. Copy it again."
-        plan.failed.append(Failure(source, message, partial=True))
-    else:
-        plan.finished += 1
-
-
-def _failure(entry: Entry, error: OSError | StyleError) -> Failure:
-    if isinstance(error, OSError):
-        where = shown(error.filename or entry.source)
-        error = StyleError(f"cannot read {where}: {reason(error)}.", fix="Check that it is there.")
-    return Failure(entry.source, str(error))
+    def _other_looks_beside(self, listing: Listing) -> list[Differences]:
+        """How each finished picture differs that has another look, and a name that no entry has."""
+        found = {}
+        for record in self._journal:
+            if record["format"] == FORMAT and (name := folded(record["output"])) not in listing.names:
+                differences = self._look.differences(record, is_clip=bool(record["options"].keys() & FOR_CLIPS))
+                if differences.keys() - FOR_CLIPS and record in self._journal.records_of(Path(record["output"])):
+                    found[name] = differences
+        return list(found.values())
 
 
 def _folder_digest(folder: Path) -> str:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+from style.errors import shown
 from style.images.sidecars import sidecars_of
-from style.jobs.folder.batch import BatchPainter
+from style.jobs.folder.batch import Batch
 from style.jobs.folder.listing import Entry, list_inputs
 from style.jobs.folder.plan import Planner
 from style.jobs.job import Failure, Job, Summary
+from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
 from style.system.files import long_path
 from style.system.journal import stamp
@@ -32,11 +34,12 @@ class _Arrival:
         return self.tries < len(TRIES_AT_SECONDS) and time.monotonic() - self.since >= TRIES_AT_SECONDS[self.tries]
 
 
-def watch(job: Job, planner: Planner, painter: BatchPainter) -> NoReturn:
+def watch(job: Job, planner: Planner, stylizers: list[Stylizer]) -> NoReturn:
     """Paints what arrives. Ends only with Cancelled, Ctrl-C or a fault."""
     arrivals: dict[Entry, _Arrival] = {}
     unreadable: set[Failure] = set()
     reporter = job.reporter
+    reporter.info(f"Watching {', '.join(map(shown, job.target.inputs))} until stopped.")
     while True:
         started, listing = time.monotonic(), list_inputs(job)
         arrivals = {entry: _updated(arrivals.get(entry), entry.source) for entry in listing.entries}
@@ -45,7 +48,9 @@ def watch(job: Job, planner: Planner, painter: BatchPainter) -> NoReturn:
             reporter.error(failure.message)
         unreadable = set(listing.unreadable)
         if due := {entry: arrival for entry, arrival in arrivals.items() if arrival.is_due}:
-            _count_tries(due, painter.paint(planner.plan(list(due), listing), lambda _: None), reporter)
+            plan = planner.plan(list(due), listing)
+            Batch(job, stylizers, plan, on_failure=lambda _: None).paint()
+            _count_tries(due, plan.summary, reporter)
         (reporter.cancel or threading.Event()).wait(pause)
         reporter.check()
 
