@@ -40,8 +40,8 @@ class StyleError(Exception):
 class Cancelled(StyleError):
     """The caller's `cancel` event ended a long call. The same call carries on from what was finished."""
 
-    def __init__(self, cause: str = "stopped. Finished work is kept.", option: str | None = None) -> None:
-        super().__init__(cause, option)
+    def __init__(self, cause: str = "stopped. Finished work is kept.") -> None:
+        super().__init__(cause)
 
 
 def named(option: str) -> str:

@@ -34,11 +34,10 @@ def main(arguments: list[str] | None = None, command: str | None = None) -> int:
     try:
         with spelling(flag, short_path):
             status = _run(sys.argv[1:] if arguments is None else arguments, command)
-        if not (failure := console.output_failure()):
-            return status
-        if not isinstance(failure, BrokenPipeError):  # as after `| head`, which needs no message
-            console.warn(f"error: cannot write standard output: {reason(failure)}. The work itself is done.")
-        return FAILED
+        for failure in console.output_failures:
+            if not isinstance(failure, BrokenPipeError):  # as after `| head`, which needs no message
+                console.warn(f"error: cannot write standard output: {reason(failure)}. The work itself is done.")
+        return FAILED if console.output_failures else status
     except UsageError as error:
         message, status = f"error: {error}", BAD_USAGE
     except (KeyboardInterrupt, Cancelled):

@@ -14,12 +14,12 @@ _FIRST_LINE_SECONDS, _LINE_SECONDS = 2, 10
 # A file's name may hold these, and must not break a line or steer the terminal.
 _CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(9), *range(10, 32), *range(127, 160))}
 _bars: list[Any] = []
-_failures: list[OSError] = []
+output_failures: list[OSError] = []  # why standard output stopped taking lines, if it did
 
 
 def prepare() -> None:
     """Makes the standard streams take any text. One that is closed leads nowhere."""
-    _failures.clear()
+    output_failures.clear()
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # this also keeps an output file from getting the stream's number
             setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w", encoding="utf-8"))  # noqa: SIM115
@@ -48,7 +48,7 @@ def _write(message: str, stream: Any) -> None:
             stream.write(f"{message}\n")
     except OSError as error:
         if stream is sys.stdout:
-            _failures.append(error)
+            output_failures.append(error)
         discard(stream)
 
 
@@ -56,11 +56,6 @@ def discard(stream: Any) -> None:
     """Makes a stream that has failed lead nowhere, or Python would complain again as it exits."""
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())
-
-
-def output_failure() -> OSError | None:
-    """Why standard output stopped taking lines, if it did."""
-    return _failures[0] if _failures else None
 
 
 def duration(seconds: float) -> str:

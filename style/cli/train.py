@@ -18,6 +18,7 @@ EXAMPLES = """examples:
 
 
 def add_flags(parser: flags.Parser) -> None:
+    parser.usage = "%(prog)s -s PAINTING [-o NAME] [--minutes N] [more flags]"
     flags.add_options(parser, TrainOptions, "style_image", "output", "preview", "minutes", "device", "overwrite")
     look = "medium", "style_size", "amount", "lambda_style", "lambda_feat", "initmodel", "dataset", "credit"
     flags.add_options(parser.add_argument_group("the style"), TrainOptions, *look)

@@ -87,15 +87,10 @@ def resumable(target: Target) -> Iterator[None]:
     work = resume.folder_for(target.path)
     check_writable(target.path.parent)
     check_writable(work)
-    finished = locked = False
-    try:
-        with file_lock(work / "lock", target.path):
-            locked = True
-            yield
-            finished = True
-    finally:  # Windows cannot remove a lock that is held
-        if locked:
-            (resume.discard if finished else resume.tidy)(target.path)
+    with contextlib.ExitStack() as afterwards, file_lock(work / "lock", target.path):
+        afterwards.callback(resume.tidy, target.path)  # Windows cannot remove a lock that is held
+        yield
+    resume.discard(target.path)
 
 
 def write_frame(

@@ -72,9 +72,9 @@ def advice(error: OSError, path: Path | None = None, elsewhere: str | None = Non
     return f"Check that the disk is still connected, or {elsewhere}."
 
 
-def folded(name: str) -> str:
+def folded(name: str | Path) -> str:
     """One form for names that some disk would take for the same."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFC", name if isinstance(name, str) else name.as_posix()).casefold()
 
 
 def check_name(path: Path) -> None:

@@ -72,14 +72,14 @@ class Journal:
 
     def __contains__(self, name: Path) -> bool:
         """Whether a file of this name was ever written."""
-        return folded(name.as_posix()) in self._records
+        return folded(name) in self._records
 
     def records_of(self, name: Path, verify: bool = False) -> list[Record]:
         """The records that describe the file `name` as it is now: none if it was made or edited elsewhere.
 
         Its size and date settle that where they can, unless `verify` asks for its checksum, as before replacing it.
         """
-        records, path = self._records.get(folded(name.as_posix())), long_path(self.folder / name)
+        records, path = self._records.get(folded(name)), long_path(self.folder / name)
         if not records or not os.path.isfile(path):
             return []
         written = stamp(path)

@@ -43,7 +43,7 @@ class Listing:
     @functools.cached_property
     def names(self) -> set[str]:
         """The outputs' names, folded."""
-        return {folded(entry.name.as_posix()) for entry in self.entries}
+        return {folded(entry.name) for entry in self.entries}
 
 
 def list_inputs(job: Job) -> Listing:

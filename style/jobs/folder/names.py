@@ -5,41 +5,34 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from style import formats
-from style.options.output import CLIP_FORMATS, PICTURE_FORMATS, OutputOptions
+from style.options import OutputOptions
 from style.system.files import folded
-
-
-def _key(path: Path) -> str:
-    return folded(path.as_posix())
 
 
 def _wanted(source: Path, place: Path, output: OutputOptions) -> Path:
     """The output's name, if no other output wants it."""
-    suffix, extension = place.suffix.lower(), f".{output.format}" if output.format in PICTURE_FORMATS else None
+    own, asked = place.suffix.lower(), f".{output.format}"
     if formats.is_video(place):
-        ending = _clip_ending(suffix, output)
-        return place if suffix == ending else place.with_suffix(ending)
-    known = formats.BY_EXTENSION.get(suffix)
-    if known:
-        same = extension is None or formats.BY_EXTENSION[extension] is known
-        return place if same else place.with_suffix(extension or "")
-    if _is_only_read(place):
-        return place.with_suffix(extension or (".jpg" if suffix in formats.RAW_EXTENSIONS else ".png"))
+        ending = asked if asked in formats.CONTAINERS else _clip_ending(own, output)
+        return place if own == ending else place.with_suffix(ending)
+    known, wanted = formats.BY_EXTENSION.get(own), formats.BY_EXTENSION.get(asked)
+    if known and wanted in (None, known):
+        return place
+    ending = asked if wanted else _picture_ending(source, own)
+    is_ending = own in formats.PICTURE_EXTENSIONS or own == ".mpo"  # and not a part of the name, as in scan.001
+    return place.with_suffix(ending) if is_ending else place.with_name(place.name + ending)
+
+
+def _clip_ending(own: str, output: OutputOptions) -> str:
+    return ".mov" if output.is_prores else own if own in (".mp4", ".mov", ".mkv") else ".mp4"
+
+
+def _picture_ending(source: Path, own: str) -> str:
+    """For a source whose `own` ending is not one that is written."""
+    if own in formats.READ_ONLY_EXTENSIONS:
+        return ".jpg" if own in formats.RAW_EXTENSIONS else ".png"
     content = formats.of_content(source)
-    extension = extension or (content.extensions[0] if content and content in formats.FORMATS else ".jpg")
-    return place.with_suffix(extension) if suffix == ".mpo" else place.with_name(place.name + extension)
-
-
-def _clip_ending(suffix: str, output: OutputOptions) -> str:
-    if output.format in CLIP_FORMATS:
-        return f".{output.format}"
-    if output.is_prores:
-        return ".mov"
-    return suffix if suffix in (".mp4", ".mov", ".mkv") else ".mp4"
-
-
-def _is_only_read(place: Path) -> bool:
-    return place.suffix.lower() in formats.READ_ONLY_EXTENSIONS
+    return content.extensions[0] if content and content in formats.FORMATS else ".jpg"
 
 
 def with_both_endings(place: Path, name: Path) -> Path:
@@ -47,8 +40,7 @@ def with_both_endings(place: Path, name: Path) -> Path:
     return place.with_name(place.name + name.suffix)
 
 
-def _candidates(place: Path, wanted: Path) -> Iterator[Path]:
-    yield wanted
+def _other_names(place: Path, wanted: Path) -> Iterator[Path]:
     if wanted != place:
         yield with_both_endings(place, wanted)
     for number in itertools.count(2):
@@ -60,16 +52,15 @@ def output_names(pictures: list[tuple[Path, Path]], output: OutputOptions) -> li
 
     Where two want one name, an unchanged name wins and a RAW file yields: a.CR2 and a.jpg give a.CR2.jpg and a.jpg.
     """
-    wanted = [_wanted(source, place, output) for source, place in pictures]
-    reserved = {_key(name) for name in wanted}
-    taken = {_key(folder) for name in wanted for folder in name.parents}
-    names = list(wanted)
-    for index in sorted(
-        range(len(pictures)), key=lambda i: (wanted[i] != pictures[i][1], _is_only_read(pictures[i][1]))
-    ):
-        for name in _candidates(pictures[index][1], wanted[index]):
-            if _key(name) not in taken and (name == wanted[index] or _key(name) not in reserved):
-                break
-        names[index] = name
-        taken.add(_key(name))
+    places, names = [place for _, place in pictures], [_wanted(source, place, output) for source, place in pictures]
+    reserved, taken = set(map(folded, names)), {folded(folder) for name in names for folder in name.parents}
+
+    def rank(index: int) -> tuple[bool, bool]:
+        return names[index] != places[index], places[index].suffix.lower() in formats.READ_ONLY_EXTENSIONS
+
+    for index in sorted(range(len(names)), key=rank):
+        if folded(names[index]) in taken:
+            others = _other_names(places[index], names[index])
+            names[index] = next(name for name in others if folded(name) not in taken and folded(name) not in reserved)
+        taken.add(folded(names[index]))
     return names

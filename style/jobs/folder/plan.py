@@ -141,7 +141,7 @@ class Planner:
         longer = with_both_endings(entry.place, entry.name)
         as_tiff = [] if self._job.output.format else [longer.with_suffix(".tif")]  # 0.2.0 took some RAW files for that
         for name in (longer, *as_tiff):
-            if folded(name.as_posix()) not in listing.names and self._journal.records_of(name):
+            if folded(name) not in listing.names and self._journal.records_of(name):
                 return replace(entry, name=name)
         return entry
 
