@@ -13,6 +13,7 @@ from style.images import hdr
 Alpha = Literal["straight", "premultiplied", "on white"]
 
 _BAND_PIXELS = 1 << 16
+_UNCALIBRATED, _ADOBE_RGB = 0xFFFF, (2, "R03")  # how EXIF names colour spaces
 # How solid SWOP inks and their overprints look in sRGB, indexed by cyan, magenta and yellow.
 _SWOP = np.array(
     [
@@ -26,11 +27,11 @@ _SWOP_BLACK = 0.87  # the share of light that solid black takes away
 
 def to_srgb(image: Image.Image) -> Image.Image:
     """RGB, or RGBA if any pixel is not opaque. May return `image` itself, but never changes it."""
-    colour, alpha = _split(image)
+    colour, alpha = _split_alpha(image)
     if hdr_codes(image):
         colour = from_samples(np.asarray(colour.convert("RGB")), "RGB", 255, image)
     else:
-        colour = _managed(colour, _profile_of(image))
+        colour = _apply_profile(colour, _profile_of(image))
     return colour if alpha is None else _with_alpha(colour.copy() if colour is image else colour, alpha)
 
 
@@ -50,17 +51,17 @@ def from_samples(
         values = np.nan_to_num(values, copy=False) if samples.dtype.kind == "f" else values
         colour = values[..., :count]
         if alpha:
-            opacity.paste(_image(values[..., count:], "L"), (0, top))
+            opacity.paste(_eight_bit(values[..., count:], "L"), (0, top))
         if alpha == "on white":
             colour = colour - (1 - values[..., count:])
         if alpha in ("premultiplied", "on white"):
             colour = colour / np.maximum(values[..., count:], 1e-6)
         if codes:
-            band = _image(hdr.tone_mapped(np.broadcast_to(colour, (*colour.shape[:2], 3)), *codes), "RGB")
+            band = _eight_bit(hdr.tone_mapped(np.broadcast_to(colour, (*colour.shape[:2], 3)), *codes), "RGB")
         elif samples.dtype.kind == "f" and profile and mode in ("L", "RGB"):
-            band = _managed_floats(colour, mode, profile)
+            band = _floats_to_srgb(colour, mode, profile)
         else:
-            band = _managed(_image(colour, mode), profile)
+            band = _apply_profile(_eight_bit(colour, mode), profile)
         result.paste(band, (0, top))
     return _with_alpha(result, opacity) if alpha else result
 
@@ -118,20 +119,20 @@ def _profile_of(image: Image.Image) -> bytes | None:
     if profile := image.info.get("icc_profile"):
         return None if profile == srgb_profile() else bytes(profile)
     primaries = (image.info.get("nclx_profile") or {}).get("color_primaries")
-    if primaries != 1 and primaries in hdr.PRIMARIES:
+    if primaries != hdr.SRGB and primaries in hdr.PRIMARIES:
         return build_profile(primaries)
     colour_space = None
     with contextlib.suppress(Exception):  # damaged EXIF
         exif = image.getexif()
         details = exif.get_ifd(ExifTags.IFD.Exif)
         colour_space = details.get(ExifTags.Base.ColorSpace)
-        if colour_space == 0xFFFF and ExifTags.IFD.Interop in details:
+        if colour_space == _UNCALIBRATED and ExifTags.IFD.Interop in details:
             colour_space = exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex)
-    return build_profile(None) if colour_space in ("R03", 2) else None
+    return build_profile(None) if colour_space in _ADOBE_RGB else None
 
 
-def _image(values: np.ndarray, mode: str) -> Image.Image:
-    """8 bits, from floats between 0 and 1."""
+def _eight_bit(values: np.ndarray, mode: str) -> Image.Image:
+    """An image, from floats between 0 and 1."""
     levels = (values * 255 + 0.5).clip(0, 255).astype(np.uint8)
     if mode == "LAB":
         levels[..., 1:] ^= 128  # Pillow takes these as signed
@@ -144,7 +145,7 @@ def _with_alpha(colour: Image.Image, alpha: Image.Image) -> Image.Image:
     return colour
 
 
-def _split(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+def _split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
     """8-bit L, RGB, CMYK or LAB, and the alpha channel."""
     key = image.info.get("transparency")
     if image.mode.startswith("I") or image.mode == "F":
@@ -166,17 +167,17 @@ def _split(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
     return image.convert("L" if grey else "RGB"), None
 
 
-def _managed(image: Image.Image, profile: bytes | None) -> Image.Image:
+def _apply_profile(image: Image.Image, profile: bytes | None) -> Image.Image:
     """RGB in sRGB. As in viewers, a profile that is broken or made for other channels is ignored."""
     if (profile or image.mode == "LAB") and (transform := _transform(profile, image.mode)):
         return transform.apply(image)
     if image.mode == "CMYK":
-        return _printed(image)
+        return _simulate_print(image)
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _managed_floats(values: np.ndarray, mode: str, profile: bytes) -> Image.Image:
-    """Floats usually hold linear light, whose shadows 8 bits would lose."""
+def _floats_to_srgb(values: np.ndarray, mode: str, profile: bytes) -> Image.Image:
+    """Applies the profile before rounding: floats usually hold linear light, whose shadows 8 bits would lose."""
     import imagecodecs
 
     source = np.ascontiguousarray(values[..., 0] if mode == "L" else values).clip(0, 1)
@@ -184,7 +185,7 @@ def _managed_floats(values: np.ndarray, mode: str, profile: bytes) -> Image.Imag
     try:
         return Image.fromarray(imagecodecs.cms_transform(source, profile, srgb_profile(), outdtype="u1", **spaces))
     except imagecodecs.CmsError:
-        return _image(values, mode)
+        return _eight_bit(values, mode)
 
 
 @functools.lru_cache(8)
@@ -197,7 +198,7 @@ def _transform(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform |
         return None
 
 
-def _printed(image: Image.Image) -> Image.Image:
+def _simulate_print(image: Image.Image) -> Image.Image:
     """CMYK without a profile, as a SWOP press would roughly print it."""
     result = Image.new("RGB", image.size)
     for top in range(0, image.height, 64):

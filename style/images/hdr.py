@@ -6,11 +6,12 @@ Transfer curves and primaries go by their codes in ITU-T H.273, which HEIF, AVIF
 import numpy as np
 
 PQ, HLG = 16, 18
+SRGB, BT2020, DISPLAY_P3 = 1, 9, 12
 # The xy of red, green and blue.
 PRIMARIES = {
-    1: ((0.64, 0.33), (0.3, 0.6), (0.15, 0.06)),  # sRGB
-    9: ((0.708, 0.292), (0.17, 0.797), (0.131, 0.046)),  # BT.2020
-    12: ((0.68, 0.32), (0.265, 0.69), (0.15, 0.06)),  # Display P3
+    SRGB: ((0.64, 0.33), (0.3, 0.6), (0.15, 0.06)),
+    BT2020: ((0.708, 0.292), (0.17, 0.797), (0.131, 0.046)),
+    DISPLAY_P3: ((0.68, 0.32), (0.265, 0.69), (0.15, 0.06)),
 }
 D65 = (0.3127, 0.329)
 _WHITE_NITS = 203  # of a white wall or a sheet of paper (BT.2408)
@@ -23,9 +24,9 @@ def tone_mapped(codes: np.ndarray, transfer: int, primaries: int) -> np.ndarray:
     `transfer` is PQ or HLG. Unknown `primaries` are taken as BT.2020.
     """
     codes = np.clip(codes, 0, 1, dtype=np.float32)
-    to_xyz = _to_xyz(PRIMARIES.get(primaries, PRIMARIES[9]))
+    to_xyz = _to_xyz(PRIMARIES.get(primaries, PRIMARIES[BT2020]))
     nits = _pq_nits(codes) if transfer == PQ else _hlg_nits(codes, to_xyz[1])
-    light = np.maximum(nits @ (np.linalg.solve(_to_xyz(PRIMARIES[1]), to_xyz).T / _WHITE_NITS), 0)
+    light = np.maximum(nits @ (np.linalg.solve(_to_xyz(PRIMARIES[SRGB]), to_xyz).T / _WHITE_NITS), 0)
     # All three channels are scaled alike, which keeps the hue.
     peak = np.maximum(np.maximum(light[..., :1], light[..., 1:2]), np.maximum(light[..., 2:], _KNEE))
     light *= (1 - (1 - _KNEE) ** 2 / (peak + 1 - 2 * _KNEE)) / peak

@@ -48,8 +48,7 @@ def paint_video(
     encoding = choose_encoding(out, stylizer.output_size(source.first.size), source, output)
     try:
         muxer = _Muxer(source, CONTAINERS[out.suffix.lower()], encoding, output, settings_text(stylizer, output))
-        for note in muxer.rehearse():
-            reporter.note(note)
+        reporter.note(*muxer.rehearse())
         checkpoint = checkpoint_for(source.fingerprint(1), encoding.key())
         with Segments(checkpoint.folder, encoding, source) as segments:
             spans = paint_sequence(stylizer, source, segments, output, reporter, checkpoint)
@@ -92,8 +91,7 @@ class _Muxer:
     ) -> None:
         source, is_mp4_family = self._source, self._format in ("mp4", "mov")
         zero, end = spans[0][0] if source.start else 0, sum(spans[-1])
-        is_cut = source.end is not None and end >= source.end - ROUNDING
-        window = Window(source.origin + zero, source.origin + end if is_cut else math.inf)
+        window = Window(source.origin + zero, source.origin + end if end >= source.end - ROUNDING else math.inf)
         time_base, ticks = _ticks(np.array([*(time for time, _ in spans), end]) - zero, source.rate)
         options = {"movflags": "+faststart"} if is_mp4_family else {}
         with (

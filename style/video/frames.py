@@ -115,4 +115,4 @@ class NumberedFrames(Source):
 
     def fingerprint(self, count: int) -> str:
         """Later frames do not count, so that a damaged one can be replaced without loss."""
-        return hashlib.sha256(ascii(self._stamps[: int((self.start or 0) * self.rate) + count]).encode()).hexdigest()
+        return hashlib.sha256(ascii(self._stamps[: int(self.start * self.rate) + count]).encode()).hexdigest()

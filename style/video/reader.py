@@ -25,6 +25,7 @@ _SEEK_MARGINS = 0.5, 12  # seconds; in some containers a seek lands after the ke
 _CONTEXT = 0.2  # seconds before a frame that the deinterlacer may look at
 _REORDERED = 2  # seconds by which packets may be out of order
 _SOUND_LEAD = 0.5  # sound that starts this long before the picture is meant to, and not just the encoder's delay
+_NEAR_END = 0.2  # seconds before a cut-off end in which frames may be missing
 _SHORTFALL = 0.15  # seconds by which a whole file may fall short of its header
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own ignore WebM's transparency
 
@@ -87,7 +88,7 @@ class Clip(Source):
     def _scan_times(self) -> list[float]:
         """The sorted times of the picture's packets. Reading them all finds a cut-off file before any painting."""
         times: list[float] = []
-        ends, incomplete = 0.0, False
+        ends, incomplete = 0.0, False  # where the last of any stream's packets ends, and whether the file breaks off
         with Demuxer(self.path) as file:
             # One long subtitle can reach the stated end, both of a whole file and of a cut-off one.
             cut = file.lacks_bytes()
@@ -100,7 +101,7 @@ class Clip(Source):
                 expected = times[-1] + self.period if times else self.origin
                 times.append(expected if time is None else time)
                 self._checksum, incomplete = zlib.crc32(packet, self._checksum), packet.is_corrupt
-                if self.end is not None and times[-1] > self.origin + self.end + _REORDERED:
+                if times[-1] > self.origin + self.end + _REORDERED:
                     return sorted(times)
             stated, whole = file.stated_end(), file.format == "mov" and len(times) >= file.video.frames > 0
             incomplete |= file.stopped_early
@@ -110,7 +111,7 @@ class Clip(Source):
         slack = max(_SHORTFALL, 1.5 * np.diff(times).max(initial=0))
         short = stated is not None and not whole and max(ends, *times[-1:], 0) < stated - slack
         last = max(times, default=self.origin) - self.origin + self.period
-        if (short or incomplete) and (self.end is None or self.end > last - _REORDERED / 10):
+        if (short or incomplete) and self.end > last - _NEAR_END:
             self.damage = f"ends at {last:.2f} of {stated:.2f} s" if short else f"breaks off at {last:.2f} s"
         return times
 
@@ -178,7 +179,7 @@ class Clip(Source):
 
     def _found_damage(self, time: float) -> None:
         time -= self.origin
-        if not self.damage and (self.start or 0) - ROUNDING <= time < (self.end or np.inf):
+        if not self.damage and self.start - ROUNDING <= time < self.end:
             self.damage = f"cannot be decoded cleanly after {time:.2f} s"
 
     def _picture(self, frame: Any, facts: _Decoded) -> Image.Image:

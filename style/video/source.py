@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from fractions import Fraction
@@ -43,7 +45,7 @@ class Source(ABC):
     plays = 0  # how often it plays as an animation, with 0 for ever
 
     def __init__(self, path: Path, longest: int | None, output: OutputOptions) -> None:
-        self.path, self.longest, self.start, self.end = path, longest, output.start, output.end
+        self.path, self.longest, self.start, self.end = path, longest, output.start or 0, output.end or math.inf
         self.original = Original(path, (1, 1))  # its metadata, where a subclass finds any
         self.tags: dict[str, str] = {}  # a clip's own
         self.notes: list[str] = []  # what reading has changed so far
@@ -69,23 +71,20 @@ class Source(ABC):
 
     def frames(self, after: float | None = None) -> Frames:
         """The frames to paint. With `after`, only those later than the frame at that time."""
-        with contextlib.closing(self.all_frames((self.start or 0) if after is None else after)) as frames:
-            for frame in frames:
-                if self.end is not None and frame.time >= self.end - ROUNDING:
-                    return
+        with contextlib.closing(self.all_frames(self.start if after is None else after)) as frames:
+            for frame in itertools.takewhile(lambda frame: frame.time < self.end - ROUNDING, frames):
                 if (span := self._trimmed(frame.time, frame.duration)) and (after is None or frame.time > after):
                     yield Frame(*span, frame.read)
 
     def _trimmed(self, time: float, duration: float) -> Span | None:
         """A frame belongs to the part in which it begins, so that parts join up. Only a long one is divided."""
-        period, stop = self.period, time + duration
+        stop = time + duration
         if self.start and time < self.start - ROUNDING:
-            if stop < self.start + period:
+            if stop < self.start + self.period:
                 return None
             time = self.start
-        if self.end is not None and time >= self.end - ROUNDING:
-            return None
-        return time, (self.end if self.end is not None and stop > self.end + period else stop) - time
+        stop = self.end if stop > self.end + self.period else stop
+        return (time, stop - time) if time < self.end - ROUNDING else None
 
     @property
     def period(self) -> float:
@@ -110,14 +109,14 @@ class Source(ABC):
             with contextlib.closing(self.frames()) as frames:
                 for frame in frames:
                     return frame.read(), frame.time
-        if not self.start and self.end is None:
+        if not self.start and self.end == math.inf:
             raise damaged(self.path)
         raise self.nothing_there(max(map(sum, self.spans), default=0))
 
     def nothing_there(self, length: float) -> StyleError:
         name = shown(self.path)
-        if length > (self.start or 0) and self.end is not None:
-            cause = f"no frame of {name} begins from {self.start or 0:g} to {self.end:g} s."
+        if length > self.start and self.end < math.inf:
+            cause = f"no frame of {name} begins from {self.start:g} to {self.end:g} s."
             return StyleError(cause, "end", fix=f"Give {named('end')} a later time.", file=self.path)
         cause = f"{name} ends at {length:.2f} s, so it has no frame from {self.start:g} s."
         return StyleError(cause, "start", fix=f"Give {named('start')} an earlier time.", file=self.path)

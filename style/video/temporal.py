@@ -5,7 +5,7 @@ one frame passes on to the next is its state: the arrays that a stopped clip sto
 """
 
 import contextlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -65,13 +65,14 @@ class TemporalStylizer:
 
     def each(self, frames: Iterator[Image.Image]) -> Generator[Image.Image, None, None]:
         """The same as a call for each frame, but faster: every step has a thread, and works on a frame of its own."""
-        steps: list[Callable[[Any], Any]] = [self._place, self._stylize, self._hold, self._finish]
-        *earlier, last = steps if self._stylizer.options.strength else [self._stylizer]
+        if self._stylizer.options.strength == 0:
+            yield from map(self._stylizer, frames)
+            return
         with threads.all_cores(), contextlib.ExitStack() as stack:
             items: Iterator[Any] = frames
-            for step in earlier:
+            for step in (self._place, self._stylize, self._hold):
                 items = stack.enter_context(contextlib.closing(_ahead(map(step, items), threads.cores())))
-            yield from map(last, items)
+            yield from map(self._finish, items)
 
     def _place(self, frame: Image.Image) -> _Work:
         """Reduces the frame, measures its light, and puts it on the canvas."""

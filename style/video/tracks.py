@@ -5,9 +5,8 @@ import functools
 import io
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 from av.stream import Disposition
@@ -29,8 +28,7 @@ _PRE_ROLL = 0.05  # seconds of sound that a decoder needs before the first that 
 _HALF_TICK = 0.0005  # seconds, of Matroska's clock
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     """The part of the source that is kept, on the file's clock. The output begins at `start`."""
 
     start: float
@@ -69,14 +67,14 @@ class Track:
 
     def _mux_cue(self, packet: Any, like: Any) -> None:
         """Writes a subtitle with the times of the packet `like`, cut to the window."""
-        begins = time_of(like) or 0
-        ends = min(begins + (seconds(like, like.duration) or 0), self._window.end) - self._window.start
-        begins = max(begins - self._window.start, 0 if like.duration else -math.inf, self._last + 0.001)
-        # A cue without a duration shows until the next one.
-        if 0 <= begins < (ends if like.duration else self._window.end - self._window.start):
+        (start, end), time, length = self._window, time_of(like) or 0, seconds(like, like.duration)
+        begins = max(time - start, self._last + float(MILLISECOND))
+        if length:  # a cue without one shows until the next
+            begins, end = max(begins, 0), min(time + length, end)
+        if 0 <= begins < end - start:
             packet.time_base = MILLISECOND
             packet.pts = packet.dts = round(begins * 1000)
-            packet.duration = max(0, round(ends * 1000) - packet.pts)
+            packet.duration = round((end - start) * 1000) - packet.pts if length else 0
             self._mux(packet)
 
 

@@ -156,6 +156,24 @@ def test_what_a_format_cannot_hold_is_noted(cli):
     assert "BMP cannot hold" in cli("generate", "a.png", "--strength", 0, "-o", "b.bmp").err
 
 
+def test_more_exif_than_jpeg_holds_loses_its_longest_values(copied):
+    exif = Image.Exif()
+    exif[IFD.Exif] = {Base.LensModel: "23mm", **{50_000 + n: "x" * 3000 for n in range(30)}}
+    scene(8, 8).save("a.png", exif=exif)
+    assert copied("a.png", "b.jpg", "--metadata", "all").getexif().get_ifd(IFD.Exif)[Base.LensModel] == "23mm"
+
+
+@pytest.mark.parametrize(
+    ("details", "level"), [({}, "default"), ({}, "none"), ({Base.DateTimeOriginal: "1"}, "default")]
+)
+def test_the_date_of_the_last_edit_is_kept_only_as_the_only_date(copied, details, level):
+    exif = Image.Exif()
+    exif.update({Base.DateTime: "2020:01:02 03:04:05", IFD.Exif: details})
+    scene(8, 8).save("a.jpg", exif=exif)
+    kept = copied("a.jpg", "b.jpg", "--metadata", level).getexif()
+    assert (Base.DateTime in kept) == (level == "default" and not details)
+
+
 @pytest.mark.parametrize("sidecar", ["a.jpg.xmp", "a.xmp", "a.XMP"])
 def test_a_sidecar_counts_for_any_picture_and_wins(cli, copied, sidecar):
     save_with_xmp("a.jpg", PACKET.replace(b"dc:subject", b"dc:title"))

@@ -15,6 +15,7 @@ import style
 from benchmarks.flicker import SCENES, Scene, Shot, contrast
 from style.images.metrics import psnr
 from style.model import file as modelfile
+from style.system.threads import thread_pool
 from style.video.temporal import TemporalStylizer
 from style.weights import catalog
 
@@ -22,7 +23,8 @@ SIZE = 208, 120
 
 
 def painted(painter, pictures, steady=True):
-    return [np.asarray(frame) for frame in TemporalStylizer(painter, steady).each(iter(pictures))]
+    with thread_pool(1):  # sharing out such small frames only costs time
+        return [np.asarray(frame) for frame in TemporalStylizer(painter, steady).each(iter(pictures))]
 
 
 def both_ways(painter, pictures):

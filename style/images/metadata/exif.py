@@ -1,6 +1,7 @@
 """Chooses and writes EXIF."""
 
 import contextlib
+import math
 from typing import Any
 
 from PIL import Image
@@ -10,7 +11,8 @@ from style.images.metadata import lists
 from style.images.readers.base import EXIF_DIRECTORIES, Tags
 
 _NAMES = {tag.value: tag.name for tag in Base}
-_LONGEST_VALUE = 4096  # JPEG holds 64 kB of EXIF in all
+_LONGEST_DIRECTORY = 16_384  # bytes; there are three, and JPEG holds 64 kB of EXIF in all
+_LONGEST_VALUE = 4096  # in a directory that is too long
 _INCHES = {2: 1, 3: 2.54}  # in each resolution unit
 _SRGB = 1
 
@@ -25,15 +27,15 @@ class _Text(str):
 def filtered(tags: Tags, filter: lists.Filter) -> Tags:
     """The tags that may leave with the picture, and that Pillow can write."""
 
-    def allowed(found: Tags, directory: IFD | None) -> Tags:
-        prefix = f"{directory.name}:" if directory else ""
-        listed = (tag for tag in found if filter.allows(lists.EXIF, f"{prefix}{_NAMES.get(tag, tag)}", found[tag]))
-        return _writable({tag: found[tag] for tag in listed}, directory)
+    def listed(found: Tags, prefix: str = "") -> Tags:
+        names = {tag: f"{prefix}{_NAMES.get(tag, tag)}" for tag in found}
+        return {tag: value for tag, value in found.items() if filter.allows(lists.EXIF, names[tag], value)}
 
-    kept = allowed(tags, None) | {each: allowed(tags.get(each, {}), each) for each in EXIF_DIRECTORIES}
-    only_date = tags.get(Base.DateTime) if Base.DateTimeOriginal not in kept[IFD.Exif] else None
-    if only_date and filter.allows(lists.EXIF, "Exif:DateTimeOriginal", only_date):
-        kept |= _writable({Base.DateTime: only_date})
+    first = listed(tags)
+    inner = {each: _writable(listed(tags.get(each, {}), f"{each.name}:"), each) for each in EXIF_DIRECTORIES}
+    if Base.DateTime in tags and Base.DateTimeOriginal not in inner[IFD.Exif]:
+        first |= listed({Base.DateTime: tags[Base.DateTime]}, "Exif:")  # its only date counts as the capture date
+    kept: Tags = _writable(first) | inner
     if kept[IFD.Exif]:
         kept[IFD.Exif][Base.ColorSpace] = _SRGB
     return {tag: value for tag, value in kept.items() if value != {}}
@@ -63,15 +65,19 @@ def to_bytes(tags: Tags) -> bytes:
 
 
 def _writable(tags: Tags, directory: int | None = None) -> Tags:
-    """Without the tags that Pillow reads but cannot write, which some cameras produce."""
+    """Without the tags that Pillow reads but cannot write, which some cameras produce, and those that do not fit."""
 
-    def fits(chosen: Tags, limit: int) -> bool:
+    def length(chosen: Tags) -> float:
         try:
-            return len(to_bytes({directory: chosen} if directory else chosen)) <= limit
-        except Exception:
-            return False
+            return len(to_bytes({directory: chosen} if directory else chosen))
+        except Exception:  # Pillow fails with many types
+            return math.inf
 
     tags = {tag: _Text(value) if isinstance(value, str) else value for tag, value in tags.items()}
-    if not tags or fits(tags, 4 * _LONGEST_VALUE):
+    if not tags or length(tags) <= _LONGEST_DIRECTORY:
         return tags
-    return {tag: value for tag, value in tags.items() if fits({tag: value}, _LONGEST_VALUE)}
+    kept, room = {}, float(_LONGEST_DIRECTORY)
+    for size, tag in sorted((length({tag: value}), tag) for tag, value in tags.items()):
+        if size <= min(room, _LONGEST_VALUE):
+            kept[tag], room = tags[tag], room - size
+    return kept

@@ -6,6 +6,7 @@ from style.images.metadata import lists, xmp
 
 Fields = list[tuple[int, int, bytes]]  # record, dataset and value
 
+RESOURCE = 0x0404  # the block's number among Photoshop's resources
 _CHARACTER_SET, _UTF_8 = (1, 90), b"\x1b%G"
 # The datasets of record 2 that have a twin in XMP.
 _TWINS = {
@@ -71,5 +72,5 @@ def to_bytes(fields: Fields, filter: lists.Filter) -> bytes:
 
 def jpeg_segment(block: bytes) -> bytes:
     """APP13, which holds the block as a Photoshop resource."""
-    body = b"Photoshop 3.0\0" + struct.pack(">4sHHI", b"8BIM", 0x0404, 0, len(block)) + block + bytes(len(block) % 2)
+    body = b"Photoshop 3.0\0" + struct.pack(">4sHHI", b"8BIM", RESOURCE, 0, len(block)) + block + bytes(len(block) % 2)
     return struct.pack(">HH", 0xFFED, 2 + len(body)) + body

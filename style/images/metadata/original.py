@@ -22,6 +22,7 @@ from style.system.files import long_path
 
 _PNG_TEXTS = {"Author": "dc:creator", "Copyright": "dc:rights", "Title": "dc:title", "Description": "dc:description"}
 _SCREEN_DPI = 72  # what programs write when they know no better
+_HALF_A_DOT = 0.013  # to the metre, in dots per inch
 _LOST = "so what only that held, such as keywords or rights, was dropped"
 
 
@@ -110,7 +111,8 @@ class Original:
 def read(file: Image.Image, path: Path) -> Original:
     """Reads the metadata of a file that `decode.opened` gave. Call it before decoding, which may change the size."""
     original = Original(path, decode.upright_size(file, path), exif_tags(file))
-    original.iptc_fields = iptc.parse(file.info.get("iptc") or file.info.get("photoshop", {}).get(0x0404) or b"")
+    in_jpeg = file.info.get("photoshop", {}).get(iptc.RESOURCE, b"")
+    original.iptc_fields = iptc.parse(file.info.get("iptc") or in_jpeg)
     texts = {name: xmp.new_property(name, [file.info[key]]) for key, name in _PNG_TEXTS.items() if file.info.get(key)}
     original.properties = texts | iptc.to_xmp(original.iptc_fields)
     original.add_xmp(_packets(file, original.tags))
@@ -140,8 +142,4 @@ def _resolution(file: Image.Image, tags: Tags) -> tuple[float, float] | None:
     valid = [dpi for dpi in given if dpi and all(0 < each < math.inf for each in dpi)]
     chosen = min(valid, key=lambda dpi: round(dpi[0]) == _SCREEN_DPI, default=None)
     # PNG and BMP count whole dots to the metre, so 300 comes back as 299.9994.
-    return chosen and (_snapped_to_whole(chosen[0]), _snapped_to_whole(chosen[1]))
-
-
-def _snapped_to_whole(dpi: float) -> float:
-    return round(dpi) if abs(dpi - round(dpi)) < 0.013 else dpi
+    return chosen and tuple(round(each) if abs(each - round(each)) < _HALF_A_DOT else each for each in chosen)

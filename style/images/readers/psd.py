@@ -47,17 +47,14 @@ class PsdImage(LibraryImage):
         return int.from_bytes(self._read(width))
 
     def _transparency_channel(self) -> int | None:
-        """Other extra channels are saved selections and spot colours."""
-        first = len(self.mode)
-        stored = self._resources.get(_ALPHA_IDENTIFIERS, b"")
-        identifiers = np.frombuffer(stored, ">u4", len(stored) // 4).tolist()
-        if self._channels <= first:
+        """The index of the channel that holds it, if any. Other extra channels are selections and spot colours."""
+        first, stored = len(self.mode), self._resources.get(_ALPHA_IDENTIFIERS, b"")
+        identifiers = np.frombuffer(stored, ">u4", len(stored) // 4).tolist()  # of the last channels
+        if self._channels <= first or self._layers > 0:
             return None
-        if self._layers < 0 or not (identifiers or self._layers):
+        if self._layers < 0 or not identifiers:  # a negative count of layers says so
             return first
-        return (
-            self._channels - len(identifiers) + identifiers.index(0) if 0 in identifiers and not self._layers else None
-        )
+        return self._channels - len(identifiers) + identifiers.index(0) if 0 in identifiers else None
 
     def _plane(self, channel: int) -> np.ndarray:
         import imagecodecs

@@ -37,7 +37,7 @@ class RawImage(LibraryImage):
         self._data = file.read()  # LibRaw cannot open every Windows path
         self._is_whole, sensor = _tiff_layout(self._data)
         try:
-            with _opened(self._data) as raw:
+            with _libraw(self._data) as raw:
                 self._sizes = sizes = raw.sizes
         except rawpy.LibRawFileUnsupportedError as error:
             doubt = "" if self._is_whole else "cut off, or "
@@ -52,7 +52,7 @@ class RawImage(LibraryImage):
 
         step = 2 if longest is not None and 2 * longest <= max(self.size) else 1  # half needs no demosaicing
         try:
-            with _opened(self._data) as raw:
+            with _libraw(self._data) as raw:
                 linear = {"gamma": (1, 1), "no_auto_bright": True, "output_bps": 16}
                 light = raw.postprocess(use_camera_wb=True, half_size=step == 2, user_flip=0, **linear)
         except rawpy.LibRawUnsufficientMemoryError as error:
@@ -92,7 +92,7 @@ class RawImage(LibraryImage):
 
     def _preview(self) -> Image.Image:
         """The largest that the file holds, not yet decoded."""
-        with _opened(self._data) as raw:
+        with _libraw(self._data) as raw:
             data = raw.extract_thumb().data
         preview = JpegImagePlugin.JpegImageFile(io.BytesIO(data)) if isinstance(data, bytes) else Image.fromarray(data)
         check_size(preview.size, "the preview")
@@ -118,7 +118,7 @@ class RawImage(LibraryImage):
         with contextlib.suppress(Exception):  # no preview
             found.append(raw_tags.preview_tags(self._preview()))
         if not any(Base.ISOSpeedRatings in tags[IFD.Exif] for tags in found):
-            with contextlib.suppress(Exception), _opened(self._data) as raw:  # Intel Macs have a rawpy without this
+            with contextlib.suppress(Exception), _libraw(self._data) as raw:  # Intel Macs have a rawpy without this
                 found.append(raw_tags.libraw_tags(raw))
         return raw_tags.merged(found)
 
@@ -129,7 +129,7 @@ class RawImage(LibraryImage):
 
 
 @contextlib.contextmanager
-def _opened(data: bytes) -> Iterator[Any]:
+def _libraw(data: bytes) -> Iterator[Any]:
     import rawpy
 
     with rawpy.RawPy() as raw:
@@ -140,7 +140,7 @@ def _opened(data: bytes) -> Iterator[Any]:
 def _tiff_layout(data: bytes) -> tuple[bool, Any]:
     """Whether this is a TIFF with every byte that it lists, and the tags of its sensor data if it is a DNG.
 
-    Raises EOFError for a DNG without, since its list is exact.
+    Raises EOFError for a DNG that lacks bytes, since its list is exact.
     """
     import tifffile
 
@@ -179,7 +179,7 @@ def _reads_past_end(data: bytes) -> bool:
     """Whether the picture depends on bytes after the file's end. Some of LibRaw's decoders do not notice that."""
 
     def checksum(filler: bytes) -> int | None:
-        with contextlib.suppress(Exception), _opened(data + 4096 * filler) as raw:  # a few formats begin at their end
+        with contextlib.suppress(Exception), _libraw(data + 4096 * filler) as raw:  # a few formats begin at their end
             return zlib.crc32(np.ascontiguousarray(raw.raw_image_visible).data)
         return None
 

@@ -1,5 +1,6 @@
 """Finds the EXIF of a camera RAW file, which each maker keeps in another place."""
 
+from collections import ChainMap
 from typing import Any
 
 from PIL import Image
@@ -59,7 +60,5 @@ def libraw_tags(raw: Any) -> Tags:
 
 def merged(found: list[Tags]) -> Tags:
     """Each tag from the first of `found` that has it."""
-    tags = {tag: value for each in reversed(found) for tag, value in each.items()}
-    for directory in EXIF_DIRECTORIES:
-        tags[directory] = {tag: value for each in reversed(found) for tag, value in each.get(directory, {}).items()}
-    return tags
+    inner: Tags = {name: dict(ChainMap(*(tags.get(name, {}) for tags in found))) for name in EXIF_DIRECTORIES}
+    return {**ChainMap(*found), **inner}

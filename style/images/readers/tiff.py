@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image, TiffImagePlugin, UnidentifiedImageError
+from PIL.ExifTags import Base
 
 from style.images import colour
 from style.images.readers.base import MAX_PIXELS, LibraryImage, NotRead, check_size, tiff_pages
@@ -17,10 +18,9 @@ _WHITE_IS_ZERO, _PALETTE, _YCBCR, _SIGNED_LAB = 0, 3, 6, 8
 _MODES = {_WHITE_IS_ZERO: "L", 1: "L", 2: "RGB", 5: "CMYK", _SIGNED_LAB: "LAB", 9: "LAB"}  # by photometric
 _SENSOR_DATA = (32803, 34892)
 _ALPHAS: dict[int, colour.Alpha] = {1: "premultiplied", 2: "straight"}  # 0 is a saved selection or a spot colour
-_ORIENTATION = 274
 _MOST_CHANNELS = 5  # at the limit of pixels: CMYK and alpha
 _SMALL_SEGMENT = 1 << 20  # pixels
-_BLOCKS = {"xmp": 700, "iptc": 33723, "icc_profile": 34675}
+_BLOCKS = {"xmp": Base.XMLPacket, "iptc": Base.IPTCNAA, "icc_profile": Base.InterColorProfile}
 
 
 def open_tiff(file: BinaryIO, path: Path) -> LibraryImage:
@@ -58,7 +58,7 @@ class TiffImage(LibraryImage):
         self._by_pillow = page.photometric in (_PALETTE, _YCBCR) or page.bitspersample == 1
         if self._by_pillow:
             self.turn = 1
-            self._size = self.size[::-1] if page.tags.valueof(_ORIENTATION) in (5, 6, 7, 8) else self.size
+            self._size = self.size[::-1] if page.tags.valueof(Base.Orientation) in (5, 6, 7, 8) else self.size
 
     def getexif(self) -> Image.Exif:
         exif, tiff = Image.Exif(), self._page.parent
