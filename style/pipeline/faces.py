@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from style.pipeline import postprocess
+from style.weights import pretrained
 
 # YuNet sees faces from about 12 to 300 pixels wide, so a photo is searched at two sizes, in pixels.
 _SEARCHED = 1_000_000, 80_000
@@ -50,6 +51,4 @@ def find(photo: Image.Image) -> list[Face]:
 
 def weights() -> np.ndarray:
     """The detector's file, which is downloaded once."""
-    from style.weights import pretrained
-
     return np.frombuffer(pretrained.face_detector(), np.uint8)

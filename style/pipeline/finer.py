@@ -39,39 +39,38 @@ class Patch(NamedTuple):
 
 
 def lay_on(
-    result: Image.Image, photo: Image.Image, found: list[Patch], scale: float, paint: Paint, finish: Finish
+    result: Image.Image,
+    photo: Image.Image,
+    faces: list[Face],
+    mask: Image.Image | None,
+    scale: float,
+    paint: Paint,
+    finish: Finish,
 ) -> None:
-    """Paints patches of `photo` onto `result`, which may be smaller. The first pass saw it `scale` times as large."""
-    boxes = [_box(np.divide(patch.box, photo.size * 2), result.size) for patch in found]
-    share = max(1, threads.cores() // max(1, len(found)))  # one face is too small to keep many cores busy
+    """Paints what `mask` marks and then the faces onto `result`, which may be smaller than `photo`.
 
-    def paint_one(index: int) -> Image.Image:
-        left, top, right, bottom = boxes[index]
+    The first pass saw the photo `scale` times as large.
+    """
+    patches = [*(_patches_of_mask(mask, photo.size) if mask else ())]
+    patches += [_patch_of_face(face, photo.size, scale) for face in faces]
+    share = max(1, threads.cores() // max(1, len(patches)))  # one face is too small to keep many cores busy
+
+    def paint_patch(patch: Patch) -> tuple[Image.Image, tuple[int, int]]:
+        """Returns it painted, and its corner in the result."""
+        zoom, part = max(scale, min(scale * patch.zoom, _FINEST)), photo.crop(patch.box)
+        size = math.ceil(part.width * zoom), math.ceil(part.height * zoom)
+        check_size(size, "the part that gets finer strokes")
+        seen = reduced(part, size)
+        origin = round(patch.box[1] * zoom), round(patch.box[0] * zoom)  # so strokes stay when a mask grows
+        left, top, right, bottom = _box(np.divide(patch.box, photo.size * 2), result.size)
         with threads.thread_pool(share):
-            return _paint_patch(photo, found[index], (right - left, bottom - top), scale, paint, finish)
+            painted = paint(seen if patch.calm is None else _bring_out_features(seen), origin)
+            if patch.calm and finish.bristles:  # in the other media, the photo would show through
+                painted = _calm_strokes(painted, seen, patch.calm)
+            return enlarge_for_print(painted, part.size, (right - left, bottom - top), finish), (left, top)
 
-    for patch, box, painted in zip(found, boxes, threads.parallel_map(paint_one, range(len(found))), strict=True):
-        result.paste(painted, box[:2], patch.weight.resize(painted.size, Image.Resampling.BILINEAR))
-
-
-def _paint_patch(
-    photo: Image.Image, patch: Patch, output: Size, scale: float, paint: Paint, finish: Finish
-) -> Image.Image:
-    scale, part = max(scale, min(scale * patch.zoom, _FINEST)), photo.crop(patch.box)
-    size = math.ceil(part.width * scale), math.ceil(part.height * scale)
-    check_size(size, "the part that gets finer strokes")
-    seen = reduced(part, size)
-    origin = round(patch.box[1] * scale), round(patch.box[0] * scale)  # so strokes stay when a mask grows
-    painted = paint(seen if patch.calm is None else _bring_out_features(seen), origin)
-    if patch.calm and finish.bristles:  # in the other media, the photo would show through
-        painted = _calm_strokes(painted, seen, patch.calm)
-    return enlarge_for_print(painted, part.size, output, finish)
-
-
-def patches(faces: list[Face], mask: Image.Image | None, size: Size, scale: float) -> Iterator[Patch]:
-    """Those of a photo of `size`, in the order in which they are laid on. `scale` is as for `lay_on`."""
-    yield from _patches_of_mask(mask, size) if mask else ()
-    yield from (_patch_of_face(face, size, scale) for face in faces)
+    for patch, (painted, corner) in zip(patches, threads.parallel_map(paint_patch, patches), strict=True):
+        result.paste(painted, corner, patch.weight.resize(painted.size, Image.Resampling.BILINEAR))
 
 
 def _patch_of_face(face: Face, size: Size, scale: float) -> Patch:

@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image, ImageStat
 
 from style import formats
-from style.errors import StyleError, named, reason, shown
+from style.errors import StyleError, named, shown
 from style.images import decode
 from style.options import StyleOptions
-from style.system.files import folded
+from style.system.files import ReadError, folded
 
 OPTIONS = "mask", "detail"  # those whose value is a mask
 
@@ -39,9 +39,8 @@ def read(mask: Any, option: str = "mask") -> Image.Image:
     if isinstance(mask, np.ndarray) and mask.dtype.kind in "bf" and mask.size and 0 <= mask.min() <= mask.max() <= 1:
         mask = (mask * 255.0 + 0.5).astype(np.uint8)
     if is_folder(mask):
-        raise StyleError(
-            "a folder of masks goes by the photos' names.", option, fix=f"Give {named(option)} one picture."
-        )
+        fix = f"Give {named(option)} one picture."
+        raise StyleError("a folder of masks goes by the photos' names.", option, fix=fix)
     try:
         image = decode.read_any(mask)
     except StyleError as error:
@@ -70,9 +69,7 @@ def find(folder: Path, photo: Path, option: str = "mask") -> Path | None:
         try:
             by_stem = _pictures_by_stem(place, place.stat().st_mtime_ns)
         except OSError as error:
-            raise StyleError(
-                f"cannot read {shown(place)}: {reason(error)}.", option, fix="Check its permissions."
-            ) from error
+            raise ReadError(place, error) from error
         alike = by_stem.get(folded(photo.stem), [])
         exact = [name for name in alike if folded(name) == folded(photo.name)]
         match by_stem.get(folded(photo.name)) or exact or alike:  # a.jpg.png, then a.jpg, then a.png

@@ -5,16 +5,15 @@ import functools
 from PIL import Image, ImageChops
 
 from style.options import StyleOptions
+from style.options.picture import AFTER_NETWORK
 from style.pipeline.faces import Face
 from style.pipeline.postprocess import Box, fill_hidden, in_bands, scaled_band
 from style.pipeline.skin import SkinColour
 
-OPTIONS = [name for name, declaration in StyleOptions.declarations().items() if declaration.after_network]
-
 
 def reads_photo(options: StyleOptions) -> bool:
     """Whether `mix` needs the photo's colours."""
-    return not options.changed().keys().isdisjoint(OPTIONS)
+    return not options.changed().keys().isdisjoint(AFTER_NETWORK)
 
 
 def mix(

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-import os
+import hashlib
 from pathlib import Path
 
 from PIL import Image
@@ -15,13 +15,14 @@ from style.model.file import Model
 from style.model.statistics import Statistics
 from style.options import CPU, Device, StyleOptions
 from style.options.strokes import Size, stroke_scale, working_size
-from style.pipeline import faces, masks, mixing, panorama, postprocess, strokes
+from style.pipeline import faces, masks, mixing, panorama, postprocess
 from style.pipeline.light import Light, measure
 from style.pipeline.runner import ModelRunner
 from style.system.threads import all_cores
 from style.weights import catalog
 
 _CACHED_BLENDS = 4
+_SPARSEST = 3  # the box around a scattered cut-out counts as at most this many times its visible pixels
 
 
 class Stylizer:
@@ -37,27 +38,23 @@ class Stylizer:
         def blended(path: Path, _modified: int) -> ModelRunner:
             return ModelRunner(modelfile.read(path), device, engine)
 
-        self.model, self.device = model, device
-        self._runner, self._blended = ModelRunner(model, device, engine), blended
+        self.model, self.device, self._blended = model, device, blended
+        self._runners = [(ModelRunner(model, device, engine), 1.0)]  # its own and the blend's, with their weights
+        self.engine: Engine = self._runners[0][0].engine
         self.options = StyleOptions()
         self.mask: Image.Image | None = None  # mode L, at its own size
         self.detail: Image.Image | None = None  # likewise
-        self._blend: list[tuple[ModelRunner, float]] = []
         self._set_options(options or StyleOptions())
-
-    @property
-    def engine(self) -> Engine:
-        return self._runner.engine
 
     @property
     def blend(self) -> list[tuple[Model, float]]:
         """The models of the `blend` option, with their weights."""
-        return [(runner.model, weight) for runner, weight in self._blend]
+        return [(runner.model, weight) for runner, weight in self._runners[1:]]
 
     @property
     def keeps_light(self) -> bool:
         """Whether a model in use has stored statistics. Only those take the tone curve."""
-        return any(runner.model.statistics and weight > 0 for runner, weight in self._runners())
+        return any(runner.model.statistics and weight > 0 for runner, weight in self._runners)
 
     def with_options(self, options: StyleOptions) -> "Stylizer":
         """A stylizer with other options, on the same engines."""
@@ -68,7 +65,8 @@ class Stylizer:
     def _set_options(self, options: StyleOptions) -> None:
         if options.blend != self.options.blend:
             paths = [(catalog.find(name).resolve(), weight) for name, weight in options.blend]
-            self._blend = [(self._blended(path, os.stat(path).st_mtime_ns), weight) for path, weight in paths]
+            others = [(self._blended(path, path.stat().st_mtime_ns), weight) for path, weight in paths]
+            self._runners = [(self._runners[0][0], round(1 - sum(weight for _, weight in others), 6)), *others]
         for name in masks.OPTIONS:
             given, before = getattr(options, name), getattr(self.options, name)
             if given is None:
@@ -77,12 +75,9 @@ class Stylizer:
                 setattr(self, name, masks.read(given, name))
         if options.faces and not self.options.faces:
             faces.weights()  # a failed download must stop a folder before its first photo
-        if options.seed and all(model.pattern is None for model, _ in [(self.model, 1), *self.blend]):
-            raise StyleError(
-                f"{named('seed')} cannot move the strokes of upstream's networks, which have no pattern.",
-                "seed",
-                fix="Leave it out.",
-            )
+        if options.seed and all(runner.model.pattern is None for runner, _ in self._runners):
+            cause = f"{named('seed')} cannot move the strokes of upstream's networks, which have no pattern."
+            raise StyleError(cause, "seed", fix="Leave it out.")
         self.options = options
 
     def __call__(self, photo: Image.Image, size: Size | None = None, wraps: bool = False) -> Image.Image:
@@ -107,11 +102,10 @@ class Stylizer:
                 def paint_part(part: Image.Image, origin: tuple[int, int]) -> Image.Image:
                     return self.stylize(part, light, origin, measured)[0]
 
-                main, _ = max(self._runners(), key=lambda pair: pair[1])
+                main, _ = max(self._runners, key=lambda pair: pair[1])
                 finish, scale = enlarging.finish_of(main.model, painted), max(painted.size) / max(size)
                 painted = enlarging.enlarge_for_print(painted, size, output, finish, wraps)
-                patches = list(finer.patches(found or [], self.detail, size, scale))
-                finer.lay_on(painted, photo, patches, scale, paint_part, finish)
+                finer.lay_on(painted, photo, found or [], self.detail, scale, paint_part, finish)
             return mixing.mix(painted, photo, self.options, self.mask, found)
 
     def least_size(self, size: Size) -> Size:
@@ -153,14 +147,14 @@ class Stylizer:
         """
         alpha = image.getchannel("A") if image.mode == "RGBA" else None
         photo = image if alpha is None else postprocess.fill_hidden(image)
-        down, right = strokes.seed_offset(self.options.seed)
+        down, right = seed_offset(self.options.seed)
         origin = origin[0] + down, origin[1] + right
         result, total = photo, 0.0
         all_measured: Statistics = {}
-        for index, (runner, weight) in enumerate(self._runners()):
+        for index, (runner, weight) in enumerate(self._runners):
             if weight <= 0:
                 continue
-            prefix = f"{index}:" if self._blend else ""  # the networks of a blend name their layers alike
+            prefix = f"{index}:" if self.options.blend else ""  # the networks of a blend name their layers alike
             given = {
                 key.removeprefix(prefix): value for key, value in (statistics or {}).items() if key.startswith(prefix)
             }
@@ -171,13 +165,19 @@ class Stylizer:
             all_measured |= {prefix + key: value for key, value in measured.items()}
         return result, all_measured
 
-    def _runners(self) -> list[tuple[ModelRunner, float]]:
-        """The style's own and then those of the blend, each with its weight."""
-        return [(self._runner, round(1 - sum(weight for _, weight in self._blend), 6)), *self._blend]
-
     def _stroke_of_visible(self, photo: Image.Image) -> float | None:
         """A cut-out's default stroke, which goes by what is visible and not by an empty canvas around it."""
         if photo.mode != "RGBA" or self.options.stroke is not None:
             return None
-        pixels = strokes.visible_pixels(photo.getchannel("A"))
+        alpha = photo.getchannel("A")
+        left, top, right, bottom = alpha.getbbox() or (0, 0, 0, 0)
+        pixels = min((right - left) * (bottom - top), _SPARSEST * sum(alpha.histogram()[1:]))
         return stroke_scale(pixels, None, scaled=self.model.architecture.scale_strokes)
+
+
+def seed_offset(seed: int) -> tuple[int, int]:
+    """How far a seed moves the pattern, down and right. Users keep their seeds, so this must never change."""
+    if seed == 0:
+        return 0, 0
+    digest = hashlib.sha256(str(seed).encode()).digest()
+    return int.from_bytes(digest[:2]), int.from_bytes(digest[2:4])

@@ -8,12 +8,13 @@ from helpers import largest_difference, load, random_model, sample, scene, styli
 from PIL import Image
 
 import style
-from style.api.mixing import mix
+from style import mix
 from style.images.metrics import psnr
 from style.model import file as modelfile
 from style.options import StyleOptions
 from style.options.strokes import stroke_scale
-from style.pipeline import masks, postprocess, strokes
+from style.pipeline import masks, postprocess
+from style.pipeline.stylizer import seed_offset
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def test_default_strokes_grow_smoothly_to_the_gallerys():
 def test_seeds_move_the_strokes_and_are_repeatable(paint):
     photo = scene(40, 30)
     assert paint(photo, seed=0) == paint(photo) != paint(photo, seed=1) == paint(photo, seed=1) != paint(photo, seed=2)
-    assert strokes.seed_offset(1) == (0x6B86, 0xB273)
+    assert seed_offset(1) == (0x6B86, 0xB273)
     with pytest.raises(style.StyleError, match=r"`seed`.*upstream"):
         stylizer(random_model("upstream"), seed=1)
 

@@ -10,7 +10,7 @@ from style import engines
 from style.images.metrics import psnr
 from style.pipeline import own_statistics, postprocess, tiling
 from style.pipeline.canvas import Canvas
-from style.pipeline.mosaic import Mosaic
+from style.pipeline.own_statistics import Mosaic
 
 
 @pytest.mark.parametrize("engine", ["ncnn", "chainer"])
