@@ -1,4 +1,4 @@
-"""Runs in the process of a studio's job, which the tests' patches do not reach."""
+"""Runs in the studio's other processes, which the tests' patches do not reach."""
 
 import ctypes
 import functools
@@ -7,8 +7,16 @@ import os
 from style.jobs.folder import batch
 from style.options import strokes
 from style.progress import Progress
+from style.web import worker
 
 AUTO_PIXELS = 30_000
+
+
+def serve(environment, *pipes):
+    """Stands in for `worker._serve` in a process that was forked from an older one."""
+    os.environ.clear()
+    os.environ.update(environment)
+    worker._serve(*pipes)
 
 
 def small(function, hold, *, progress, cancel, **arguments):
@@ -23,9 +31,13 @@ def small(function, hold, *, progress, cancel, **arguments):
     return function(progress=report, cancel=cancel, **arguments)
 
 
-def holding(run, counts):
-    """A stand-in for `worker.run`, whose next job waits after the last of `counts` photos or frames."""
-    return lambda function, *others: run(functools.partial(small, function, counts.pop() if counts else None), *others)
+def holding(run_job, counts):
+    """A stand-in for `run_job`, whose next job waits after the last of `counts` photos or frames."""
+
+    def held(function, **arguments):
+        return run_job(functools.partial(small, function, counts.pop() if counts else None), **arguments)
+
+    return held
 
 
 def devices(measure):

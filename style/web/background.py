@@ -2,12 +2,12 @@
 
 import contextlib
 import dataclasses
-import logging
 import os
 import shutil
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -16,12 +16,12 @@ from PIL import Image
 
 import style
 from style.api.library import free_name
-from style.errors import Cancelled, StyleError, reason, shown
+from style.errors import Cancelled, StyleError, shown
 from style.options import StyleOptions
 from style.progress import Progress
 from style.system.files import file_lock
 from style.web import store, worker
-from style.web.sources import NotFound
+from style.web.wording import Refusal, explain, own_names
 from style.weights import catalog
 
 _MOST_MESSAGES = 1000
@@ -34,6 +34,8 @@ State = Literal["running", "pausing", "paused", "interrupted", "failed", "finish
 
 @dataclass
 class Job:
+    """What a job is to do, and how far it has come. This is its stored record too."""
+
     kind: Literal["folder", "clip", "refine"]
     name: str  # of the folder or the clip, or of the style that training makes
     arguments: dict[str, Any]  # for `style.paint_files` or `style.train`
@@ -57,6 +59,10 @@ class Job:
             os.fspath(self.arguments[name])  # raises if a stored record lacks it
 
     @property
+    def output(self) -> Path:
+        return Path(self.arguments["output"])
+
+    @property
     def is_active(self) -> bool:
         return self.state in ("running", "pausing")
 
@@ -67,60 +73,73 @@ class Job:
     @property
     def latest_model(self) -> Path:
         """What a training has learnt so far."""
-        return Path(self.arguments["output"]).with_suffix(".training") / "latest.model"
+        return self.output.with_suffix(".training") / "latest.model"
+
+    @property
+    def keepable(self) -> bool:
+        """Whether this is a training that stopped early, and has learnt something."""
+        return self.kind == "refine" and self.can_resume and self.latest_model.exists()
+
+    def end(self, state: State, error: str | None = None) -> None:
+        self.state, self.error, self.seconds_left, self.frames = state, error, None, []
+        self.share = 1.0 if state == "finished" else self.share
+
+    def save_style(self, model: str | Path) -> None:
+        """Puts a trained model in the library under the job's name, or gives the job the next free one."""
+        self.name = style.save_style(model, free_name(self.name), painting=self.arguments["painting"]).name
+
+    def count(self, result: dict[str, Any]) -> None:
+        """Takes the result of `paint_files`. A source that ends early was painted so far, which is only a warning."""
+        cut_off = [each["error"] for each in result["failed"] if each.get("partial")]
+        self.warnings += cut_off
+        self.failures = [message for message in self.failures if message not in cut_off]
+        if self.kind == "folder":
+            whole = result["painted"] + result["already_finished"]
+            self.done, self.total, self.unit = whole + len(cut_off), whole + len(result["failed"]), "photos"
+            if not self.done:
+                self.share = 0.0
+                raise StyleError("nothing in it could be painted.")
 
 
 class Jobs:
-    """Holds at most one job. Its files are in `folder`, which one studio at a time may use."""
+    """Holds at most one job. While it does, other studios are kept out of its `folder`."""
 
     def __init__(self, records: store.Store) -> None:
         self._store, self.folder = records, records.folder / "job"
         records.folder.mkdir(parents=True, exist_ok=True)
-        self._file_lock: contextlib.ExitStack | None = None
-        self._lock, self._cancel = threading.RLock(), threading.Event()
+        self._lock, self._folder_lock, self._cancel = threading.RLock(), contextlib.ExitStack(), threading.Event()
         self._thread: threading.Thread | None = None
         self._job: Job | None = None
         self._recorded = self._pictured = 0.0
-        with contextlib.suppress(StyleError):
-            self._adopt()
-        if self._job is None:
-            self._release()
 
     @property
     def current(self) -> Job:
         if self._job is None:
-            raise NotFound("there is no job.", fix="Start one first.")
+            raise Refusal(404, "there is no job.", "Start one first.")
         return self._job
 
-    @property
-    def input(self) -> Path | None:
-        """The folder or the clip that is being painted."""
-        return Path(self._job.arguments["inputs"]) if self._job and self._job.kind != "refine" else None
-
     def described(self) -> dict[str, Any] | None:
+        """The record that the routes give."""
         with self._lock:
             if self._job is None:
                 return None
             record = dataclasses.asdict(self._job)
-            keepable = self._half_trained() is not None
-        del record["picture"]
-        return {"output": record.pop("arguments")["output"], "keepable": keepable, **record}
+            del record["picture"]
+            return {"output": record.pop("arguments")["output"], "keepable": self._job.keepable, **record}
 
     def check_free(self) -> None:
         """Refuses a new job while the present one has work that can be carried on."""
         job = self._job
-        if job and job.state != "finished" and (job.state != "failed" or job.done or self._half_trained()):
+        if job and job.state != "finished" and (job.state != "failed" or job.done or job.keepable):
             other = "Discard" if job.kind == "refine" else "Leave the rest"
             fix = "Wait for it." if job.is_active else f"Open it, and press “Carry on” or “{other}”."
             raise StyleError(f"{shown(job.name)} is not finished.", fix=fix)
 
     def start(self, job: Job, preview: Image.Image | None, overwrite: bool = False) -> None:
         """Starts `job`, which shows `preview` until it has written a picture. `overwrite` holds until it stops."""
-        with self._lock:
-            self._adopt()
+        with self.owning_folder():
             self.check_free()
-            shutil.rmtree(self.folder, ignore_errors=True)
-            self._job = None
+            self._forget()
             self.folder.mkdir(exist_ok=True)
             job.arguments |= {name: self._copy(job.arguments[name], name) for name in job.arguments.keys() & _BORROWED}
             if blend := StyleOptions(blend=job.arguments.get("blend") or ()).blend:
@@ -131,14 +150,6 @@ class Jobs:
             self._job = job
             self._launch(job, overwrite)
 
-    def _copy(self, name: str, argument: str) -> str:
-        """Gives the job its own copy of a style or a picture, which may then be closed, renamed or deleted."""
-        path = catalog.find(name) if argument in ("model", "blend") else Path(name)
-        if path == catalog.path_of(name):
-            return name
-        copy = shutil.copytree if path.is_dir() else shutil.copy
-        return str(copy(path, Path(tempfile.mkdtemp(dir=self.folder), path.name)))
-
     def pause(self) -> None:
         with self._lock:
             if self.current.state == "running":
@@ -148,39 +159,19 @@ class Jobs:
     def resume(self, device: dict[str, Any], overwrite: bool) -> None:
         """Carries on, with the arguments in `device` in place of its own."""
         with self._lock:
-            job = self.current
-            if job.can_resume:
-                job.arguments |= device
-                self._launch(job, overwrite)
+            if self.current.can_resume:
+                self.current.arguments |= device
+                self._launch(self.current, overwrite)
 
     def keep(self) -> None:
         """Ends a stopped training, and keeps the style as it is now."""
         with self._lock:
-            job, model = self.current, self._half_trained()
-            if model is None:
+            job = self.current
+            if not job.keepable:
                 raise StyleError("there is nothing to keep yet.", fix="Carry on, and pause when you like the picture.")
-            _keep_refined(job, model)
-            self._end(job, "finished")
-
-    def discard(self) -> None:
-        """Stops and forgets the job. What it wrote for the user stays."""
-        self._stop()
-        with self._lock:
-            if self._job and not self._job.is_active:
-                shutil.rmtree(self.folder, ignore_errors=True)
-                self._job = None
-                self._release()
-
-    def close(self) -> None:
-        """Pauses the job, and leaves it to the next studio."""
-        self._stop()
-        self._release()
-
-    def _half_trained(self) -> Path | None:
-        job = self.current
-        if job.kind != "refine" or job.is_active or job.state == "finished":
-            return None
-        return job.latest_model if job.latest_model.exists() else None
+            job.save_style(job.latest_model)
+            job.end("finished")
+            self._record(job)
 
     def follow_rename(self, old: str, new: str) -> None:
         """Keeps a finished training's name that of its style."""
@@ -189,72 +180,82 @@ class Jobs:
                 job.name = new
                 self._record(job)
 
+    def discard(self) -> None:
+        """Stops and forgets the job. What it wrote for the user stays."""
+        self._stop()
+        with self._lock:
+            if self._job and not self._job.is_active:
+                self._forget()
+                self._folder_lock.close()
+
+    def close(self) -> None:
+        """Pauses the job, and leaves it to the next studio."""
+        self._stop()
+        self._folder_lock.close()
+
+    @contextlib.contextmanager
+    def owning_folder(self) -> Iterator[Job | None]:
+        """Takes the folder, and yields the job, which an earlier program may have left. With none, it is given up."""
+        with self._lock:
+            try:
+                if self._job is None:
+                    self._adopt()
+                yield self._job
+            finally:
+                if self._job is None:
+                    self._folder_lock.close()
+
+    def _adopt(self) -> None:
+        try:
+            self._folder_lock.enter_context(file_lock(self.folder.with_suffix(".lock"), self.folder))
+        except StyleError:
+            raise StyleError("another studio has a job.", fix="Use that one, or quit it.") from None
+        self._job = self._store.read(self.folder / "job.json", Job, self.folder, "an unfinished job")
+        if self._job and self._job.is_active:
+            self._job.end("interrupted")
+
+    def _forget(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self._job = None
+
+    def _copy(self, name: str, argument: str) -> str:
+        """Gives the job its own copy of a style or a picture, which may then be closed, renamed or deleted."""
+        path = catalog.find(name) if argument in ("model", "blend") else Path(name)
+        if path == catalog.path_of(name):
+            return name
+        copy = shutil.copytree if path.is_dir() else shutil.copy
+        return str(copy(path, Path(tempfile.mkdtemp(dir=self.folder), path.name)))
+
     def _stop(self) -> None:
         """Pauses the job, and waits until it has stopped."""
         self._cancel.set()
         if self._thread:
             self._thread.join()
 
-    def _adopt(self) -> None:
-        """Takes the job folder, and with it any job that an earlier program left."""
-        if self._file_lock:
-            return
-        with contextlib.ExitStack() as stack:
-            try:
-                stack.enter_context(file_lock(self.folder.with_suffix(".lock"), self.folder))
-            except StyleError:
-                raise StyleError("another studio has a job.", fix="Use that one, or quit it.") from None
-            self._job = self._store.read(self.folder / "job.json", Job, self.folder, "an unfinished job")
-            self._file_lock = stack.pop_all()
-        if self._job and self._job.is_active:
-            self._job.state, self._job.seconds_left, self._job.frames = "interrupted", None, []
-
-    def _release(self) -> None:
-        if self._file_lock:
-            self._file_lock.close()
-        self._file_lock = None
-
     def _launch(self, job: Job, overwrite: bool) -> None:
         job.state, job.error, job.failures, job.warnings = "running", None, [], []
         self._record(job)
         self._pictured, self._cancel = time.monotonic(), threading.Event()
-        arguments = job.arguments | ({"overwrite": True} if overwrite else {})
-        self._thread = threading.Thread(target=self._run, args=(job, arguments, self._cancel), name="job", daemon=True)
+        arguments = job.arguments | {"progress": self._report, "cancel": self._cancel}
+        arguments |= {"overwrite": True} if overwrite else {}
+        self._thread = threading.Thread(target=self._run, args=(job, arguments), name="job", daemon=True)
         self._thread.start()
 
-    def _run(self, job: Job, arguments: dict[str, Any], cancel: threading.Event) -> None:
+    def _run(self, job: Job, arguments: dict[str, Any]) -> None:
+        state: State = "finished"
+        failure = None
         try:
             if job.kind == "refine":
-                _keep_refined(job, worker.run(style.train, arguments, {}, self._report, cancel)["model"])
+                job.save_style(worker.run_job(style.train, **arguments)["model"])
             else:
-                names = {Path(arguments["inputs"]): job.name}
-                self._take_result(job, worker.run(style.paint_files, arguments, names, self._report, cancel))
+                own_names[Path(arguments["inputs"])] = job.name
+                job.count(worker.run_job(style.paint_files, **arguments))
         except Cancelled:
-            self._end(job, "paused")
+            state = "paused"
         except Exception as error:  # whatever it is, the page must learn that the job has ended
-            if not isinstance(error, StyleError | OSError):
-                logging.getLogger(__name__).exception("the job failed")
-            self._end(job, "failed", reason(error))
-        else:
-            self._end(job, "finished")
-
-    def _take_result(self, job: Job, result: dict[str, Any]) -> None:
-        """Counts what was painted. A source that ends early is painted as far as it goes, which is only a warning."""
+            state, failure = "failed", str(explain(error))
         with self._lock:
-            cut_off = [each["error"] for each in result["failed"] if each.get("partial")]
-            job.warnings += cut_off
-            job.failures = [message for message in job.failures if message not in cut_off]
-            if job.kind == "folder":
-                whole = result["painted"] + result["already_finished"]
-                job.done, job.total, job.unit = whole + len(cut_off), whole + len(result["failed"]), "photos"
-                if not job.done:
-                    job.share = 0.0
-                    raise StyleError("nothing in it could be painted.")
-
-    def _end(self, job: Job, state: State, error: str | None = None) -> None:
-        with self._lock:
-            job.state, job.error, job.seconds_left, job.frames = state, error, None, []
-            job.share = 1.0 if state == "finished" else job.share
+            job.end(state, failure)
             self._record(job)
 
     def _report(self, event: Progress) -> None:
@@ -280,8 +281,3 @@ class Jobs:
         self._recorded = time.monotonic()
         with contextlib.suppress(StyleError):  # a full disk here must not end a job that writes to another
             store.write_record(self.folder / "job.json", dataclasses.asdict(job))
-
-
-def _keep_refined(job: Job, model: str | Path) -> None:
-    """Puts a trained model in the library under the job's name, or gives the job the next free one."""
-    job.name = style.save_style(model, free_name(job.name), painting=job.arguments["painting"]).name

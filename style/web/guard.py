@@ -2,12 +2,11 @@
 
 import secrets
 
-from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-_HEADERS = {
+HEADERS = {  # of every reply
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
@@ -30,12 +29,7 @@ class Guard:
         self._hosts = {f"127.0.0.1{suffix}", f"localhost{suffix}"}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
-            await send(message)
-
-        await (self._refusal(HTTPConnection(scope)) or self._app)(scope, receive, send_with_headers)
+        await (self._refusal(HTTPConnection(scope)) or self._app)(scope, receive, send)
 
     def _refusal(self, request: HTTPConnection) -> JSONResponse | None:
         host = request.headers.get("host", "").lower()

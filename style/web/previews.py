@@ -3,79 +3,55 @@
 import functools
 import io
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from PIL import Image, ImageOps
 
 import style
-from style.errors import StyleError, reason, shown
+from style import Painter
+from style.errors import StyleError
 from style.images.decode import read_any
 from style.model import file as modelfile
-from style.options import CPU, StyleOptions
+from style.options import CPU, ModelOptions, StyleOptions
 from style.options.device import UNCALIBRATED_ENGINE
 from style.options.model import DEFAULT_STYLE
-from style.options.strokes import working_size
+from style.options.picture import AFTER_NETWORK
+from style.options.strokes import Size, working_size
 from style.progress import Progress
-from style.web.settings import Settings
-from style.web.sources import Source, own_names
-from style.web.worker import GpuProcess
+from style.web.settings import Settings, uses_gpu
+from style.web.sources import Frame
+from style.web.worker import Worker
 from style.weights import catalog
 
-Size = tuple[int, int]
-Options = tuple[tuple[str, Any], ...]  # as the key of a cache
 THUMBNAIL_WIDTH = 320
 
 
-class Frame(NamedTuple):
-    """A photo, or a moment of a clip."""
+class _Style(NamedTuple):
+    """A style as the key of a cache."""
 
-    path: Path
-    seconds: float | None
-    modified: int  # so that a file that was edited meanwhile is read again
-
-    @classmethod
-    def of(cls, source: Source, at: float = 0) -> "Frame":
-        """The frame of a source at `at`, which counts a clip's seconds or a folder's photos."""
-        path = source.file_at(at)
-        try:
-            modified = path.stat().st_mtime_ns
-        except OSError as error:
-            fix = "Put it back, or open it again."
-            raise StyleError(f"cannot read {shown(path)}: {reason(error)}.", fix=fix) from None
-        return cls(path, min(at, source.seconds) if source.is_moving else None, modified)
-
-
-class Choice(NamedTuple):
-    """What a painter is made from."""
-
-    path: Path  # of a painting, or of a model
-    modified: int | None  # None for a painting, and otherwise so that a style that was replaced is read again
-    options: Options = ()
-    device: Options = ()  # empty for the CPU
+    options: ModelOptions  # with a model's whole path
+    modified: int  # so that a file that was replaced is read again
 
     @classmethod
-    def of(cls, settings: Settings, model: str | None = None) -> "Choice":
-        """The settings' own style, or else `model` on their device."""
-        options = settings.model.changed()
-        device = tuple((name, options.pop(name)) for name in ("device", "engine") if name in options)
-        if not model and (painting := options.pop("style_image", None)):
-            return cls(painting, None, tuple(options.items()), device)
-        path = catalog.find(model or options.pop("model", DEFAULT_STYLE))
-        return cls(path, path.stat().st_mtime_ns, () if model else tuple(options.items()), device)
+    def of(cls, options: ModelOptions) -> "_Style":
+        path = options.style_image or catalog.find(options.model or DEFAULT_STYLE)
+        return cls(options if options.style_image else replace(options, model=str(path)), path.stat().st_mtime_ns)
 
-    def load(self, **reporting: Any) -> "style.Painter":
-        options = dict(self.options + self.device)
-        if self.modified is None:
-            return style.from_painting(self.path, **reporting, **options)
-        return style.load(self.path, **options)
+    def load(self, **reporting: Any) -> Painter:
+        options = self.options.changed()
+        if painting := options.pop("style_image", None):
+            return style.from_painting(painting, **reporting, **options)
+        return style.load(**options)
 
 
-_gpu_painter = functools.lru_cache(2)(Choice.load)  # few, as each holds memory on its GPU
+_Blend = tuple[tuple[_Style, float], ...]
+_recent_painter = functools.lru_cache(2)(_Style.load)  # few, as each holds memory, perhaps on a GPU
 
 
-def _paint_on_gpu(choice: Choice, photo: Image.Image, options: Options) -> Image.Image:
-    return _gpu_painter(choice)(photo, **dict(options))
+def _paint_on_gpu(chosen: _Style, photo: Image.Image, **options: Any) -> Image.Image:
+    return _recent_painter(chosen)(photo, **options)
 
 
 class Previews:
@@ -87,25 +63,25 @@ class Previews:
         self._larger = functools.lru_cache(1)(lambda frame, size: _resized(self._full(frame), size))
         self._small = functools.lru_cache(2)(lambda frame, width: cropped(self.photo(frame), width))
         self._predicted = functools.lru_cache(8)(self._predict)
-        self._recent_painter = functools.lru_cache(2)(self.painter)
-        self._painted = functools.lru_cache(16)(functools.partial(self._paint, self._recent_painter))
-        self._painted_in_full = functools.lru_cache(2)(functools.partial(self._paint, self.painter))
+        self._painted = functools.lru_cache(16)(self._paint)
+        self._painted_in_full = functools.lru_cache(2)(self._paint)
         self._finished = functools.lru_cache(1)(self._finish)
         self._closing = threading.Event()
-        self.download: Progress | None = None  # of the network that reads paintings
-        self.gpu = GpuProcess()
+        self.download: dict[str, Any] | None = None  # how far that of the network that reads paintings is
+        self.gpu = Worker()
 
     def close(self) -> None:
         self._closing.set()
         self.gpu.close()
 
-    def painter(self, choice: Choice) -> "style.Painter":
-        """A painter on the CPU, whatever the choice's device. No graphics driver is loaded in the studio's process."""
-        choice = choice._replace(device=())
-        return self._predicted(choice) if choice.modified is None else choice.load()
+    def painter(self, options: ModelOptions) -> Painter:
+        """A painter on the CPU, whatever the options' device. No graphics driver is loaded in the studio's process."""
+        chosen = _Style.of(replace(options, device=(CPU,), engine=None))
+        return self._predicted(chosen) if options.style_image else _recent_painter(chosen)
 
     def warm_up(self) -> None:
-        style.load()(Image.new("RGB", (64, 64)))
+        """Loads the default style, which the first preview is likely to want."""
+        self.painter(ModelOptions())(Image.new("RGB", (64, 64)))
 
     def size(self, frame: Frame) -> Size:
         return self._reduced(frame)[1]
@@ -114,51 +90,53 @@ class Previews:
         """The photo, reduced to about a megapixel."""
         return self._reduced(frame)[0]
 
-    def thumbnail(self, frame: Frame, settings: Settings, width: int) -> Image.Image:
+    def thumbnail(self, frame: Frame, options: ModelOptions, width: int) -> Image.Image:
         """Shows the style alone, with strokes that are large enough to see."""
-        choice = Choice.of(settings)
-        if choice.modified is None:
-            painter = self.painter(choice)
+        if options.style_image:
+            painter = self.painter(options)
         else:
-            model = modelfile.read(choice.path, settings.model.arch)
-            painter = style.Painter(model, StyleOptions(), CPU, UNCALIBRATED_ENGINE)
+            model = modelfile.read(catalog.find(options.model or DEFAULT_STYLE), options.arch)
+            painter = Painter(model, StyleOptions(), CPU, UNCALIBRATED_ENGINE)
         return painter(self._small(frame, width), stroke=1)
 
     def preview(self, frame: Frame, settings: Settings, masks: dict[str, Path]) -> Image.Image:
         """The saved picture, but smaller: the network sees the photo at the same size for both.
 
-        The options `size` and `fit` are not applied.
+        The options `size` and `fit` are not applied. Each style of a blend is cached by itself.
         """
-        photo, full = self._reduced(frame)
-        styles, network, mixed = _keys(settings, masks)
-        working = working_size(full, settings.stroke)
-        if settings.picture.faces or "detail" in dict(network):  # their finer strokes are painted from the full photo
-            given, network = full, (*network, ("fit", photo.size))
-        elif photo.size == full:
-            given = full
-        else:
-            given = min(working, full) if working[0] > photo.width else photo.size
-            network += (("stroke", min(64.0, max(0.25, given[0] / working[0]))),)  # the last one counts
+        photo, given = self._reduced(frame)
+        own, blend, network, mixed = _keys(settings, masks)
+        if network.faces or network.detail is not None:  # their finer strokes are painted from the full photo
+            network = replace(network, fit=photo.size)
+        elif photo.size != given:
+            working = working_size(given, network.stroke)
+            given = min(working, given) if working[0] > photo.width else photo.size
+            network = replace(network, stroke=min(64.0, max(0.25, given[0] / working[0])))
             photo = self._sized(frame, given)
-        return _mix(photo, [(self._painted(frame, given, each, network), weight) for each, weight in styles], mixed)
+        result, total = photo, 0.0
+        for chosen, weight in ((own, round(1 - sum(weight for _, weight in blend), 6)), *blend):
+            if weight > 0:
+                painted, total = self._painted(frame, given, chosen, (), network), total + weight
+                result = Image.blend(result, painted, weight / total) if total > weight else painted
+        return _mix(photo, result, mixed)
 
     def detail(self, frame: Frame, settings: Settings, masks: dict[str, Path], box: tuple[int, ...]) -> Image.Image:
         """A part of the picture at full size. `box` is left, top, right and bottom."""
         width, height = self.size(frame)
         box = min(box[0], width), min(box[1], height), min(box[2], width), min(box[3], height)
         if box[0] >= box[2] or box[1] >= box[3]:
-            raise StyleError(
-                "the box is empty.", "box", fix=f"Give left, top, right and bottom within {width}x{height}."
-            )
+            fix = f"Give left, top, right and bottom within {width}x{height}."
+            raise StyleError("the box is empty.", "box", fix=fix)
         whole = self._finished(frame, *_keys(settings, masks)) if settings.picture.strength else self._full(frame)
         return whole.crop(box)
 
-    def _predict(self, choice: Choice) -> "style.Painter":
+    def _predict(self, chosen: _Style) -> Painter:
         def report(event: Progress) -> None:
-            self.download = event if event.unit == "MB" else self.download
+            if event.unit == "MB":
+                self.download = {"done": event.done, "total": event.total, "unit": event.unit}
 
         try:
-            return choice.load(progress=report, cancel=self._closing)
+            return chosen.load(progress=report, cancel=self._closing)
         finally:
             self.download = None
 
@@ -172,37 +150,32 @@ class Previews:
     def _sized(self, frame: Frame, size: Size) -> Image.Image:
         return self.photo(frame) if size == self.photo(frame).size else self._larger(frame, size)
 
-    def _paint(self, painter: Any, frame: Frame, size: Size, choice: Choice, network: Options) -> Image.Image:
-        if choice.device:
-            return self.gpu.call(_paint_on_gpu, own_names(), choice, self._sized(frame, size), network)
-        return painter(choice)(self._sized(frame, size), **dict(network))
+    def _paint(self, frame: Frame, size: Size, chosen: _Style, blend: _Blend, network: StyleOptions) -> Image.Image:
+        options = network.changed() | {"blend": [(other.options.model, weight) for other, weight in blend]}
+        if uses_gpu(chosen.options):
+            return self.gpu.call(_paint_on_gpu, chosen, self._sized(frame, size), **options)
+        return self.painter(chosen.options)(self._sized(frame, size), **options)
 
-    def _finish(self, frame: Frame, styles: tuple, network: Options, mixed: Options) -> Image.Image:
+    def _finish(
+        self, frame: Frame, own: _Style, blend: _Blend, network: StyleOptions, mixed: StyleOptions
+    ) -> Image.Image:
         photo = self._full(frame)
-        painted = [(self._painted_in_full(frame, photo.size, each, network), weight) for each, weight in styles]
-        return _mix(photo, painted, mixed)
+        return _mix(photo, self._painted_in_full(frame, photo.size, own, blend, network), mixed)
 
 
-def _keys(settings: Settings, masks: dict[str, Path]) -> tuple[tuple[tuple[Choice, float], ...], Options, Options]:
-    """The styles with their weights, the options of the network, and those of `mix`."""
-    blends = [(Choice.of(settings, name), weight) for name, weight in settings.picture.blend]
-    styles = (Choice.of(settings), 1 - sum(weight for _, weight in blends)), *blends
+def _keys(settings: Settings, masks: dict[str, Path]) -> tuple[_Style, _Blend, StyleOptions, StyleOptions]:
+    """The style, those that are blended in, the options of the network, and those of `mix`."""
+    device: dict[str, Any] = {"device": settings.model.device, "engine": settings.model.engine}
+    blend = tuple((_Style.of(ModelOptions(name, **device)), weight) for name, weight in settings.picture.blend)
     options = settings.picture.changed() | {name: path.read_bytes() for name, path in masks.items()}
-    options["stroke"] = settings.stroke
-    after = [name for name, declared in StyleOptions.declarations().items() if declared.after_network]
-    network = tuple(each for each in options.items() if each[0] not in (*after, "blend", "size", "fit"))
-    after += ["faces"] if settings.picture.keep_skin else []  # it then also says whose skin
-    mixed = tuple(each for each in options.items() if each[0] in after)
-    return tuple(each for each in styles if each[1] > 1e-6), network, mixed
+    mixed = {name: options.pop(name, None) for name in AFTER_NETWORK}
+    mixed["faces"] = settings.picture.faces and settings.picture.keep_skin  # it then also says whose skin
+    network = options | {"stroke": settings.stroke, "blend": None, "size": None, "fit": None}
+    return _Style.of(settings.model), blend, StyleOptions(**network), StyleOptions(**mixed)
 
 
-def _mix(photo: Image.Image, painted: list[tuple[Image.Image, float]], mixed: Options) -> Image.Image:
-    """Blends painted pictures by their weights, and applies the options that need no network."""
-    result, total = painted[0]
-    for picture, weight in painted[1:]:
-        total += weight
-        result = Image.blend(result, picture, weight / total)
-    return style.mix(photo, result, **dict(mixed)) if mixed else result
+def _mix(photo: Image.Image, painted: Image.Image, mixed: StyleOptions) -> Image.Image:
+    return style.mix(photo, painted, **mixed.changed()) if mixed.changed() else painted
 
 
 def cropped(image: Image.Image, width: int = THUMBNAIL_WIDTH) -> Image.Image:

@@ -5,23 +5,22 @@ import mimetypes
 import secrets
 import socket
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from style.errors import StyleError, named, reason, shown
+from style.errors import StyleError, named
 from style.system.folders import data_folder
-from style.web.guard import Guard
+from style.web.guard import HEADERS, Guard
 from style.web.routes import ROUTES
-from style.web.routes.requests import TooLarge, json_reply
-from style.web.sources import NotFound, own_names
-from style.web.studio import OtherTab, Studio
-from style.web.wording import in_page_words
+from style.web.routes.requests import error_reply
+from style.web.studio import Studio
+from style.web.wording import Refusal, in_page_words
 
 DEFAULT_PORT = 8741
 _PORTS_TRIED = 100
@@ -38,14 +37,12 @@ class Server:
         self.address = f"http://127.0.0.1:{self.port}/?token={self.token}"
         for ending, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
             mimetypes.add_type(kind, ending)  # Windows's registry may say text/plain, which browsers refuse
-        faults = StyleError, OSError, MemoryError, HTTPException, ClientDisconnect, Exception
-        app = Starlette(
-            routes=[*ROUTES, Mount("/", StaticFiles(directory=_PAGE, html=True))],
-            exception_handlers=dict.fromkeys(faults, _error_reply),
-        )
+        routes = [*ROUTES, Mount("/", StaticFiles(directory=_PAGE, html=True))]
+        app = Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route})
         app.state.studio = self._studio
         config = uvicorn.Config(
             Guard(app, self.port, self.token),
+            headers=list(HEADERS.items()),
             log_level="warning",
             lifespan="off",
             ws="none",
@@ -57,8 +54,8 @@ class Server:
     def run(self) -> None:
         """Serves until Ctrl-C or `stop`, and then pauses the job."""
         # A failure here is left to the first preview, which says it in the page.
-        self._studio.queues["preview"].pool.submit(self._studio.previews.warm_up)
-        with in_page_words(own_names):
+        self._studio.pools["preview"].submit(self._studio.previews.warm_up)
+        with in_page_words():
             try:
                 self._server.run([self._socket])
             finally:
@@ -80,20 +77,5 @@ def _listen(port: int | None) -> socket.socket:
     raise StyleError(f"port {each} {why}.", "port", fix=f"Give {named('port')} another number.")
 
 
-async def _error_reply(request: Request, error: Exception) -> Response:
-    option, status = getattr(error, "option", None), 400
-    if isinstance(error, StyleError):
-        message, status = str(error), {NotFound: 404, OtherTab: 409, TooLarge: 413}.get(type(error), 400)
-    elif isinstance(error, HTTPException):
-        message, status = f"{error.detail.lower()}. See docs/studio.md for the routes.", error.status_code
-    elif isinstance(error, ClientDisconnect):
-        message = "the request broke off. Send it again."
-    elif isinstance(error, OSError):
-        message = (
-            f"{shown(error.filename) if error.filename else 'a file'}: {reason(error)}. Check the path and the disk."
-        )
-    elif isinstance(error, MemoryError):
-        message = "out of memory. Close other programs, or use a smaller photo."
-    else:
-        message, status = f"that failed unexpectedly ({reason(error)[:200]}). The studio's terminal has more.", 500
-    return json_reply({"error": message, "option": option}, status)
+def _no_such_route(_: object, error: Any) -> Response:
+    return error_reply(Refusal(error.status_code, f"{error.detail.lower()}.", "See docs/studio.md for the routes."))

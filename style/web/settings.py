@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.datastructures import QueryParams
 
-from style.options import ModelOptions, OutputOptions, StyleOptions, fields, split
+from style.options import CPU, ModelOptions, OutputOptions, StyleOptions, fields, split
 from style.web.sources import Source, Sources
 
 GROUPS = ModelOptions, StyleOptions, OutputOptions
@@ -42,6 +42,11 @@ class Settings:
     def arguments(self, source: Source) -> dict[str, Any]:
         """The keyword arguments of `paint_files` that give the picture of the preview, fit for JSON."""
         return {**self.values, "stroke": self.stroke, **{option: str(path) for option, path in source.masks.items()}}
+
+
+def uses_gpu(options: ModelOptions) -> bool:
+    """Whether the options may load a graphics driver."""
+    return options.device != (CPU,) or options.engine is not None
 
 
 def from_query(query: QueryParams, *others: str) -> dict[str, Any]:

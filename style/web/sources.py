@@ -5,15 +5,13 @@ import dataclasses
 import functools
 import io
 import os
-import re
 import secrets
 import shutil
 import threading
 import time
-import weakref
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import platformdirs
 from PIL import Image
@@ -21,27 +19,28 @@ from PIL import Image
 import style
 from style import formats
 from style.errors import StyleError, shown
+from style.system.files import ReadError
 from style.web import browse, store
+from style.web.wording import Refusal, own_names
 
 MAX_MASK_PIXELS = 16_000_000
 _PREVIEWED_PHOTOS = 60  # of a folder
 _ABANDONED_SECONDS = 24 * 3600
 MASKS = ("mask", "detail")  # the options that a photo has its own picture for
-_known: weakref.WeakValueDictionary[int, "Source"] = weakref.WeakValueDictionary()
 
 
-def own_names() -> dict[Path, str]:
-    """What the user calls each source, also one that is still being opened."""
-    sources = [reference() for reference in _known.valuerefs()]  # safe while another thread adds one
-    return {source.path: source.name for source in sources if source}
+class Frame(NamedTuple):
+    """A photo, or a moment of a clip."""
 
-
-class NotFound(StyleError):
-    """What a request names is not there."""
+    path: Path
+    seconds: float | None
+    modified: int  # so that a file that was edited meanwhile is read again
 
 
 @dataclass
 class Source:
+    """An open photo, painting, clip or folder."""
+
     folder: Path  # holds the record, the masks, and the file itself if it was uploaded
     kind: Literal["photo", "painting", "clip", "folder"]
     name: str
@@ -54,14 +53,7 @@ class Source:
         store.check_types(self)
         if self.kind == "folder" and not self.photos:
             raise ValueError("a folder has photos")
-        _known[id(self)] = self
-
-    @classmethod
-    def for_upload(cls, folder: Path, name: str, painting: bool = False) -> "Source":
-        """A source whose `path` is yet to be written. The user's name is only shown, and never part of a path."""
-        ending = re.search(r"\.[A-Za-z0-9]{1,8}\Z", name)
-        kind: Any = "painting" if painting else "clip" if formats.is_video(Path(name)) else "photo"
-        return cls(folder, kind, name, f"{kind}{ending[0] if ending else ''}")
+        own_names[self.path] = self.name
 
     @property
     def id(self) -> str:
@@ -78,19 +70,25 @@ class Source:
     @property
     def is_moving(self) -> bool:
         """Whether this is a clip, or a folder that holds only clips."""
-        return self.kind == "clip" or (self.kind == "folder" and formats.is_video(self.file_at(0)))
+        return self.kind == "clip" or (self.kind == "folder" and formats.is_video(Path(self.photos[0])))
 
     @property
     def masks(self) -> dict[str, Path]:
         """The masks that the photo has, by the option that takes each."""
         return {option: path for option in MASKS if (path := self.folder / f"{option}.png").exists()}
 
-    def file_at(self, at: float) -> Path:
-        """The file that a preview shows. `at` counts a folder's photos."""
-        return Path(self.photos[min(int(at), len(self.photos) - 1)]) if self.kind == "folder" else self.path
+    def frame(self, at: float = 0) -> Frame:
+        """What a preview shows. `at` counts a clip's seconds or a folder's photos."""
+        path = Path(self.photos[min(int(at), len(self.photos) - 1)]) if self.kind == "folder" else self.path
+        try:
+            return Frame(path, min(at, self.seconds) if self.is_moving else None, path.stat().st_mtime_ns)
+        except OSError as error:
+            raise ReadError(path, error) from None
 
     def set_mask(self, option: str, png: bytes) -> None:
         """Stores one of the MASKS. No bytes remove it."""
+        if self.kind != "photo":
+            raise StyleError("only a single photo can have a mask.", "mask", fix="Open one.")
         if not png:
             (self.folder / f"{option}.png").unlink(missing_ok=True)
             return
@@ -121,15 +119,12 @@ class Source:
 
 
 class Sources:
-    """The open sources. A closed one can be restored until the next start, which deletes it unless it is `in_use`."""
+    """The open sources. A closed one can be restored until the next start."""
 
-    def __init__(self, records: store.Store, in_use: Path | None = None) -> None:
+    def __init__(self, records: store.Store) -> None:
         self._store, self._folder, self._lock = records, records.folder / "sources", threading.Lock()
         self._open: dict[str, Source] = {}
         self._closed: dict[str, Source] = {}
-        for each in self._folder.glob("*"):
-            if _is_abandoned(each) and not (in_use and in_use.is_relative_to(each)):
-                shutil.rmtree(each, ignore_errors=True)
         self.read()
 
     def read(self) -> None:
@@ -150,7 +145,7 @@ class Sources:
     def __getitem__(self, id: object) -> Source:
         source = self._open.get(str(id))
         if source is None:
-            raise NotFound("that photo is no longer open.", fix="Open it again.")
+            raise Refusal(404, "that photo is no longer open.", "Open it again.")
         return source
 
     def new_folder(self) -> Path:
@@ -173,7 +168,7 @@ class Sources:
         for path in style.sample_photos():
             if path.stem == name:
                 return self.for_path(path)
-        raise NotFound(f"there is no sample {name}.", fix="Choose one that /state lists.")
+        raise Refusal(404, f"there is no sample {name}.", "Choose one that /state lists.")
 
     def add(self, source: Source) -> None:
         record = {name: value for name, value in dataclasses.asdict(source).items() if name != "folder"}
@@ -181,25 +176,31 @@ class Sources:
         with self._lock:
             self._open[source.id] = source
 
-    def close(self, id: str) -> None:
-        source = self[id]
+    def close(self, source: Source) -> None:
         os.replace(source.folder / "source.json", source.folder / "closed.json")
         with self._lock:
-            self._closed[id] = self._open.pop(id, source)
+            self._closed[source.id] = self._open.pop(source.id, source)
 
     def restore(self, id: str) -> Source:
         with self._lock:
             source = self._closed.pop(id, None)
         if source is None:
-            raise NotFound("that photo cannot be restored.", fix="Open it again.")
+            raise Refusal(404, "that photo cannot be restored.", "Open it again.")
         self.add(source)
         (source.folder / "closed.json").unlink(missing_ok=True)
         return source
 
+    def tidy(self, folder: Path) -> None:
+        """Deletes a `new_folder`, unless it has become a source."""
+        if folder.name not in self._open:
+            for file in folder.glob("*"):
+                own_names.pop(file, None)
+            shutil.rmtree(folder, ignore_errors=True)
 
-def _is_abandoned(folder: Path) -> bool:
-    """Whether a folder with no record was closed, or is too old to be another studio's upload in progress."""
-    with contextlib.suppress(OSError):  # that studio may have just removed it
-        old = folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS
-        return not (folder / "source.json").exists() and (old or (folder / "closed.json").exists())
-    return False
+    def sweep(self, in_use: Path) -> None:
+        """Deletes the closed sources that do not hold `in_use`, and files too old to be another studio's upload."""
+        for each in self._folder.glob("*"):
+            with contextlib.suppress(OSError):  # that studio may have just removed it
+                ended = (each / "closed.json").exists() or each.stat().st_mtime < time.time() - _ABANDONED_SECONDS
+                if ended and not (each / "source.json").exists() and not in_use.is_relative_to(each):
+                    shutil.rmtree(each)

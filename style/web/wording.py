@@ -1,12 +1,13 @@
-"""How the library's messages name options and files in the page, and the fixes that the page can offer."""
+"""Puts errors in the page's words: its names for options and files, and the fixes that it can offer."""
 
-from collections.abc import Callable, Mapping
+import logging
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from style.errors import PathLike, spelling
+from style.errors import PathLike, StyleError, reason, shown, spelling
 from style.system.folders import data_folder
 
+own_names: dict[Path, str] = {}  # what the user calls each file and folder that this process has opened
 _LABELS = {
     "clips": "“Paint the clips in it too”",
     "detail": "“Finer strokes”",
@@ -48,16 +49,36 @@ FIXES: dict[str | None, str] = {
     "training_memory": "Close other programs, and carry on.",
 }
 
-Names = Mapping[Path, str]
+
+class Refusal(StyleError):
+    """A fault whose reply has another HTTP status than 400."""
+
+    def __init__(self, status: int, cause: str, fix: str = "") -> None:
+        super().__init__(cause, fix=fix)
+        self.status = status
 
 
-def in_page_words(names: Callable[[], Names]) -> AbstractContextManager[None]:
-    """Words all messages for the page. `names` gives what the user calls each file and folder that is open."""
+def explain(error: Exception) -> StyleError:
+    """Gives any exception a cause and a fix. One that nothing foresaw is logged too."""
+    if isinstance(error, StyleError):
+        return error
+    if isinstance(error, OSError):
+        file = shown(error.filename) if error.filename else "a file"
+        return StyleError(f"{file}: {reason(error)}.", fix="Check the path and the disk.")
+    if isinstance(error, MemoryError):
+        return StyleError("out of memory.", fix="Close other programs, or use a smaller photo.")
+    logging.getLogger(__name__).error("The studio met a fault of its own.", exc_info=error)
+    return Refusal(500, f"that failed unexpectedly ({reason(error)[:200]}).", "The studio's terminal has more.")
 
-    def show(given: PathLike) -> str:
-        path, known = Path(given), names()
-        within = next((folder for folder in path.parents if folder in known), None)
-        private = path.is_relative_to(data_folder() / "studio")
-        return f"“{known.get(path) or (path.relative_to(within) if within else path.name if private else path)}”"
 
-    return spelling(lambda option: _LABELS.get(option, option.replace("_", " ")), show, FIXES)
+def in_page_words() -> AbstractContextManager[None]:
+    """Words all of this process's messages for the page."""
+    return spelling(lambda option: _LABELS.get(option, option.replace("_", " ")), _show, FIXES)
+
+
+def _show(given: PathLike) -> str:
+    """A file by the user's own name for it, or by its place in an open folder. The studio's folder is never shown."""
+    path = Path(given)
+    within = next((folder for folder in path.parents if folder in own_names), None)
+    private = path.is_relative_to(data_folder() / "studio")
+    return f"“{own_names.get(path) or (path.relative_to(within) if within else path.name if private else path)}”"

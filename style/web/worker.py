@@ -1,137 +1,113 @@
-"""Runs calls of the API in other processes, so that a crash or a lack of memory never ends the studio.
-
-A job's process has low priority, so previews, and the user's other programs, come first.
-"""
+"""Runs calls of the API in other processes, so that a crash or a lack of memory never ends the studio."""
 
 import contextlib
 import ctypes
+import functools
 import multiprocessing
 import os
 import signal
 import sys
 import threading
-import traceback
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
-from style.errors import Cancelled, StyleError, reason
+from style.errors import Cancelled, StyleError
 from style.images.decode import allow_large_files
 from style.progress import Progress
-from style.web.wording import Names, in_page_words
+from style.web.wording import explain, in_page_words, own_names
 
-LOW_PRIORITY = True
 _POLL_SECONDS = 0.05
 _BELOW_NORMAL_PRIORITY_CLASS = 0x4000
-_SPAWN = multiprocessing.get_context("spawn")  # a fork is unsafe with threads and with CUDA
+_PROCESSES = multiprocessing.get_context("spawn")  # a fork is unsafe with threads and with CUDA
+# What it means that a process has died, and the fix.
+_DRIVER_CRASH = "the graphics driver crashed.", "Choose the CPU, or update the driver."
+_JOB_CRASH = "it ended unexpectedly, perhaps out of memory.", "Close other programs."
 
 
-class GpuProcess:
-    """A process for calls that use a graphics driver. It begins with the first call, and again after a crash."""
+class Worker:
+    """A process that takes one call at a time. It begins with the first, and again after a crash."""
 
-    def __init__(self) -> None:
-        self._pool: ProcessPoolExecutor | None = None
-        self._lock = threading.Lock()
+    def __init__(self, crash: tuple[str, str] = _DRIVER_CRASH) -> None:
+        self._crash, self._lock = crash, threading.Lock()
+        self._process: multiprocessing.process.BaseProcess | None = None
 
-    def call(self, function: Callable[..., Any], names: Names, *arguments: Any) -> Any:
+    def call(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        """Calls `function` there, with any `progress` and `cancel` relayed. Every failure is a StyleError."""
+        relayed = {name: options.pop(name) for name in ("progress", "cancel") if name in options}
         with self._lock:
-            self._pool = self._pool or ProcessPoolExecutor(1, _SPAWN, _end_with_the_studio)
+            if not self._process:
+                self._start()
             try:
-                return self._pool.submit(_call, function, names, *arguments).result()
-            except BrokenProcessPool:
-                self._pool = None
-                raise StyleError("the graphics driver crashed.", fix="Choose the CPU, or update the driver.") from None
+                self._pipe.send((functools.partial(function, *arguments, **options), set(relayed), own_names.copy()))
+                reply = self._wait(**relayed)
+            except (EOFError, OSError):
+                self.close()
+                raise StyleError(self._crash[0], fix=self._crash[1]) from None
+        if isinstance(reply, StyleError):
+            raise reply
+        return reply
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(wait=False, cancel_futures=True)
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            process.join()
 
+    def _start(self) -> None:
+        (self._pipe, their_pipe), (their_cancels, self._cancels) = _PROCESSES.Pipe(), _PROCESSES.Pipe(duplex=False)
+        process = _PROCESSES.Process(target=_serve, args=(their_pipe, their_cancels), daemon=True)
+        with their_pipe, their_cancels:
+            process.start()
+        self._process = process
 
-def _end_with_the_studio() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the studio too, which ends its processes in order
-
-    def watch() -> None:
-        if studio := multiprocessing.parent_process():
-            studio.join()
-            os._exit(0)  # a studio that was killed must find nothing running when it starts again
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _call(function: Callable[..., Any], names: Names, *arguments: Any, **options: Any) -> Any:
-    """Calls `function` in a process of ours. Every failure is a StyleError in the page's words."""
-    allow_large_files()
-    with in_page_words(lambda: names):
-        try:
-            return function(*arguments, **options)
-        except Cancelled:
-            raise
-        except StyleError as error:
-            raise StyleError(str(error), error.option) from None
-        except Exception as error:
-            if not isinstance(error, OSError | MemoryError):
-                traceback.print_exc()
-            raise StyleError(f"it failed ({reason(error)[:200]}).", fix="Check the disk and the memory.") from None
-
-
-def run(
-    function: Callable[..., dict[str, Any]],
-    arguments: dict[str, Any],
-    names: Names,
-    progress: Callable[[Progress], object],
-    cancel: threading.Event,
-) -> dict[str, Any]:
-    """Does what `function(**arguments, progress=progress, cancel=cancel)` would. Every failure is a StyleError."""
-    ours, theirs = _SPAWN.Pipe()
-    process = _SPAWN.Process(target=_work, args=(theirs, LOW_PRIORITY), daemon=True)
-    with theirs:
-        process.start()
-    try:
-        ours.send((function, arguments, names))
-        cancelled = False
+    def _wait(self, progress: Any = None, cancel: threading.Event | None = None) -> Any:
+        """Relays events until the call's result or error comes."""
         while True:
-            if cancel.is_set() and not cancelled:
-                cancelled = True
-                with contextlib.suppress(OSError):  # it may have ended, with its result still to be read
-                    ours.send("cancel")
-            if not ours.poll(_POLL_SECONDS):
-                continue
-            message = ours.recv()
-            if isinstance(message, StyleError):
-                raise message
-            if not isinstance(message, Progress):
-                return dict(message)
-            progress(message)
-    except (EOFError, OSError):
-        raise StyleError("it ended unexpectedly, perhaps out of memory.", fix="Close other programs.") from None
-    finally:
-        ours.close()
-        process.join()
+            if cancel and cancel.is_set():
+                self._cancels.send("cancel")
+                cancel = None
+            if self._pipe.poll(_POLL_SECONDS):
+                if not isinstance(reply := self._pipe.recv(), Progress):
+                    return reply
+                progress(reply)
 
 
-def _work(connection: Any, low_priority: bool) -> None:
-    _end_with_the_studio()
-    if low_priority:
-        _lower_priority()
-    function, arguments, names = connection.recv()
+def run_job(function: Callable[..., Any], **options: Any) -> Any:
+    """Calls `function` in a process of its own, whose low priority lets previews and other programs come first."""
+    with contextlib.closing(Worker(_JOB_CRASH)) as worker:
+        worker.call(_lower_priority)
+        return worker.call(function, **options)
+
+
+def _serve(pipe: Any, cancels: Any) -> None:
+    """The other process's side of `Worker.call`."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the studio too, which ends its processes in order
+    allow_large_files()
     cancel, sending = threading.Event(), threading.Lock()
 
     def listen() -> None:
         with contextlib.suppress(EOFError, OSError):
-            while connection.recv():
+            while cancels.recv():
                 cancel.set()
-        os._exit(0)  # the studio has our result
+        os._exit(0)  # the studio was killed, and must find nothing running when it starts again
 
     def send(message: object) -> None:
         with sending, contextlib.suppress(OSError):
-            connection.send(message)
+            pipe.send(message)
 
-    threading.Thread(target=listen).start()
-    try:
-        send(_call(function, names, **arguments, progress=send, cancel=cancel))
-    except StyleError as error:
-        send(error)
+    threading.Thread(target=listen, daemon=True).start()
+    reporting = {"progress": send, "cancel": cancel}
+    with in_page_words(), contextlib.suppress(EOFError, OSError):
+        while True:
+            work, relayed, names = pipe.recv()
+            own_names.clear()
+            own_names.update(names)
+            try:
+                send(work(**{name: reporting[name] for name in relayed}))
+            except Cancelled as error:
+                send(error)
+            except Exception as error:  # as a plain StyleError, since its subclasses cannot all be unpickled
+                send(StyleError(str(explain(error)), getattr(error, "option", None)))
 
 
 def _lower_priority() -> None:
@@ -139,4 +115,4 @@ def _lower_priority() -> None:
         this_process = ctypes.c_void_p(-1)
         ctypes.windll.kernel32.SetPriorityClass(this_process, _BELOW_NORMAL_PRIORITY_CLASS)
     else:
-        os.nice(15)  # on Linux it holds only for threads that begin after this
+        os.nice(15)  # on Linux it holds only for this thread, and for those that it starts

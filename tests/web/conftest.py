@@ -1,6 +1,7 @@
 import http.client
 import io
 import json
+import os
 import re
 import shutil
 import threading
@@ -167,8 +168,8 @@ def clip(tmp_path):
 def hold(monkeypatch):
     """`hold(count)` makes the next job wait after so many photos or frames, until it is paused."""
     counts = []
-    monkeypatch.setattr(worker, "run", web_job.holding(worker.run, counts))
-    monkeypatch.setattr(worker, "LOW_PRIORITY", False)  # on a busy machine it would hardly run
+    monkeypatch.setattr(worker, "run_job", web_job.holding(worker.run_job, counts))
+    monkeypatch.setattr(worker, "_lower_priority", os.getpid)  # on a busy machine it would hardly run
     return counts.append
 
 

@@ -276,7 +276,7 @@ def test_a_folder_is_browsed_to_and_painted_through_a_reload(pictures_folder, op
 
 
 def test_a_killed_studio_is_shown_as_stopped_and_the_next_offers_to_carry_on(page, launch, serve, photos):
-    waiting = "import web_job\nfrom style.web import worker\nworker.run = web_job.holding(worker.run, [2])"
+    waiting = "import web_job\nfrom style.web import worker\nworker.run_job = web_job.holding(worker.run_job, [2])"
     first = launch(
         "--port", 0, "--no_browser", before=f"import sys\nsys.path.append({str(ROOT / 'tests')!r})\n{waiting}"
     )

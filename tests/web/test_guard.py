@@ -71,7 +71,7 @@ def test_a_body_without_a_length_has_the_same_limit(studio):
 
 
 def test_a_body_that_is_no_json_object_is_refused(studio):
-    for body in (b"[]", b"{", b"\xff\xfe\xfd", b"[" * 50_000):
+    for body in (b"[]", b"{", b"\xff\xfe\xfd", b"[" * 50_000, b'{"strength": NaN}'):
         assert "JSON object" in studio("PUT", "/settings", body, status=400).error
 
 

@@ -1,5 +1,4 @@
 import os
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -117,7 +116,7 @@ def test_a_crash_ends_only_the_job(studio, photos, monkeypatch):
 def test_a_job_gives_way_to_the_studio():
     if web_job.priority()["low"] >= 19:
         pytest.skip("the tests themselves have the lowest priority")
-    assert worker.run(web_job.priority, {}, {}, print, threading.Event())["low"] > web_job.priority()["low"]
+    assert worker.run_job(web_job.priority)["low"] > web_job.priority()["low"]
 
 
 def test_a_job_that_cannot_start_says_why_and_touches_no_photo(studio, photos, photo, clip):
@@ -128,6 +127,28 @@ def test_a_job_that_cannot_start_says_why_and_touches_no_photo(studio, photos, p
     assert "“From”" in start(studio, studio.open(clip), "late.mp4", status=400, start=30).error
     assert before == {path: path.read_bytes() for path in photos.iterdir()}
     assert "no job" in studio("POST", "/job/pause", status=404).error
+
+
+def test_a_second_studio_leaves_the_closed_clip_that_the_first_is_painting(serve, clip, hold):
+    first = serve()
+    source = first.upload(clip)
+    hold(1)
+    start(first, source, "out.mp4")
+    first("DELETE", source)
+    first("POST", "/job/pause")
+    first.job_when()
+    serve()
+    first("POST", "/job/resume")
+    assert first.job_when()["state"] == "finished"
+
+
+def test_a_job_that_fails_to_start_does_not_keep_other_studios_out(serve, photos, monkeypatch):
+    first, second = serve(), serve()
+    with monkeypatch.context() as patch:
+        patch.setattr("style.web.background.Jobs._copy", lambda *_: Path("gone").read_bytes())
+        assert "gone" in start(first, first.open(photos), status=400, model="udnie").error
+    monkeypatch.setattr(style, "paint_files", web_job.warn)
+    start(second, second.open(photos))
 
 
 def test_two_studios_do_not_share_a_job(serve, photos):
@@ -174,6 +195,12 @@ def test_replacing_needs_the_count_and_is_never_carried_on(studio, photos, hold)
     studio("POST", "/job/resume", status=400)
     studio("POST", "/job/resume", {"replace": left})
     assert studio.job_when()["done"] == 6 and all(path.read_bytes() != data for path, data in first.items())
+
+
+def test_new_photos_do_not_start_to_join_a_folder_in_another_look(studio, photos, photo):
+    style.paint_files(photo, "painted/", stroke=1)
+    assert "other files" in start(studio, studio.open(photos), status=400, model="udnie").error
+    assert studio("GET", "/job").json is None
 
 
 def test_a_file_that_appears_at_a_clips_output_is_kept(studio, clip, hold):

@@ -15,6 +15,7 @@ from PIL import Image
 import style
 from style.images.metrics import psnr
 from style.web import previews
+from style.weights import catalog
 
 
 @pytest.fixture
@@ -66,6 +67,13 @@ def test_the_saved_picture_has_the_look_of_the_preview(studio, tmp_path, options
     assert psnr(detail, saved.crop((100, 50, 400, 250))) > 32
 
 
+def test_a_blend_of_two_media_is_zoomed_into_as_it_is_saved(studio, tmp_path):
+    sample("mountains", 240).save("large.png")
+    source, options = studio.upload(tmp_path / "large.png"), {"stroke": 3, "blend": f"{catalog.path_of('pencil')}:0.5"}
+    saved = studio("POST", f"{source}/save", {"options": options | {"format": "png"}}).image
+    assert studio("GET", f"{source}/detail", box="0,0,240,180", **options).body == previews.encoded(saved)[0]
+
+
 def test_the_command_makes_the_saved_picture(studio, photo, painting, cli):
     name = "-it's $(a) `b` & c.jpg"
     source = studio.upload(photo.rename(name))
@@ -102,7 +110,7 @@ def test_a_clip_has_the_commands_own_stroke_times_the_slider(studio, clip, monke
 def test_a_crashing_driver_ends_only_its_request(studio, photo, monkeypatch):
     source = studio.upload(photo)
     monkeypatch.setattr(previews, "_paint_on_gpu", web_job.crash)
-    monkeypatch.setattr("style.web.routes.pictures._paint_file", web_job.crash)
+    monkeypatch.setattr(style, "paint_files", web_job.crash)
     monkeypatch.setattr(style, "check_devices", web_job.crash)
     for method, route in (("GET", f"{source}/preview"), ("POST", f"{source}/save"), ("GET", "/devices")):
         assert "driver crashed" in studio(method, route, status=400, device=0).error
@@ -211,6 +219,6 @@ def test_vulkan_previews_and_saves_what_the_cpu_does(studio, photo):
 @pytest.mark.gpu
 def test_cuda_previews_what_the_cpu_does(studio, photo, monkeypatch):
     # A simulated GPU is there only in this process.
-    monkeypatch.setattr(previews.GpuProcess, "call", lambda _, function, names, *arguments: function(*arguments))
+    monkeypatch.setattr(previews.Worker, "call", lambda _, function, *given, **options: function(*given, **options))
     source = studio.upload(photo)
     assert psnr(*(studio("GET", f"{source}/preview", stroke=1, device=index).image for index in (0, -1))) > 35

@@ -4,11 +4,13 @@ import contextlib
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse
+from starlette.routing import Route
 
 import style
 from style.api.files import plan_files
@@ -16,26 +18,31 @@ from style.errors import StyleError, shown
 from style.images.decode import read_any
 from style.options import ModelOptions, fields
 from style.web.background import Job
-from style.web.previews import Choice, Frame
-from style.web.routes.pictures import frame_of, settings_of
-from style.web.routes.requests import Call, picture_reply, route, temp_folder
+from style.web.routes.requests import Call, route
 from style.web.settings import Settings
-from style.web.sources import NotFound
+from style.web.wording import Refusal
 
 _FILE_MANAGER_SECONDS = 2  # one that still runs after this long has opened
 _PICTURE_SIDE = 1000
+_NAME_LETTERS = 50  # of a style's name, which leaves room for "-refined" and a number
 
 
-def described(call: Call) -> dict[str, Any] | None:
-    return call.studio.jobs.described()
+def _change(path: str, function: Callable[[Call], None], queue: str = "") -> Route:
+    """A route that starts or changes the job, and then gives it."""
+
+    def answer(call: Call) -> dict[str, Any] | None:
+        function(call)
+        return call.jobs.described()
+
+    return route("POST", path, answer, queue)
 
 
 def _new_job(call: Call) -> Job:
     source, output = call.source, Path(os.path.abspath(call.value("output", fields.path)))
     if source.kind != "folder" and source.kind != "clip":
         raise StyleError(f"{shown(source.path)} is no folder or clip.", fix="Save it instead.")
-    call.studio.jobs.check_free()
-    arguments = {**settings_of(call).arguments(source), "inputs": str(source.path), "output": str(output)}
+    call.jobs.check_free()
+    arguments = {**call.settings.arguments(source), "inputs": str(source.path), "output": str(output)}
     if source.kind == "folder":
         arguments["output"] += os.sep  # makes even a name such as "2024.jpg" a folder
     return Job(source.kind, source.name, arguments)
@@ -51,70 +58,56 @@ def _plan(job: Job) -> dict[str, Any]:
 def _may_replace(call: Call, job: Job) -> bool:
     """Whether the request agrees to replace all that the job would. Refuses a job that cannot run without that."""
     plan, agreed = _plan(job), call.value("replace", fields.number(int, 0), 0)
-    if plan["replaced"] > agreed and (agreed or plan["must_replace"]) and not job.arguments.get("overwrite"):
+    replaces, too_few = 0 < plan["replaced"] <= agreed, 0 < agreed < plan["replaced"]
+    if (too_few or (plan["must_replace"] and not replaces)) and not job.arguments.get("overwrite"):
         what = "has other files already" if job.kind == "folder" else "is there already"
-        raise StyleError(f"{shown(Path(job.arguments['output']).name)} {what}.", "output", fix="Choose another name.")
-    return bool(agreed and plan["replaced"])
+        raise StyleError(f"{shown(job.output.name)} {what}.", "output", fix="Choose another name.")
+    return replaces
 
 
-def paint(call: Call) -> dict[str, Any] | None:
-    job, source, previews = _new_job(call), call.source, call.studio.previews
+def paint(call: Call) -> None:
+    job = _new_job(call)
     overwrite = _may_replace(call, job)
     # The preview also proves the style and the device. A folder's first photo is known to be readable.
-    frame = Frame.of(source) if job.kind == "folder" else frame_of(call, source)
-    call.studio.jobs.start(job, previews.preview(frame, settings_of(call), {}), overwrite)
-    return described(call)
+    frame = call.source.frame() if job.kind == "folder" else call.frame()
+    call.jobs.start(job, call.previews.preview(frame, call.settings, {}), overwrite)
 
 
-def refine(call: Call) -> dict[str, Any] | None:
+def refine(call: Call) -> None:
     info = next((info for info in style.styles() if info.name == call.path["name"]), None)
     if info is None or info.painting is None:
         raise StyleError("only a style that was made from a painting can be refined.", fix="Add its painting first.")
     arguments = {
         "painting": str(info.painting),
         "initmodel": str(info.path),
-        "output": str(call.studio.jobs.folder / "refined.model"),
+        "output": str(call.jobs.folder / "refined.model"),
         "minutes": call.value("minutes", fields.number(float, 0.001, 24 * 60), 3),
         "device": call.value("device", fields.number(int, -1), -1),
     }
-    with temp_folder(call.studio) as folder:
-        previews, first = call.studio.previews, None
-        if call.json.get("source"):
-            arguments["preview"] = str(folder / "preview.png")
-            frame = frame_of(call, call.studio.sources[call.json["source"]])
-            previews.photo(frame).save(folder / "preview.png", compress_level=1)
-            first = previews.preview(frame, Settings.parse({"model": info.name}, call.studio.sources), {})
-        job = Job("refine", f"{info.name.removesuffix('-refined')[:50]}-refined", arguments)
-        call.studio.jobs.start(job, first)
-    return described(call)
+    first = None
+    if call.json.get("source"):
+        frame, arguments["preview"] = call.frame(call.sources[call.json["source"]]), str(call.folder / "preview.png")
+        call.folder.mkdir()
+        call.previews.photo(frame).save(arguments["preview"], compress_level=1)
+        first = call.previews.preview(frame, Settings.parse({"model": info.name}, call.sources), {})
+    call.jobs.start(Job("refine", f"{info.name.removesuffix('-refined')[:_NAME_LETTERS]}-refined", arguments), first)
 
 
-def pause(call: Call) -> dict[str, Any] | None:
-    call.studio.jobs.pause()
-    return described(call)
-
-
-def resume(call: Call) -> dict[str, Any] | None:
-    job, device = call.studio.jobs.current, {}
+def resume(call: Call) -> None:
+    job, device = call.jobs.current, {}
     if "device" in call.json:
         device["device"] = call.value("device", fields.number(int, -1))
         device |= {} if job.kind == "refine" else {"engine": ModelOptions(engine=call.json.get("engine")).engine}
     if job.can_resume:
-        call.studio.jobs.resume(device, _may_replace(call, job))
-    return described(call)
-
-
-def keep(call: Call) -> dict[str, Any] | None:
-    call.studio.jobs.keep()
-    return described(call)
+        call.jobs.resume(device, _may_replace(call, job))
 
 
 def reveal(call: Call) -> None:
     """Opens the output's folder in the system's file manager."""
-    job = call.studio.jobs.current
-    folder = Path(job.arguments["output"]) if job.kind == "folder" else Path(job.arguments["output"]).parent
+    job = call.jobs.current
+    folder = job.output if job.kind == "folder" else job.output.parent
     if not folder.is_dir():
-        raise NotFound(f"{shown(folder)} is not there.", fix="It may have been moved.")
+        raise Refusal(404, f"{shown(folder)} is not there.", "It may have been moved.")
     try:
         if sys.platform == "win32":
             os.startfile(folder)
@@ -127,38 +120,34 @@ def reveal(call: Call) -> None:
         raise StyleError("there is no file manager to show it.", fix=f"Look in {shown(folder)}.") from None
 
 
-def discard(call: Call) -> None:
-    call.studio.jobs.discard()
-
-
-def picture(call: Call) -> Response:
-    job = call.studio.jobs.current
+def picture(call: Call) -> Image.Image:
+    job = call.jobs.current
     if job.kind == "refine" and "preview" in job.arguments and job.latest_model.exists():
         # Training's own previews are smaller, so their strokes would differ from the page's.
-        return picture_reply(style.load(job.latest_model, stroke="auto")(job.arguments["preview"]))
+        return style.load(job.latest_model, stroke="auto")(job.arguments["preview"])
     if path := job.picture:
-        return picture_reply(read_any(Path(path), _PICTURE_SIDE))
+        return read_any(Path(path), _PICTURE_SIDE)
     if job.kind != "clip":
-        raise NotFound("the job has written no picture yet.")
-    return picture_reply(_frame_reached(call, job))
+        raise Refusal(404, "the job has written no picture yet.")
+    return _frame_reached(call, job)
 
 
 def _frame_reached(call: Call, job: Job) -> Image.Image:
     """Paints the frame that a clip has come to, since an unfinished video cannot be read."""
     options = dict(job.arguments)
     path, _ = options.pop("inputs"), options.pop("output")
-    settings = Settings.parse(options, call.studio.sources)
+    settings = Settings.parse(options, call.sources)
     start, length = settings.output.start or 0, style.read_frame(path, size=64).info["clip_seconds"] or 0
     frame = style.read_frame(path, start + job.share * max(0, min(settings.output.end or length, length) - start))
-    painter = call.studio.previews.painter(Choice.of(settings))
+    painter = call.previews.painter(settings.model)
     return painter(frame, **settings.picture.changed() | {"fit": (_PICTURE_SIDE, _PICTURE_SIDE)})
 
 
 def clip(call: Call) -> FileResponse:
-    job = call.studio.jobs.current
-    if job.kind != "clip" or job.state != "finished" or not os.path.isfile(job.arguments["output"]):
-        raise NotFound("there is no finished clip.")
-    return FileResponse(job.arguments["output"])
+    job = call.jobs.current
+    if job.kind != "clip" or job.state != "finished" or not os.path.isfile(job.output):
+        raise Refusal(404, "there is no finished clip.")
+    return FileResponse(job.output)
 
 
 def sound(call: Call) -> str | None:
@@ -170,19 +159,19 @@ def sound(call: Call) -> str | None:
 
 
 ROUTES = [
-    route("POST", "/sources/{id}/job", paint, "preview"),
-    route("POST", "/styles/{name}/refine", refine, "preview"),
-    route("GET", "/job", described),
-    route("POST", "/job/pause", pause),
-    route("POST", "/job/resume", resume),
-    route("POST", "/job/keep", keep),
+    _change("/sources/{id}/job", paint, "preview"),
+    _change("/styles/{name}/refine", refine, "preview"),
+    _change("/job/pause", lambda call: call.jobs.pause()),
+    _change("/job/resume", resume),
+    _change("/job/keep", lambda call: call.jobs.keep()),
+    route("GET", "/job", lambda call: call.jobs.described()),
+    route("DELETE", "/job", lambda call: call.jobs.discard()),
     route("POST", "/job/reveal", reveal),
-    route("DELETE", "/job", discard),
     route("GET", "/job/picture", picture, "thumbnail"),
     route("GET", "/job/clip", clip),
 ]
 PAGE_ROUTES = [
     route("POST", "/sources/{id}/plan", lambda call: _plan(_new_job(call))),
-    route("GET", "/job/plan", lambda call: _plan(call.studio.jobs.current)),
+    route("GET", "/job/plan", lambda call: _plan(call.jobs.current)),
     route("GET", "/job/sound", sound),
 ]

@@ -1,76 +1,56 @@
 """Routes for the styles, and for the user's library of them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from starlette.responses import FileResponse, Response
+from starlette.routing import Route
 
 import style
-from style.web.previews import Choice
-from style.web.routes.pictures import settings_of
+from style import StyleInfo
 from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, route
 from style.weights import catalog
 
 _MAX_STYLE_BYTES = 500 * 10**6
 
 
-def list_styles(_: Call | None = None) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": info.name,
-            "title": info.title,
-            "credit": info.credit,
-            "kind": info.kind,
-            "refinable": info.painting is not None,
-            "changed": info.path.stat().st_mtime_ns // 10**6,
-        }
-        for info in style.styles()
-    ]
-
-
 def library_lists() -> dict[str, Any]:
-    removed = [
-        {"id": each.id, "name": each.name, "removed": each.removed.timestamp()} for each in style.removed_styles()
-    ]
-    return {"styles": list_styles(), "removed": removed}
+    """The records of all `styles`, and of the `removed` ones."""
+    removed = [{"id": old.id, "name": old.name, "removed": old.removed.timestamp()} for old in style.removed_styles()]
+    return {"styles": list(map(_described, style.styles())), "removed": removed}
 
 
-def _changed(name: str | None) -> dict[str, Any]:
-    return {"name": name, **library_lists()}
+def _described(info: StyleInfo) -> dict[str, Any]:
+    record = {name: getattr(info, name) for name in ("name", "title", "credit", "kind")}
+    return record | {"refinable": info.painting is not None, "changed": info.path.stat().st_mtime_ns // 10**6}
 
 
-def keep(call: Call) -> dict[str, Any]:
-    painter = call.studio.previews.painter(Choice.of(settings_of(call)))
-    return _changed(style.save_style(painter, call.value("name")).name)
+def _change(method: str, path: str, function: Callable[[Call], object], upload: int = 0) -> Route:
+    """A route that changes the library. It gives the new lists, and the name of any style that `function` returns."""
+
+    def answer(call: Call) -> dict[str, Any]:
+        result = function(call)
+        return {"name": result.name if isinstance(result, StyleInfo) else None, **library_lists()}
+
+    return route(method, path, answer, upload=upload)
 
 
-def import_file(call: Call) -> dict[str, Any]:
-    source = call.uploaded_source(f"{call.value('name')}.model")
-    return _changed(style.save_style(source.path, call.value("name")).name)
+def keep(call: Call) -> StyleInfo:
+    return style.save_style(call.previews.painter(call.settings.model), call.value("name"))
 
 
-def attach(call: Call) -> dict[str, Any]:
-    source = call.uploaded_source(call.value("name"))
-    return _changed(style.attach_painting(call.path["name"], source.path).name)
+def import_file(call: Call) -> StyleInfo:
+    return style.save_style(call.uploaded_source(f"{call.value('name')}.model").path, call.value("name"))
 
 
-def rename(call: Call) -> dict[str, Any]:
-    name = style.rename_style(call.path["name"], call.value("name")).name
-    call.studio.jobs.follow_rename(call.path["name"], name)
-    return _changed(name)
+def attach(call: Call) -> StyleInfo:
+    return style.attach_painting(call.path["name"], call.uploaded_source(call.value("name")).path)
 
 
-def remove(call: Call) -> dict[str, Any]:
-    style.remove_style(call.path["name"])
-    return _changed(None)
-
-
-def restore(call: Call) -> dict[str, Any]:
-    return _changed(style.restore_style(call.path["name"]).name)
-
-
-def empty_removed(_: Call) -> dict[str, Any]:
-    style.empty_removed_styles()
-    return _changed(None)
+def rename(call: Call) -> StyleInfo:
+    renamed = style.rename_style(call.path["name"], call.value("name"))
+    call.jobs.follow_rename(call.path["name"], renamed.name)
+    return renamed
 
 
 def export(call: Call) -> Response:
@@ -78,15 +58,15 @@ def export(call: Call) -> Response:
 
 
 ROUTES = [
-    route("GET", "/styles", list_styles),
-    route("POST", "/styles", keep),
-    route("POST", "/styles/import", import_file, upload=_MAX_STYLE_BYTES),
-    route("PATCH", "/styles/{name}", rename),
-    route("DELETE", "/styles/{name}", remove),
-    route("POST", "/styles/{name}/restore", restore),
+    route("GET", "/styles", lambda _: library_lists()["styles"]),
     route("GET", "/styles/{name}/file", export),
+    _change("POST", "/styles", keep),
+    _change("POST", "/styles/import", import_file, _MAX_STYLE_BYTES),
+    _change("PATCH", "/styles/{name}", rename),
+    _change("DELETE", "/styles/{name}", lambda call: style.remove_style(call.path["name"])),
+    _change("POST", "/styles/{name}/restore", lambda call: style.restore_style(call.path["name"])),
 ]
 PAGE_ROUTES = [
-    route("POST", "/styles/{name}/painting", attach, upload=MAX_UPLOAD_BYTES),
-    route("DELETE", "/removed-styles", empty_removed),
+    _change("POST", "/styles/{name}/painting", attach, MAX_UPLOAD_BYTES),
+    _change("DELETE", "/removed-styles", lambda _: style.empty_removed_styles()),
 ]

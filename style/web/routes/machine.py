@@ -1,12 +1,11 @@
 """Routes for the studio as a whole, and for this computer's folders and devices."""
 
 import contextlib
-import functools
 from pathlib import Path
 from typing import Any
 
 import platformdirs
-from starlette.responses import Response
+from PIL import Image
 
 import style
 from style import formats
@@ -14,14 +13,14 @@ from style.images.decode import read_any
 from style.options import ModelOptions, StyleOptions, fields
 from style.options.model import DEFAULT_STYLE, MEDIA, USUAL_STYLE_SIZE
 from style.version import __version__
-from style.web import browse, store
+from style.web import browse
 from style.web.previews import THUMBNAIL_WIDTH, cropped
 from style.web.routes.library import library_lists
-from style.web.routes.pictures import STROKE_SCALES
-from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, picture_reply, route
-from style.web.worker import GpuProcess
+from style.web.routes.requests import MAX_UPLOAD_BYTES, STROKE_SCALES, Call, route
+from style.web.worker import Worker
 from style.weights import catalog
 
+_EXAMPLE_WIDTH = 200
 _FORMAT_NAMES = {"WEBP": "WebP", "HEIF": "HEIC", "WEBM": "WebM"}
 
 
@@ -31,9 +30,9 @@ def state(call: Call) -> dict[str, Any]:
         **library_lists(),
         "default_style": DEFAULT_STYLE,
         "samples": [path.stem for path in style.sample_photos()],
-        "sources": [source.described() for source in call.studio.sources.all()],
+        "sources": [source.described() for source in call.sources.all()],
         "settings": call.studio.settings(),
-        "job": call.studio.jobs.described(),
+        "job": call.jobs.described(),
         "max_upload_bytes": MAX_UPLOAD_BYTES,
     }
 
@@ -55,6 +54,8 @@ def _sliders() -> dict[str, Any]:
 
 
 def _formats() -> dict[str, Any]:
+    """What the save dialog offers."""
+
     def entry(ending: str, name: str, lossy: bool, codec: str | None = None) -> dict[str, Any]:
         return {"ending": ending[1:], "name": _FORMAT_NAMES.get(name, name), "lossy": lossy, "codec": codec}
 
@@ -66,12 +67,8 @@ def _formats() -> dict[str, Any]:
 def pulse(call: Call) -> dict[str, Any]:
     """The job, and a stamp that changes with the styles and the open sources."""
     styles = tuple((path, path.stat().st_mtime_ns) for path in catalog.styles().values())
-    others = [source.id for source in call.studio.sources.all()] + [each.id for each in style.removed_styles()]
-    return {"job": call.studio.jobs.described(), "stamp": str(hash((*styles, *others)))}
-
-
-def store_settings(call: Call) -> None:
-    store.write_record(call.studio.folder / "settings.json", call.json)
+    others = [source.id for source in call.sources.all()] + [each.id for each in style.removed_styles()]
+    return {"job": call.jobs.described(), "stamp": str(hash((*styles, *others)))}
 
 
 def folders(call: Call) -> dict[str, Any]:
@@ -83,26 +80,26 @@ def free_name(call: Call) -> str:
     return browse.free_name(call.value("path", fields.path), call.value("name"), call.value("ending"))
 
 
-def example(call: Call) -> Response:
+def example(call: Call) -> Image.Image:
     """A small picture of a photo, by which to know its folder."""
-    return picture_reply(cropped(read_any(call.value("path", fields.path), THUMBNAIL_WIDTH), 200))
+    return cropped(read_any(call.value("path", fields.path), THUMBNAIL_WIDTH), _EXAMPLE_WIDTH)
 
 
-def devices(measure: bool, _: Call) -> dict[str, Any]:
-    with contextlib.closing(GpuProcess()) as process:
-        return dict(process.call(functools.partial(style.check_devices, measure=measure), {}))
+def devices(measure: bool) -> dict[str, Any]:
+    with contextlib.closing(Worker()) as worker:
+        return worker.call(style.check_devices, measure=measure)
 
 
 ROUTES = [
     route("GET", "/state", state),
-    route("PUT", "/settings", store_settings),
+    route("PUT", "/settings", lambda call: call.studio.store_settings(call.json)),
     route("GET", "/folders", folders),
     route("GET", "/folders/example", example, "thumbnail"),
-    route("GET", "/devices", functools.partial(devices, False), "devices"),
+    route("GET", "/devices", lambda _: devices(measure=False), "devices"),
 ]
 PAGE_ROUTES = [
     route("POST", "/tab", claim),
     route("GET", "/pulse", pulse),
     route("GET", "/folders/free", free_name),
-    route("GET", "/devices/speeds", functools.partial(devices, True), "devices"),
+    route("GET", "/devices/speeds", lambda _: devices(measure=True), "devices"),
 ]

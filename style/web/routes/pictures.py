@@ -1,6 +1,6 @@
 """Routes that paint one picture: previews, details and saved files."""
 
-import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -10,7 +10,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from starlette.background import BackgroundTask
+from PIL import Image
 from starlette.responses import FileResponse, Response
 
 import style
@@ -18,61 +18,31 @@ from style import formats
 from style.errors import StyleError, shown
 from style.options import fields
 from style.options.command import as_arguments, command_line
-from style.options.strokes import stroke_scale
 from style.progress import Progress
 from style.web import store
-from style.web.previews import THUMBNAIL_WIDTH, Choice, Frame
-from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, checked, picture_reply, route, temp_folder
-from style.web.settings import Settings, from_query
-from style.web.sources import Source, own_names
-
-STROKE_SCALES = 0.6, 3  # the ends of the page's slider
-
-
-def frame_of(call: Call, source: Source) -> Frame:
-    return Frame.of(source, call.value("at", fields.number(float, 0), 0))
-
-
-def settings_of(call: Call) -> Settings:
-    """The options of a request: under "options" in its JSON, or else in its address."""
-    given = call.json.get("options", {}) if call.json else from_query(call.query, "at", "box", "name", "width")
-    if not isinstance(given, dict):
-        raise StyleError("the options are no JSON object.", "options", fix="Send them as one.")
-    given = dict(given)
-    if "id" in call.path and "stroke_scale" in given:
-        times = checked("stroke_scale", given.pop("stroke_scale"), fields.number(float, *STROKE_SCALES))
-        given["stroke"] = _stroke(call, times)
-    return Settings.parse(given, call.studio.sources)
-
-
-def _stroke(call: Call, times: float) -> float | str:
-    """The `stroke` for the page's slider: a multiple of "auto" for photos, and of the command's default for a clip."""
-    if not call.source.is_moving:
-        return f"auto:{times}"
-    width, height = call.studio.previews.size(Frame.of(call.source))
-    usual = stroke_scale(width * height, None, is_clip=True)
-    return round(usual * times, 4)
+from style.web.previews import THUMBNAIL_WIDTH
+from style.web.routes.requests import MAX_UPLOAD_BYTES, Call, picture_reply, route
+from style.web.settings import uses_gpu
+from style.web.sources import Source
 
 
 def photo(call: Call) -> Response:
-    frame, previews = frame_of(call, call.source), call.studio.previews
-    return picture_reply(previews.photo(frame), {"X-Full-Size": "{}x{}".format(*previews.size(frame))})
+    frame = call.frame()
+    return picture_reply(call.previews.photo(frame), {"X-Full-Size": "{}x{}".format(*call.previews.size(frame))})
 
 
-def preview(call: Call) -> Response:
-    source = call.source
-    masks = {option: path for option, path in source.masks.items() if option != "mask"}  # the page lays that one on
-    return picture_reply(call.studio.previews.preview(frame_of(call, source), settings_of(call), masks))
+def preview(call: Call) -> Image.Image:
+    masks = {option: path for option, path in call.source.masks.items() if option != "mask"}  # the page lays that on
+    return call.previews.preview(call.frame(), call.settings, masks)
 
 
-def thumbnail(call: Call) -> Response:
+def thumbnail(call: Call) -> Image.Image:
     width = call.value("width", fields.number(int, 32, 1024), THUMBNAIL_WIDTH)
-    return picture_reply(call.studio.previews.thumbnail(frame_of(call, call.source), settings_of(call), width))
+    return call.previews.thumbnail(call.frame(), call.settings.model, width)
 
 
-def detail(call: Call) -> Response:
-    source, box = call.source, call.value("box", _box)
-    return picture_reply(call.studio.previews.detail(frame_of(call, source), settings_of(call), source.masks, box))
+def detail(call: Call) -> Image.Image:
+    return call.previews.detail(call.frame(), call.settings, call.source.masks, call.value("box", _box))
 
 
 def _box(value: Any) -> tuple[int, ...]:
@@ -82,7 +52,8 @@ def _box(value: Any) -> tuple[int, ...]:
 
 
 def command(call: Call) -> dict[str, Any]:
-    source, settings = call.source, settings_of(call)
+    """The command that makes the same file."""
+    source, settings = call.source, call.settings
     arguments = {**settings.arguments(source), "output": call.value("output", fields.name_or_path)}
     arguments |= {option: _lasting_copy(call, path) for option, path in source.masks.items()}
     if settings.painting:
@@ -90,10 +61,9 @@ def command(call: Call) -> dict[str, Any]:
     if source.kind != "folder":
         arguments.pop("format", None)  # the output's ending says it
     name = source.name if source.uploaded else str(source.path)
-    line = command_line(
-        *_program(), "generate", f"./{name}" if name.startswith("-") else name, *as_arguments(arguments)
-    )
-    return {"command": line, "exists": source.kind != "photo" and os.path.exists(arguments["output"])}
+    words = "generate", f"./{name}" if name.startswith("-") else name, *as_arguments(arguments)
+    exists = source.kind != "photo" and os.path.exists(arguments["output"])
+    return {"command": command_line(*_program(), *words), "exists": exists}
 
 
 def _program() -> list[str]:
@@ -112,45 +82,34 @@ def _lasting_copy(call: Call, mask: Path) -> Path:
 
 
 def save(call: Call) -> Response:
-    source, settings = call.source, settings_of(call)
-    if source.kind != "photo":
-        raise StyleError(f"{shown(source.path)} is no single photo.", fix="Paint it as a job.")
-    return _painted_file(call, source, settings, settings.arguments(source))
+    if call.source.kind != "photo":
+        raise StyleError(f"{shown(call.source.path)} is no single photo.", fix="Paint it as a job.")
+    return _painted_file(call, call.source, call.settings.arguments(call.source))
 
 
 def paint(call: Call) -> Response:
     """Paints the body as `generate` would, and keeps nothing."""
-    settings, source = settings_of(call), call.uploaded_source(call.value("name", default="the photo"))
-    return _painted_file(call, source, settings, settings.values)
+    return _painted_file(call, call.uploaded_source(call.value("name", default="the photo")), call.settings.values)
 
 
-def _painted_file(call: Call, source: Source, settings: Settings, arguments: dict[str, Any]) -> Response:
-    ending = f".{settings.output.format or 'jpg'}"
-    if ending not in formats.BY_EXTENSION:
-        raise StyleError(f"{ending[1:]} is a format for clips.", "format", fix="Choose one such as jpg or png.")
-    with contextlib.ExitStack() as stack:
-        output = stack.enter_context(temp_folder(call.studio)) / f"painted{ending}"
-        if Choice.of(settings).device:
-            notes = call.studio.previews.gpu.call(_paint_file, own_names(), source.path, output, arguments)
-        else:
-            notes = _paint_file(source.path, output, arguments)
-        headers = {"X-Notes": json.dumps(notes)}
-        return FileResponse(output, headers=headers, background=BackgroundTask(stack.pop_all().close))
-
-
-def _paint_file(photo: Path, output: Path, arguments: dict[str, Any]) -> list[str]:
-    """Paints one file, and returns the notes on it."""
-    events: list[Progress] = []
-    style.paint_files(photo, output, progress=events.append, **arguments)
-    return [event.message for event in events if event.kind == "note"]
+def _painted_file(call: Call, source: Source, arguments: dict[str, Any]) -> Response:
+    output = call.folder / f"painted.{call.settings.output.format or 'jpg'}"
+    if output.suffix not in formats.BY_EXTENSION:
+        raise StyleError(f"{output.suffix[1:]} is a format for clips.", "format", fix="Choose one such as jpg or png.")
+    on_gpu, events = functools.partial(call.previews.gpu.call, style.paint_files), list[Progress]()
+    paint_files = on_gpu if uses_gpu(call.settings.model) else style.paint_files
+    paint_files(source.path, output, progress=events.append, **arguments)
+    notes = [event.message for event in events if event.kind == "note"]
+    return FileResponse(output, headers={"X-Notes": json.dumps(notes)})
 
 
 ROUTES = [
-    *(
-        route("GET", f"{start}/{function.__name__}", function, queue)
-        for start in ("/sources/{id}", "/samples/{sample}")
-        for function, queue in ((photo, "preview"), (preview, "preview"), (thumbnail, "thumbnail"))
-    ),
+    route("GET", "/sources/{id}/photo", photo, "preview"),
+    route("GET", "/sources/{id}/preview", preview, "preview"),
+    route("GET", "/sources/{id}/thumbnail", thumbnail, "thumbnail"),
+    route("GET", "/samples/{sample}/photo", photo, "preview"),
+    route("GET", "/samples/{sample}/preview", preview, "preview"),
+    route("GET", "/samples/{sample}/thumbnail", thumbnail, "thumbnail"),
     route("GET", "/sources/{id}/detail", detail, "full size"),
     route("POST", "/sources/{id}/command", command),
     route("POST", "/sources/{id}/save", save, "full size"),
