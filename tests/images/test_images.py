@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import largest_difference, load, scene
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageStat
 from PIL.ExifTags import GPS, IFD, Base
 
 from style import formats
@@ -182,6 +182,10 @@ def test_cut_off_files_are_named(refused, extension):
     assert not Path("out.jpg").exists()
 
 
+def mean_colour(pixels):
+    return ImageStat.Stat(Image.fromarray(pixels)).mean[:3]
+
+
 def test_photos_in_the_wild(cli, reference):
     folder = reference / "photos-in-the-wild"
     cli("generate", folder, "--strength", 0, "--format", "tif")
@@ -198,8 +202,8 @@ def test_photos_in_the_wild(cli, reference):
         assert (pixels.shape[:2], pixels[..., 3].min() < 255) == ((height, width), row["has_alpha"] == "1"), file
         tolerance, *cells = list(grids[file].values())[1:] if file in grids else [3]
         means = [float(row[f"mean_{channel}"]) for channel in "rgb"]
-        assert largest_difference(pixels[..., :3].mean((0, 1)), means) <= int(tolerance), file
+        assert largest_difference(mean_colour(pixels), means) <= int(tolerance), file
         for index, cell in enumerate(cells):
             i, j = divmod(index, 3)
-            found = pixels[height * i // 3 : height * (i + 1) // 3, width * j // 3 : width * (j + 1) // 3, :3]
-            assert largest_difference(found.mean((0, 1)), list(map(float, cell.split(",")))) <= int(tolerance), file
+            found = pixels[height * i // 3 : height * (i + 1) // 3, width * j // 3 : width * (j + 1) // 3]
+            assert largest_difference(mean_colour(found), list(map(float, cell.split(",")))) <= int(tolerance), file

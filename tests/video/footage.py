@@ -112,9 +112,11 @@ def sound(name, track=0):
         for frame in clip.decode(audio=track):
             time = time if frame.time is None else frame.time
             for mono in resampler.resample(frame):
-                loud += list(time + np.flatnonzero(np.abs(mono.to_ndarray()[0]) > 0.15) / frame.sample_rate)
+                times = time + np.flatnonzero(np.abs(mono.to_ndarray()[0]) > 0.15) / frame.sample_rate
+                loud += [*times[:1], *times[-1:]]
             time += frame.samples / frame.sample_rate
-    zero = frames(name)[0][0] / 1000
+    with av.open(name) as clip:
+        zero = round(next(clip.decode(video=0)).time, 3)
     return loud[0] - zero, loud[-1] - zero
 
 

@@ -13,6 +13,7 @@ from style.images.metrics import psnr
 from style.jobs import look
 from style.model import file as modelfile
 from style.system.files import file_lock
+from style.system.threads import thread_pool
 from style.video import resume
 from style.video.temporal import TemporalStylizer
 
@@ -32,7 +33,8 @@ def paint(*arguments, stop_at=None, unit="frames", **options):
             cancel.set()
 
     try:
-        style.paint_files(*arguments, progress=progress, cancel=cancel, **options)
+        with thread_pool(1):  # sharing out such small frames only costs time
+            style.paint_files(*arguments, progress=progress, cancel=cancel, **options)
         assert stop_at is None
     except Cancelled:
         assert stop_at
