@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from style.api.models import resolve_model
 from style.errors import PathLike, StyleError, named, shown
+from style.loading import load_model
 from style.options import ModelOptions, StyleOptions
 from style.progress import OnProgress, Reporter
 from style.system.extras import require
@@ -26,7 +26,7 @@ def export_onnx(
     options, reporter = StyleOptions(padding=padding, median_filter=median_filter), Reporter(progress)
     if options.median_filter not in (None, 0, 3):
         raise StyleError(f"an ONNX file has no such {named('median_filter')}.", "median_filter", fix="Use 0 or 3.")
-    style = resolve_model(ModelOptions(model=os.fspath(model), arch=arch), reporter)
+    style = load_model(ModelOptions(model=os.fspath(model), arch=arch), reporter)
     path = Path(output or f"{style.name}.onnx").expanduser()
     if path.suffix.lower() != ".onnx":
         fix = f"Choose another name with {named('output')}."

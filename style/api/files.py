@@ -8,7 +8,6 @@ from typing import Any, BinaryIO
 
 from PIL import Image
 
-from style.api.models import resolve_model
 from style.errors import PathLike, StyleError, shown
 from style.jobs import run
 from style.jobs.clip import open_video
@@ -52,7 +51,7 @@ def plan_files(
 def _job(inputs: object, output: object, options: dict[str, Any], reporter: Reporter) -> Job:
     style, picture, written = split(options, ModelOptions, StyleOptions, OutputOptions)
     target = resolve(inputs, output, written)
-    return Job(target, style, picture, written, reporter, lambda: resolve_model(style, reporter))
+    return Job(target, style, picture, written, reporter)
 
 
 def read_frame(clip: PathLike, seconds: float | str = 0, size: int | None = None) -> Image.Image:

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO, overload
 import numpy as np
 from PIL import Image
 
-from style.api.models import resolve_model
 from style.errors import PathLike, StyleError, named
 from style.images import decode
+from style.loading import load_model
 from style.model.file import Model
 from style.options import Device, ModelOptions, StyleOptions, split
 from style.options.picture import AFTER_NETWORK
@@ -83,7 +83,7 @@ def _painter(values: dict[str, Any], reporter: Reporter) -> Painter:
     source, options = split(values, ModelOptions, StyleOptions)
     if len(source.device) > 1:
         raise StyleError("a painter runs on one device.", "device", fix=f"Give {named('device')} one number.")
-    return Painter(resolve_model(source, reporter), options, source.device[0], source.engine, source.style_image)
+    return Painter(load_model(source, reporter), options, source.device[0], source.engine, source.style_image)
 
 
 @overload

@@ -1,7 +1,6 @@
 """One call of `paint_files`: its target, its options, and what came of it."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from style.errors import StyleError, reason, shown
 from style.jobs.memory import MemoryLimiter
 from style.jobs.target import Target
 from style.jobs.unused import overridden_options, unused_options
-from style.model.file import Model
+from style.loading import load_model
 from style.options import ModelOptions, OutputOptions, StyleOptions
 from style.pipeline import masks
 from style.pipeline.stylizer import Stylizer
@@ -60,7 +59,6 @@ class Job:
     picture: StyleOptions
     output: OutputOptions
     reporter: Reporter
-    load_model: Callable[[], Model]
     limiter: MemoryLimiter = field(default_factory=MemoryLimiter)
     device: str = ""  # what ran the network, once it is loaded
 
@@ -83,7 +81,7 @@ class Job:
         """Loads the style on each device that can be used, and says so. None has a mask from a folder of them."""
         is_shared = self.target.kind == "folder" and not self.output.frames
         devices = self.style.device if is_shared else self.style.device[:1]
-        model, options = self.load_model(), masks.for_photo(self.picture, None)
+        model, options = load_model(self.style, self.reporter), masks.for_photo(self.picture, None)
         stylizers = [Stylizer(model, options, device, self.style.engine) for device in devices]
         self.device = "; ".join(stylizer.engine.description for stylizer in stylizers)
         nature = f"{model.architecture.name} network" if self.style.style_image is None else f"medium {model.medium}"

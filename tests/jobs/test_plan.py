@@ -278,7 +278,7 @@ def test_every_option_that_changes_a_file_tells_two_looks_apart(paint, monkeypat
 def test_a_new_predictor_repaints_nothing_but_another_painting_stops_the_run(paint, tiny_model, monkeypatch):
     def predicted(identity, **options):
         model = replace(modelfile.read(tiny_model), about={"identity": identity})
-        monkeypatch.setattr("style.api.files.resolve_model", lambda *_: model)
+        monkeypatch.setattr("style.jobs.job.load_model", lambda *_: model)
         return paint(model=None, style_image="painting.png", **options)
 
     shoot("photos", 0)
@@ -297,7 +297,7 @@ def test_a_new_predictor_repaints_nothing_but_another_painting_stops_the_run(pai
 def test_what_the_last_release_predicted_is_known_by_its_record(paint, tiny_model, monkeypatch):
     def predicted(name, **options):
         model = replace(modelfile.read(tiny_model), name=name)
-        monkeypatch.setattr("style.api.files.resolve_model", lambda *_: model)
+        monkeypatch.setattr("style.jobs.job.load_model", lambda *_: model)
         return paint(model=None, style_image=shutil.copy(FIXTURES / "photo.png", f"{name}.png"), size=32, **options)
 
     Path("photos").mkdir()
