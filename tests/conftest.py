@@ -1,9 +1,10 @@
+import gc
 import os
 import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, scene, stand_in_resnet, stand_in_vgg
+from helpers import FIXTURES, ROOT, scene, stand_in_resnet, stand_in_vgg
 
 import style.nn  # noqa: F401
 from style import engines
@@ -19,7 +20,7 @@ os.environ["HF_HUB_OFFLINE"] = "1"  # the hub's client reads it once, as it is i
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers, which its idle threads would starve
 
 LOADING_ONCE = "api", "cli", "images", "jobs", "system", "video", "test_docs", "test_release"
-BUNDLED, ENGINES = {}, {}
+MODELS, ENGINES = {}, {}
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -28,6 +29,10 @@ def pytest_xdist_auto_num_workers(config):
         config.option.keyword or config.option.markexpr
     )
     return None if whole else 0
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks through all the modules and tests again
 
 
 def pytest_runtest_setup(item):
@@ -48,19 +53,19 @@ def isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def bundled_styles_load_once(request, monkeypatch):
-    """Loading a bundled style and its engine takes longer than most tests. Those of the lower layers load their own."""
+def styles_load_once(request, monkeypatch, tiny_model):
+    """Loading a style and its engine takes longer than most tests. Those of the lower layers load their own."""
     if not request.path.relative_to(ROOT / "tests").parts[0].startswith(LOADING_ONCE):
         return
     read, create = modelfile.read, engines.create
 
     def read_once(path, architecture=None):
-        if architecture or Path(path).parent != ROOT / "models":
+        if architecture or not (path == tiny_model or Path(path).parent in (ROOT / "models", FIXTURES)):
             return read(path, architecture)
-        return BUNDLED.get(path) or BUNDLED.setdefault(path, read(path))
+        return MODELS.get(path) or MODELS.setdefault(path, read(path))
 
     def create_once(model, engine=None, device=CPU):
-        if engine or device.is_gpu or model not in BUNDLED.values() or "CHAINER_STYLE_INT8" in os.environ:
+        if engine or device.is_gpu or model not in MODELS.values() or "CHAINER_STYLE_INT8" in os.environ:
             return create(model, engine, device)
         return ENGINES.get(model) or ENGINES.setdefault(model, create(model))
 

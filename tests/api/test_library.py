@@ -183,7 +183,7 @@ def test_a_folder_of_works_stays_with_its_style(cli, refused):
     os.mkdir("works")
     for seed in range(2):
         scene(64 + seed, 48, seed).save(f"works/{seed}.png")
-    cli("library", "save", "a", "-s", "works", "--medium", "flat")
+    cli("library", "save", "a", "-s", "works", "--medium", "line")
     cli("library", "rename", "a", "b")
     kept = style.restore_style(style.remove_style("b").id).painting
     assert [load(path).width for path in sorted(kept.iterdir())] == [64, 65]

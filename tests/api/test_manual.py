@@ -32,14 +32,15 @@ def test_the_examples_run(photos, resnet, vgg, monkeypatch):
     assert names["stop"].is_set()
 
 
-def test_an_open_binary_file_does_wherever_bytes_do(tiny_model, resnet):
+def test_an_open_binary_file_does_wherever_bytes_do(tiny_model):
     scene(210, 200).save("a.png")
     data, paint = Path("a.png").read_bytes(), style.load(tiny_model, size=24)
+    quick = {"size": 24, "medium": "line", "style_size": 200}
     with open("a.png", "rb") as file:  # one file serves every call
         assert paint(file, mask=file) == paint(data, mask=data)
         assert style.mix(file, file, strength=0.5, mask=file) == style.mix(data, data, strength=0.5, mask=data)
-        style.paint_files("a.png", "b.png", style_image=file, size=24)
-        assert largest_difference(style.from_painting(file, size=24)(data), load("b.png")) == 0
+        style.paint_files("a.png", "b.png", style_image=file, **quick)
+        assert largest_difference(style.from_painting(file, **quick)(data), load("b.png")) == 0
         assert style.save_style(tiny_model, "mine", painting=file).painting
     with open("a.png") as text, pytest.raises(style.StyleError, match="binary"):
         paint(text)

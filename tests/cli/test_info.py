@@ -50,13 +50,13 @@ def test_the_printed_settings_paint_the_same_picture(cli):
     assert largest_difference(load("d.png"), load("b.png")) == 0
 
 
-def test_a_painting_is_recorded_only_by_its_dials(cli, resnet, tmp_path):
+def test_a_painting_is_recorded_only_by_its_dials(cli, tmp_path):
     scene(24, 16).save("a.png")
     scene(220, 200, 1).save("my sunflowers.png")
-    flags = "-s", tmp_path / "my sunflowers.png", "--amount", 2, "--style_size", 200, "--medium", "brush"
-    assert "style my sunflowers (medium brush)" in cli("generate", "a.png", *flags).out.splitlines()[0]
+    flags = "-s", tmp_path / "my sunflowers.png", "--amount", 2, "--style_size", 200, "--medium", "line"
+    assert "style my sunflowers (medium line)" in cli("generate", "a.png", *flags).out.splitlines()[0]
     assert b"sunflowers" not in Path("out.jpg").read_bytes()
-    assert "--style_size 200 --amount 2 --medium brush" in cli("info", "out.jpg").out
+    assert "--style_size 200 --amount 2 --medium line" in cli("info", "out.jpg").out
 
 
 def test_format_1_is_read(cli):

@@ -141,16 +141,29 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(paint, refused, photos, tin
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize(("kind", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
 def test_a_stopped_run_carries_on(paint, photos, tiny_model, kind, status):
-    for number in range(6, 40):
-        scene(400, 300, number).save(photos / f"{number}.jpg")
-    process = start("generate", photos, "-m", tiny_model)
-    wait_for(lambda: len(list(Path("out").glob("*.jpg"))) >= 3, process)
+    held_after_three = """
+import os, time, style.images.encode as module
+real, free = module.encode, [True] * 3
+def encode(*arguments):
+    real(*arguments)
+    try:
+        free.pop()
+    except IndexError:
+        while not os.path.exists("go"):
+            time.sleep(0.01)
+module.encode = encode
+"""
+    for number in range(6, 12):
+        scene(64, 48, number).save(photos / f"{number}.jpg")
+    process = start("generate", photos, "-m", tiny_model, before=held_after_three)
+    wait_for(lambda: len(list(Path("out").glob("*.jpg"))) == 3 and any(Path("out").glob(".*.part")), process)
     process.send_signal(getattr(signal, kind))
+    Path("go").touch()
     assert finish(process)[0] == status
     finished = len([load(path) for path in Path("out").glob("*.jpg")])
     summary = paint()
-    assert (summary["already_finished"], summary["painted"]) == (finished, 40 - finished)
-    assert len(files()) == 40
+    assert (summary["already_finished"], summary["painted"]) == (finished, 12 - finished)
+    assert len(files()) == 12
 
 
 def test_ranks_share_a_folder_and_any_number_resumes_it(paint, monkeypatch):
