@@ -19,7 +19,7 @@ _LEAST_RATE_SECONDS = 2  # and over less it would be a wild guess
 class Progress:
     """One event for a `progress` callback.
 
-    "info" says what is happening, "note" what an output leaves out, "warning" that a folder will hold two looks,
+    "info" says what is happening, "note" what an output leaves out, "warning" that it will have two looks,
     "error" that one file failed while the rest go on, and "advance" how far the work is. Only that has no message.
     """
 

@@ -48,13 +48,16 @@ def run(args: argparse.Namespace) -> int:
     args.grid = args.grid or args.strengths or args.strokes
     if not args.photo and (options or args.grid or args.out or args.overwrite or args.start is not None):
         raise flags.UsageError("these flags are for a contact sheet. Name a photo to try them on.")
+    if not args.photo:
+        _list(style.styles())
+        return 0
+    from style.cli import sheet  # --help need not wait for NumPy
+
+    with console.Display() as display:
+        path = sheet.write(args, options, Reporter(display))
     if not (args.grid or args.model or args.style_image):
         _list(style.styles())
-    if args.photo:
-        from style.cli import sheet  # --help need not wait for NumPy
-
-        with console.Display() as display:
-            console.say(f"Wrote {sheet.write(args, options, Reporter(display))}.")
+    console.say(f"Wrote {path}.")
     return 0
 
 

@@ -61,15 +61,13 @@ class Look:
         if style.style_image is not None:
             self.styles[0] = _PAINTING + _painting_digest(style.style_image)
         self._dials = {name: value for name, value in style.changed().items() if name in _DIALS}
-        options = {
-            name: each for name, each in (picture.changed() | output.changed()).items() if name not in NOT_STORED
-        }
+        options = picture.changed() | {name: each for name, each in output.changed().items() if name not in NOT_STORED}
         if stylizer.blend:
             options["blend"] = [weight for _, weight in stylizer.blend]
         for name in options.keys() & masks.OPTIONS:
             mask = getattr(stylizer, name)
             options[name] = [*mask.size, hashlib.sha256(mask.tobytes()).hexdigest()] if mask else "folder"
-        self._clip_options = json.loads(json.dumps(options))
+        self._clip_options = json.loads(json.dumps(options))  # as a record gives them back
         self._picture_options = {name: each for name, each in self._clip_options.items() if name not in FOR_CLIPS}
         self._from_painting: dict[str, bool] = {}  # by the identity of an earlier version's model
 
@@ -81,16 +79,15 @@ class Look:
     def differences(self, earlier: Record, is_clip: bool) -> Differences:
         """What a record was asked for with and this look is not."""
         found, then, now = {}, earlier["options"], self.facts(is_clip)["options"]
-        if earlier["models"] != self.models:
-            pairs = zip(self.models, self.styles, earlier["models"], earlier["styles"], strict=False)
-            alike = [model == old_model or (name and name == old_name) for model, name, old_model, old_name in pairs]
-            if not any(alike[:1]):
-                bundled = [name for name in earlier["styles"][:1] if name and _PAINTING not in str(name)]
-                found["model"] = f"another style ({bundled[0]})" if bundled else "another style"
-            elif earlier["models"][0] != self.models[0]:
-                then, now = then | earlier["dials"], now | self._dials
-            if not all(alike[1:]):
-                found["blend"] = f"another {named('blend')}"
+        pairs = zip(self.models, self.styles, earlier["models"], earlier["styles"], strict=False)
+        is_same_style, *same_blends = (new == old or (name and name == old_name) for new, name, old, old_name in pairs)
+        if not is_same_style:
+            is_bundled = (was := earlier["styles"][0]) and _PAINTING not in str(was)
+            found["model"] = f"another style ({was})" if is_bundled else "another style"
+        elif earlier["models"][0] != self.models[0]:  # an update changed its model, unless the dials did
+            then, now = then | earlier["dials"], now | self._dials
+        if not all(same_blends):
+            found["blend"] = f"another {named('blend')}"
         for name in sorted(then.keys() | now.keys()) if _UNKNOWN not in then else [_UNKNOWN]:
             if then.get(name) != now.get(name):
                 found[name] = _option_words(name, then.get(name))
@@ -135,7 +132,7 @@ class Look:
         else:
             digests = [self.digest(is_clip, **spelling)]
             now |= {key: old[key] for key in ("origin", "models", "styles")}
-            if old["styles"][:1] == [None] and self._is_from_painting(str(old["models"][:1]), output):
+            if old["styles"][0] is None and self._is_from_painting(old["models"][0], output):
                 now["styles"] = [self.styles[0], *old["styles"][1:]]
         if old["settings"] not in digests:
             now["options"] = {_UNKNOWN: True}

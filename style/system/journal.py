@@ -140,6 +140,6 @@ def _has_keys_of_its_format(record: Record) -> bool:
             return True
         case {"format": 2, "settings": str()} | {"format": 3, "options": dict(), "dials": dict()}:
             match record:
-                case {"origin": [str(), str(), int()], "models": list(), "styles": list()}:
+                case {"origin": [str(), str(), int()], "models": [str(), *_], "styles": [_, *_]}:
                     return True
     return False
