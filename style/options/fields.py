@@ -55,12 +55,6 @@ class Declaration:
         """The lowest and the highest value of a number."""
         return (self.parse.low, self.parse.high) if isinstance(self.parse, Number) else None
 
-    def checked(self, value: object) -> Any:  # BRIDGE
-        try:
-            return self.parse(value)
-        except ValueError as error:
-            raise ValueError(f"expected {error}, not {reprlib.repr(value)}") from None
-
 
 def checked(name: str, value: object, parse: Parser) -> Any:
     """Parses the value of an option or an argument. The StyleError says what was expected, and what came."""

@@ -1,5 +1,0 @@
-"""BRIDGE"""
-
-from style.api.painter import mix
-
-__all__ = ["mix"]
