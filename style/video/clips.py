@@ -139,7 +139,9 @@ class _Muxer:
             if stream.index == file.video.index or _is_rebuilt(stream, chapters):
                 continue
             what, positions = _description(stream, name), self._position_shares.get(stream.index, 0)
-            if stream.type == "attachment" and not metadata.is_attachment_kept(stream, self._filter):
+            if stream.type == "attachment" and not pyav15.can_copy_attachment(stream):
+                notes.append(f"{what} is left out, as this system's PyAV cannot copy it.")
+            elif stream.type == "attachment" and not metadata.is_attachment_kept(stream, self._filter):
                 notes.append(f"{what} is left out, as it may hold a position or the unpainted picture.")
             elif positions >= _TELEMETRY:
                 notes.append(f"{what} is left out, as it holds positions. {named('keep_gps')} would keep it.")

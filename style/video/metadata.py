@@ -83,9 +83,8 @@ def _listed(tags: dict[str, str], names: lists.Lists, filter: lists.Filter) -> d
 
 def is_attachment_kept(stream: Any, filter: lists.Filter) -> bool:
     """Any file but a font may hold the unpainted picture or a position. Only text can be checked for that."""
-    content = pyav15.attached_bytes(stream)
-    is_named_as_font = stream.metadata.get("filename", "").lower().endswith((".ttf", ".otf", ".ttc"))
-    if content.startswith(_FONTS) or (is_named_as_font and not content):
+    content = bytes(stream.data)
+    if content.startswith(_FONTS):
         return True
     is_harmless = content and b"\0" not in content and not lists.has_coordinates(content)
     return filter.level == "all" and bool(filter.keep_gps or is_harmless)

@@ -20,9 +20,9 @@ def tag_colours(frame: Any, code: int) -> None:
         frame.color_trc = frame.color_primaries = code
 
 
-def attached_bytes(stream: Any) -> bytes:
-    """An attachment's content, or nothing where that cannot be seen."""
-    return bytes(getattr(stream, "data", b""))
+def can_copy_attachment(stream: Any) -> bool:
+    """PyAV 15 cannot see an attachment's content, and ends the process when it is asked to copy one."""
+    return hasattr(stream, "data")
 
 
 def can_copy_chapters(container: Any) -> bool:

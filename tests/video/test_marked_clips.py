@@ -9,7 +9,7 @@ import pytest
 from helpers import scene
 from PIL import Image
 from PIL.ExifTags import Base
-from video.footage import MS, UNPAINTED, make_clip, needs_new_pyav, numbered, subtitles
+from video.footage import MS, OLD_PYAV, UNPAINTED, make_clip, numbered, subtitles
 
 import style
 from style.images.metadata import xmp
@@ -20,6 +20,8 @@ TAGS = """title artist copyright description keywords rating make model credits
 KEPT = {*TAGS[:9], "soundtitle", "speech", "chaptertitle"}
 OTHERS = {*TAGS[10:16], "chapternote", "notes"}
 POSITION = {*TAGS[16:], "telemetry", "chapterlocation"}
+ATTACHED = {"still": "still.ttf", "route": "route.gpx", "notes": "notes.txt", "font": "sans.otf"}
+ABSENT = {*ATTACHED, "chaptertitle", "chapternote", "chapterlocation"} if OLD_PYAV else set()  # it cannot write them
 
 
 def marks_in(path):
@@ -31,6 +33,8 @@ def marked_clip():
         clip.metadata.update({key: f"MARK:{key}:" for key in TAGS})
         clip.streams.video[0].metadata.update(lens_serial="MARK:picturetag:")
         clip.streams.audio[0].metadata.update(title="MARK:soundtitle:", device="MARK:soundtag:")
+        if OLD_PYAV:
+            return
         tags = {name: f"MARK:chapter{name}:" for name in ("title", "note", "location")}
         clip.set_chapters([{"id": 1, "start": 0, "end": 300, "time_base": MS, "metadata": tags}])
         still = io.BytesIO()
@@ -45,21 +49,18 @@ def marked_clip():
     return make_clip("a.mkv", sounds=[("aac", "mono")], cues=speech, more_cues=log, prepare=prepare)
 
 
-@needs_new_pyav
 @pytest.mark.parametrize("ending", ["mkv", "mp4", "mov", "webm"])
 def test_each_container_keeps_just_what_is_listed(cli, ending):
     font = {"font"} if ending == "mkv" else set()
     notes = cli("generate", marked_clip(), "-o", f"b.{ending}", *UNPAINTED).err
-    assert marks_in(f"b.{ending}") == KEPT | font
+    assert marks_in(f"b.{ending}") == (KEPT | font) - ABSENT
     assert re.search(r"subtitle track 3 of a.mkv \(subrip\) is left out, as it holds positions", notes)
-    assert all(
-        f"the attachment {name} of a.mkv is left out" in notes for name in ("still.ttf", "route.gpx", "notes.txt")
-    )
+    for mark in {"still", "route", "notes"} - ABSENT:
+        assert f"the attachment {ATTACHED[mark]} of a.mkv is left out" in notes
     cli("generate", "a.mkv", "-o", f"c.{ending}", "--metadata", "none", *UNPAINTED)
-    assert (marks_in(f"c.{ending}"), style.read_settings(f"c.{ending}")) == ({"speech"} | font, None)
+    assert (marks_in(f"c.{ending}"), style.read_settings(f"c.{ending}")) == ({"speech"} | (font - ABSENT), None)
 
 
-@needs_new_pyav
 @pytest.mark.parametrize(
     ("flags", "more"),
     [
@@ -70,14 +71,30 @@ def test_each_container_keeps_just_what_is_listed(cli, ending):
 )
 def test_all_keeps_more_and_only_keep_gps_a_position(cli, flags, more):
     cli("generate", marked_clip(), "-o", "b.mkv", *flags, *UNPAINTED)
-    assert marks_in("b.mkv") == KEPT | {"font"} | more
+    assert marks_in("b.mkv") == (KEPT | {"font"} | more) - ABSENT
 
 
-@needs_new_pyav
 @pytest.mark.parametrize("out", ["b.webp", "b.apng", "b.jpg", "frames/a_000001.png"])
 def test_a_clips_animation_still_and_frames_keep_its_credits(cli, out):
     cli("generate", marked_clip(), "-o", *(["frames/", "--format", "png"] if "/" in out else [out]), *UNPAINTED)
     assert marks_in(out) == set(TAGS[:9])
+
+
+def test_a_font_that_cannot_be_copied_gets_a_note(cli):
+    """The attachment is put in as bytes, since PyAV 15 writes none."""
+
+    def element(kind, content):
+        return bytes.fromhex(kind) + bytes([0x80 | len(content)]) + content
+
+    fields = {"466e": b"sans.otf", "4660": b"font/otf", "465c": b"OTTO\0MARK:font:", "46ae": b"\1"}
+    attachments = element("1941a469", element("61a7", b"".join(map(element, fields, fields.values()))))
+    data = bytearray(Path(make_clip("a.mkv")).read_bytes())
+    size, cluster = data.index(bytes.fromhex("18538067")) + 4, data.index(bytes.fromhex("1f43b675"))
+    data[cluster:cluster] = attachments
+    data[size : size + 8] = (int.from_bytes(data[size : size + 8]) + len(attachments)).to_bytes(8)
+    Path("a.mkv").write_bytes(data)
+    notes = cli("generate", "a.mkv", "-o", "b.mkv", *UNPAINTED).err
+    assert (marks_in("b.mkv") == {"font"}, "sans.otf of a.mkv is left out" in notes) == (not OLD_PYAV, OLD_PYAV)
 
 
 def test_ordinary_subtitles_lose_only_a_line_with_a_position(cli):
