@@ -1,15 +1,45 @@
-"""Runs in the studio's other processes, which the tests' patches do not reach."""
+"""Stand-ins that the studio's other processes can import, since the tests' patches do not reach those."""
 
 import ctypes
 import functools
 import os
+import pickle
 
+import style.progress
+from style import engines, predictor
 from style.jobs.folder import batch
-from style.options import strokes
-from style.progress import Progress
+from style.model import file as modelfile
+from style.options import CPU, strokes
+from style.progress import Progress, Reporter
 from style.web import worker
+from style.weights import catalog
 
 AUTO_PIXELS = 30_000
+MADE = {}
+
+
+def once(key, make, *arguments):
+    if key not in MADE:
+        MADE[key] = make(*arguments)
+    return MADE[key]
+
+
+def make_models_once(patch):
+    """Every test shows the same few styles, and making one takes longer than all else."""
+    read, create, predict = modelfile.read, engines.create, predictor.predict
+
+    def read_once(path, arch=None):
+        return once((path, arch), read, path, arch) if path == catalog.path_of(path.stem) else read(path, arch)
+
+    def create_once(model, engine=None, device=CPU):
+        return once((model.digest, engine, device), create, model, engine, device)
+
+    def predict_once(*arguments):
+        return once(pickle.dumps([each for each in arguments if not isinstance(each, Reporter)]), predict, *arguments)
+
+    patch(modelfile, "read", read_once)
+    patch(engines, "create", create_once)
+    patch(predictor, "predict", predict_once)
 
 
 def serve(environment, *pipes):
@@ -22,6 +52,7 @@ def serve(environment, *pipes):
 def small(function, hold, *, progress, cancel, **arguments):
     """Calls `function` with a small `auto` and one photo at a time. After `hold` of them it waits to be paused."""
     strokes.AUTO_PIXELS, batch.usable_cores = AUTO_PIXELS, lambda: 1
+    style.progress._LEAST_RATE_SECONDS = 0.01  # so that the time left is known at once
 
     def report(event):
         progress(event)

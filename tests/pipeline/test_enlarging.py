@@ -3,9 +3,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from helpers import largest_difference, scene, stylizer
+from helpers import largest_difference, scene
 from PIL import Image, ImageOps
-from pipeline.models import stored
+from pipeline.models import stored, stylizer
 
 from style.images.metrics import psnr
 from style.options.model import MEDIA

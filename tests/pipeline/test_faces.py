@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import largest_difference, load, sample, scene, stylizer
+from helpers import largest_difference, load, sample, scene
 from PIL import Image, ImageDraw
-from pipeline.models import measuring, stored
+from pipeline.models import measuring, stored, stylizer
 
 import style
 from style.images.metrics import psnr

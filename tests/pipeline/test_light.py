@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import largest_difference, sample, stylizer
+from helpers import largest_difference, sample
 from PIL import Image
-from pipeline.models import measuring, stored
+from pipeline.models import measuring, stored, stylizer
 
 from style.model import file as modelfile
 from style.pipeline.light import EVEN, apply_curve, even_out, measure

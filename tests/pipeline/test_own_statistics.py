@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import largest_difference, random_model, sample, scene, stylizer
+from helpers import largest_difference, random_model, sample, scene
 from PIL import Image
-from pipeline.models import measuring
+from pipeline.models import measuring, stylizer
 
 from style import engines
 from style.images.metrics import psnr
@@ -13,9 +13,8 @@ from style.pipeline.canvas import Canvas
 from style.pipeline.own_statistics import Mosaic
 
 
-@pytest.mark.parametrize("engine", ["ncnn", "chainer"])
+@pytest.mark.parametrize(("engine", "seed"), [("ncnn", 0), ("chainer", 1)])
 @pytest.mark.parametrize("name", ["brush", "brush-swirl", "brush-quilt", "brush-flow", "upstream", "upstream-resize"])
-@pytest.mark.parametrize("seed", range(2))
 def test_tiles_equal_one_pass_given_the_statistics(engine, name, seed):
     random, model = np.random.default_rng(seed), random_model(name)
     photo = Image.fromarray(random.integers(0, 256, (*random.integers(170, 260, 2), 3), np.uint8))

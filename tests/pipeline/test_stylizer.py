@@ -2,15 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import largest_difference, random_model, sample, scene, stylizer
+from helpers import largest_difference, random_model, sample, scene
 from PIL import Image, ImageFilter
-from pipeline.models import stored
+from pipeline.models import stored, stylizer
 
 import style
 from style import engines
 from style.images.metrics import psnr
 from style.pipeline import postprocess, tiling
 from style.pipeline.palette import Palette
+from style.pipeline.stylizer import Stylizer
 
 
 @pytest.mark.parametrize("name", ["brush", "upstream"])
@@ -98,7 +99,7 @@ def test_memory_that_runs_short_gives_tiles_for_a_while_and_then_a_message(monke
     limited.description = "GPU 0"
     monkeypatch.setattr(engines, "create", lambda *_: limited)
     monkeypatch.setattr("style.pipeline.runner._SMALLEST_PASS", 10_000)
-    photo, paint, counts = sample(longest=400), stylizer(stored()), []
+    photo, paint, counts = sample(longest=400), Stylizer(stored()), []
     expected = paint(photo)
     for room in [120_000, *[10**9] * 9]:  # noqa: B007
         passes.clear()

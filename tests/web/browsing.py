@@ -24,12 +24,20 @@ def in_dialog(page):
     return page.locator("dialog[open]").last
 
 
+def screenshot(locator):
+    """Of an element in view. Playwright's own takes three times as long."""
+    session = locator.page.context.new_cdp_session(locator.page)
+    clip = locator.bounding_box() | {"scale": 1}
+    shot = session.send("Page.captureScreenshot", {"clip": clip, "optimizeForSpeed": True})
+    session.detach()
+    return Image.open(io.BytesIO(base64.b64decode(shot["data"]))).convert("RGB")
+
+
 def on_screen(page, size=(96, 72)):
     """The picture as the user sees it."""
     settled(page)
     page.locator("#toast").evaluate("(toast) => toast.replaceChildren()")
-    shot = page.locator("#frame").screenshot()
-    return Image.open(io.BytesIO(shot)).convert("RGB").resize(size, Image.Resampling.BOX)
+    return screenshot(page.locator("#frame")).resize(size, Image.Resampling.BOX)
 
 
 def choose_style(page, name):

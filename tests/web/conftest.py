@@ -1,9 +1,12 @@
+import functools
 import http.client
 import io
 import json
+import multiprocessing
 import os
 import re
 import shutil
+import sys
 import threading
 import time
 from pathlib import Path
@@ -13,7 +16,7 @@ import anyio
 import numpy as np
 import pytest
 import web_job
-from helpers import narrow_weights, sample, start
+from helpers import ROOT, narrow_weights, sample, start
 from PIL import Image
 
 from style.web import worker
@@ -78,13 +81,26 @@ class Client:
         deadline = time.monotonic() + 120
         while not condition(job := self("GET", "/job").json):
             assert time.monotonic() < deadline and job["state"] in ("running", "pausing"), job
-            time.sleep(0.03)
+            time.sleep(0.05)
         return job
 
 
 @pytest.fixture
-def serve(monkeypatch, hold):
-    """Starts a studio in a thread of this process. To save time, it has three styles and `auto` paints small."""
+def forked_workers(isolated, monkeypatch):
+    """On Linux, the studio's processes are forked from one that is ready to paint. `launch` starts real ones."""
+    if sys.platform == "linux":
+        processes = multiprocessing.get_context("forkserver")
+        processes.set_forkserver_preload(["web_forked"])
+        monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(ROOT / "tests")]))  # where that one finds it
+        monkeypatch.setattr(worker, "_PROCESSES", processes)
+        monkeypatch.setattr(worker, "_serve", functools.partial(web_job.serve, dict(os.environ)))
+
+
+@pytest.fixture
+def serve(monkeypatch, hold, forked_workers):
+    """Starts a studio in a thread of this process. To save time, it has three styles and paints small."""
+    web_job.make_models_once(monkeypatch.setattr)
+    monkeypatch.setattr("style.web.routes.pictures.THUMBNAIL_WIDTH", 64)
     monkeypatch.setattr(catalog, "NAMES", ("starry-night", "seurat", "udnie"))
     monkeypatch.setattr("style.options.strokes.AUTO_PIXELS", web_job.AUTO_PIXELS)
     stops = []

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import http.server
-import io
 import queue
 import re
 import shlex
@@ -28,6 +27,7 @@ from web.browsing import (
     in_dialog,
     on_screen,
     press,
+    screenshot,
     settled,
 )
 
@@ -45,7 +45,7 @@ def test_a_sample_shows_every_style_as_a_thumbnail(page, studio):
     painted = page.locator(".tile:not(.waiting, .failed) img[src^='blob:']")  # no tile waits before the photo is open
     expect(painted).to_have_count(3)
     painted.evaluate_all("pictures => Promise.all(pictures.map(picture => picture.decode()))")
-    assert len({tile.screenshot() for tile in page.locator(".tile .image").all()}) == 3
+    assert len({screenshot(tile).tobytes() for tile in page.locator(".tile .image").all()}) == 3
     assert psnr(on_screen(page), sample("mountains", 96)) < 20
 
 
@@ -161,7 +161,7 @@ def test_the_wipe_and_the_zoom_show_the_photo_beside_the_full_size_picture(page,
     with page.expect_response(re.compile(r"detail\?.*strength=0.*box=0%2C")):
         drag(page, (0.4, 0.5), (0.99, 0.5))
     expect(page.locator("#before-detail")).to_have_css("left", "0px")
-    shown = Image.open(io.BytesIO(page.locator("#frame").screenshot())).convert("RGB")
+    shown = screenshot(page.locator("#frame"))
     saved = studio("POST", f"{source}/save", {"options": {"format": "png"}}).image
     left, right = (0, 0, 100, 300), (300, 0, 600, 300)
     assert psnr(shown.crop(left), photo.crop(left)) > 33
@@ -443,7 +443,7 @@ def test_everything_fits_a_narrow_screen_in_the_dark(page, studio, photo):
     page.emulate_media(color_scheme="dark")
     page.goto(studio.address)
     settled(page)
-    assert np.asarray(Image.open(io.BytesIO(page.locator("header").screenshot())).convert("L")).mean() < 80
+    assert np.asarray(screenshot(page.locator("header")).convert("L")).mean() < 80
     page.get_by_label("Blend with").scroll_into_view_if_needed()
     expect(page.locator("#frame")).to_be_in_viewport(ratio=0.99)
     outside = """() => [...document.querySelectorAll("button, select, input, code")].filter((each) => {
