@@ -13,10 +13,20 @@ import numpy as np
 from benchmarks.common import SIZE, Run, best_of, generate, make_photos, print_table
 from benchmarks.forward import PEERS
 from style.model import file as modelfile
+from style.model.architecture import Architecture
 from style.options.model import DEFAULT_STYLE
 from style.weights import catalog
 
 _CAMERA_SIZE = 4000, 3000
+
+
+def _multiply_adds(network: Architecture) -> float:
+    """The cost of direct convolution for each pixel of the photo."""
+    total = 0.0
+    for layer, spacing in network.spacings.items():
+        positions = ((1 if layer.transposed else layer.upsample) / (spacing * layer.stride)) ** 2
+        total += positions * math.prod(layer.kernel_shape)
+    return total
 
 
 def _floors(*models: str) -> list[float]:
@@ -24,7 +34,7 @@ def _floors(*models: str) -> list[float]:
     square = np.ones((2048, 2048), np.float32)
     rate = 2048**3 / best_of(20, lambda: square @ square)
     networks = [modelfile.read(catalog.find(model)).architecture for model in models]
-    return [each.multiply_adds * math.prod(side + 2 * each.padding for side in SIZE) / rate for each in networks]
+    return [_multiply_adds(each) * math.prod(side + 2 * each.padding for side in SIZE) / rate for each in networks]
 
 
 def _compare(other: Path, flags: argparse.Namespace) -> None:

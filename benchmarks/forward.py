@@ -30,7 +30,7 @@ def _onnx(model: Model, x: np.ndarray) -> bytes:
     from style.export.network import run_layers
 
     graph = Graph()
-    last = run_layers(model, model.architecture.layers, graph.photo).op("Tanh")
+    last = run_layers(model, graph.photo).op("Tanh")
     return graph.finish(last, "bare", (x.shape, None)).SerializeToString()
 
 
@@ -92,7 +92,7 @@ def ncnn(model: Model, x: np.ndarray, cores: int) -> Forward:
     """Upstream's layers as they are, in one ncnn graph. Its weights are zeros, which take the same time."""
     import ncnn
 
-    from style.model.architecture import EPSILON, Activation, Conv, Norm, Residual
+    from style.model.architecture import EPSILON
 
     lines = ["Input in 0 1 b0"]
 
@@ -100,22 +100,22 @@ def ncnn(model: Model, x: np.ndarray, cores: int) -> Forward:
         lines.append(f"{kind} l{len(lines)} {len(inputs)} 1 {' '.join(inputs)} b{len(lines)} {options}")
         return f"b{len(lines) - 1}"
 
-    def chain(layers: tuple, blob: str) -> str:
-        for layer in layers:
-            if isinstance(layer, Residual):
-                lines.append(f"Split l{len(lines)} 1 2 {blob} {blob}a {blob}b")
-                blob = add("BinaryOp", [f"{blob}a", chain(layer.body, f"{blob}b")])
-            elif isinstance(layer, Norm):
-                blob = add("InstanceNorm", [blob], f"0={layer.channels} 1={EPSILON:f} 2=1")
-            elif isinstance(layer, Activation):
-                blob = add("ELU", [blob], "0=1.0") if layer.kind == "elu" else add("ReLU", [blob])
-            else:
-                step, count = layer.stride * layer.upsample, layer.inputs * layer.outputs * layer.size**2
-                options = f"0={layer.outputs} 1={layer.size} 3={step} 4={(layer.size - step) // 2} 5=1 6={count}"
-                blob = add("Convolution" if isinstance(layer, Conv) else "Deconvolution", [blob], options)
-        return blob
+    def activate(blob: str, kind: str | None) -> str:
+        return add("ELU", [blob], "0=1.0") if kind == "elu" else add("ReLU", [blob]) if kind else blob
 
-    last, net = add("TanH", [chain(model.architecture.layers, "b0")]), ncnn.Net()
+    blob, skips = "b0", []
+    for layer in model.architecture.layers:
+        if layer.opens_block:
+            lines.append(f"Split l{len(lines)} 1 2 {blob} {blob}a {blob}b")
+            blob, skips = f"{blob}b", [*skips, f"{blob}a"]
+        step, count = layer.stride * layer.upsample, layer.inputs * layer.outputs * layer.size**2
+        options = f"0={layer.outputs} 1={layer.size} 3={step} 4={layer.pad} 5=1 6={count}"
+        blob = activate(add("Deconvolution" if layer.transposed else "Convolution", [blob], options), layer.before)
+        if layer.norm:
+            blob = activate(add("InstanceNorm", [blob], f"0={layer.outputs} 1={EPSILON:f} 2=1"), layer.after)
+        if layer.ends_block:
+            blob = add("BinaryOp", [skips.pop(), blob])
+    last, net = add("TanH", [blob]), ncnn.Net()
     net.opt.num_threads = cores
     net.load_param_mem("\n".join(["7767517", f"{len(lines)} {len(lines) + 5}", *lines, ""]))
     net.load_model(ncnn.DataReaderFromEmpty())

@@ -17,7 +17,7 @@ from torch import nn
 
 from benchmarks.common import SIZE
 from style.model import file as modelfile
-from style.model.architecture import EPSILON, Activation, Conv, Layer, Norm, Residual
+from style.model.architecture import EPSILON, Layer
 from style.model.file import Model
 from style.model.patterns import with_pattern
 from style.options.model import DEFAULT_STYLE
@@ -40,31 +40,43 @@ class _Gated(nn.Sequential):
         return y[:, :3] + y[:, 3:6] * x[:, 3:4] + y[:, 6:] * x[:, 4:]
 
 
-def _module(layer: Layer, model: Model) -> nn.Module:
-    if isinstance(layer, Residual):
-        return _Sum(*(_module(each, model) for each in layer.body))
-    if isinstance(layer, Activation):
-        return nn.ELU(inplace=True) if layer.kind == "elu" else nn.ReLU(inplace=True)
-    if isinstance(layer, Norm) and model.statistics:
-        module, keys = nn.BatchNorm2d(layer.channels, EPSILON).eval(), ("gamma", "beta")
-        module.running_mean, module.running_var = map(torch.tensor, model.statistics[layer.name])
-    elif isinstance(layer, Norm):  # on one photo it equals InstanceNorm2d, which would undo channels last
-        module, keys = nn.BatchNorm2d(layer.channels, EPSILON, track_running_stats=False), ("gamma", "beta")
-    elif isinstance(layer, Conv):
-        border, pad = "replicate" if layer.border == "edge" else "zeros", (layer.size - layer.stride) // 2
-        module, keys = nn.Conv2d(layer.inputs, layer.outputs, layer.size, layer.stride, pad, padding_mode=border), "Wb"
+def _modules(layer: Layer, model: Model) -> list[nn.Module]:
+    """Those of a layer, apart from its residual sum."""
+
+    def loaded(module: nn.Module, name: str, *keys: str) -> nn.Module:
+        module.weight.data, module.bias.data = (torch.tensor(model.weights[f"{name}/{key}"]) for key in keys)
+        return module
+
+    def activation(kind: str | None) -> list[nn.Module]:
+        return [{"elu": nn.ELU, "relu": nn.ReLU}[kind](inplace=True)] if kind else []
+
+    sizes, modules = (layer.inputs, layer.outputs, layer.size), []
+    if layer.transposed:
+        convolution = nn.ConvTranspose2d(*sizes, layer.upsample, layer.pad)
     else:
-        pad = (layer.size - layer.upsample) // 2
-        module, keys = nn.ConvTranspose2d(layer.inputs, layer.outputs, layer.size, layer.upsample, pad), "Wb"
-    module.weight.data, module.bias.data = (torch.tensor(model.weights[f"{layer.name}/{key}"]) for key in keys)
-    enlarges = isinstance(layer, Conv) and layer.upsample > 1
-    return nn.Sequential(nn.Upsample(scale_factor=layer.upsample), module) if enlarges else module
+        border = "replicate" if layer.border == "edge" else "zeros"
+        convolution = nn.Conv2d(*sizes, layer.stride, layer.pad, padding_mode=border)
+        modules = [nn.Upsample(scale_factor=layer.upsample)] if layer.upsample > 1 else []
+    modules += [loaded(convolution, layer.name, "W", "b"), *activation(layer.before)]
+    if layer.norm:
+        # Without statistics, on one photo it equals InstanceNorm2d, which would undo channels last.
+        norm = nn.BatchNorm2d(layer.outputs, EPSILON, track_running_stats=bool(model.statistics)).eval()
+        if model.statistics:
+            norm.running_mean, norm.running_var = map(torch.tensor, model.statistics[layer.norm])
+        modules += [loaded(norm, layer.norm, "gamma", "beta"), *activation(layer.after)]
+    return modules
 
 
 def network(model: Model) -> nn.Module:
-    layers, gated = model.architecture.layers, model.architecture.gated
-    modules = [_module(layer, model) for layer in layers[: len(layers) - gated]]
-    body = _Gated(*modules) if gated else nn.Sequential(*modules)
+    blocks: list[list[nn.Module]] = [[]]  # the network's modules, and then those of each open block
+    for layer in model.architecture.layers:
+        if layer.opens_block:
+            blocks.append([])
+        blocks[-1] += _modules(layer, model)
+        if layer.ends_block:
+            block = _Sum(*blocks.pop())
+            blocks[-1].append(block)
+    body = (_Gated if model.architecture.gated else nn.Sequential)(*blocks[0])
     return nn.Sequential(body, nn.Tanh()).to(memory_format=torch.channels_last)
 
 

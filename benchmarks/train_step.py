@@ -6,6 +6,7 @@ VGG16 to relu4_3 with content at relu3_3, and Adam.
 
 import argparse
 import contextlib
+import dataclasses
 import time
 from collections.abc import Callable
 from typing import Any
@@ -60,7 +61,7 @@ def _updates(gpus: list[int], batch: int, chain: Callable[[Any], Any], side: int
     chains = []
     for device in map(chainer.get_device, [f"@cupy:{index}" for index in gpus] or ["@numpy"]):
         with chainer.using_device(device):
-            chains.append(chain(device).to_device(device))
+            chains.append(chain(device))
     updater = StyleUpdater(chains, Cluster(), 1e-3, 0, muon)
     crops = list(_pixels(batch * len(chains), side, side, chains[0].network.architecture.channels))
     updater.begin(chainer.iterators.SerialIterator(crops, len(crops), shuffle=False), lambda _: 0)
@@ -71,40 +72,37 @@ def ours(gpus: list[int], batch: int) -> Step:
     import chainer
     import chainer.functions as F
 
-    from style.nn.network import Network
     from style.training.chain import TrainChain
     from style.training.losses import perceptual
     from style.training.losses.networks import Vgg16
-    from style.training.losses.objective import Objective
 
     class UpstreamObjective(chainer.Chain):
-        half_precision = Objective.half_precision
-
         def __init__(self, device: Any) -> None:
             super().__init__()
             self._network = Vgg16(_vgg_weights(), device.xp)
             features = self._network(device.send(_pixels(1, SIDE, SIDE, 3) / np.float32(128)), STYLE_LAYERS)
-            self._targets = {name: perceptual.style_target_of(value.array) for name, value in features.items()}
+            self._targets = {name: perceptual.StyleLoss(value.array) for name, value in features.items()}
+            self.add_param("running_error", (), np.float32, 0)  # never read, but the updater expects one
+            self.to_device(device)
 
         def forward(self, y: chainer.Variable, x: np.ndarray) -> dict[str, chainer.Variable]:
             with chainer.no_backprop_mode():
                 original = self._network(x, [CONTENT_LAYER])[CONTENT_LAYER].array
             features = self._network(y, STYLE_LAYERS)
             terms = {
-                name: perceptual.Loss(1, perceptual.style, target, 1)(features[name], self.xp.zeros((), np.float32))
+                name: perceptual.Loss(1, target, 1)(features[name], self.xp.zeros((), np.float32))
                 for name, target in self._targets.items()
             }
             content = perceptual.Loss(1, _squared_error, original)(features[CONTENT_LAYER])
-            return terms | {"content": content, "variation": perceptual.Loss(1, perceptual.variation)(y)}
+            return terms | {"content": content, "variation": perceptual.Loss(1, perceptual.variation_loss)(y)}
 
     class UpstreamChain(TrainChain):
-        def terms(self, crops: np.ndarray, offset: object = None) -> dict[str, chainer.Variable]:
+        def forward(self, crops: np.ndarray, *_: object) -> dict[str, chainer.Variable]:
             x = self.network.from_pixels(crops)
             return self.objective(F.tanh(self.network(x)[0]), x / 128)
 
     def chain(device: Any) -> TrainChain:
-        model = _model("upstream")
-        return UpstreamChain(Network(model.architecture, model.weights), UpstreamObjective(device))
+        return UpstreamChain(_model("upstream"), UpstreamObjective(device))
 
     return _updates(gpus, batch, chain, SIDE, muon=False)
 
@@ -117,18 +115,16 @@ def _squared_error(x: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def default(gpus: list[int], batch: int) -> Step:
-    from style.nn.network import Network
     from style.training.chain import TrainChain
-    from style.training.colour_table import unit_table
     from style.training.data import JITTER
     from style.training.losses.objective import LossScales, Objective
 
     def chain(device: Any) -> TrainChain:
         model = _model("brush-flow")
         objective = Objective("vgg16-guided", _vgg_weights(), device.send(_pixels(SIDE, SIDE, 3)), LossScales())
-        statistics = {norm.name: np.ones((2, norm.channels), np.float32) for norm in model.architecture.norms}
-        network, guide = (Network(model.architecture, model.weights, statistics) for _ in range(2))
-        return TrainChain(network, objective, guide.to_device(device), device.send(unit_table(_pixels(29, 29, 29, 3))))
+        statistics = {norm: np.ones((2, size), np.float32) for norm, size in model.architecture.norms.items()}
+        model = dataclasses.replace(model, statistics=statistics, palette=_pixels(29, 29, 29, 3))
+        return TrainChain(model, objective, guide=model)
 
     return _updates(gpus, batch, chain, SIDE + JITTER, muon=True)
 

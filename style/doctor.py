@@ -172,7 +172,7 @@ def _examine_device(engine: str, index: int, software: bool, measure: bool) -> I
         photo = _photo(SMALL_PHOTO)
         painted = stylizer(style)(photo)
         if not device.is_gpu:
-            return f"paints, on {usable_cores()} core{'s' * (usable_cores() > 1)}"
+            return f"paints, on {usable_cores()} cores" if usable_cores() > 1 else "paints, on 1 core"
         for change in changes:
             painted = stylizer(style)(photo := change(photo))
         if (agreement := psnr(painted, stylizer(style, True)(photo))) < engines.LEAST_DECIBELS:

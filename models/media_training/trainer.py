@@ -15,9 +15,9 @@ from style.model.file import Model
 from style.nn.network import Network
 from style.pipeline.light import even_out
 from style.predictor import bases
-from style.training import optimizer
 from style.training.data import square_box
 from style.training.losses.perceptual import Loss, Scored
+from style.training.optimizer import Optimizer, gradient_of
 
 _EXAMPLE_SIDE, _CROP, _CROPS = 240, 128, 3
 _MEASURED_CROPS = 48
@@ -78,11 +78,9 @@ class Trainer:
 
     def __init__(self, start: Model, pool: list[np.ndarray]) -> None:
         self._start, self._pool, self._random = start, pool, np.random.default_rng(0)
-        self._layers = dataclasses.replace(start.architecture, layers=start.architecture.layers[:-1])
+        self._layers = dataclasses.replace(start.architecture, gated=False)
         self._network = Network(self._layers, start.weights, start.statistics)
-        named = {name[1:]: each for name, each in self._network.namedparams()}
-        hidden = [each for name, each in named.items() if name.endswith("/W") and name != "d3/W"]
-        self._optimizer = optimizer.create(self._network, _RATE, hidden, [named["d3/W"]])
+        self._optimizer = Optimizer(self._network, muon=True)
 
     def run(self, steps: int) -> Iterator[float]:
         """Yields the loss of each step."""
@@ -92,8 +90,8 @@ class Trainer:
             loss = Loss(1, plane_loss, batch[..., 4:])(output)
             self._network.cleargrads()
             loss.backward()
-            self._optimizer.alpha = _RATE * min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
-            self._optimizer.update()
+            rates = self._optimizer.next_rates(_RATE * min((step + 1) / _WARM_UP_STEPS, 1 - step / steps))
+            self._optimizer.update(gradient_of(self._optimizer.parameters), rates)
             yield float(loss.array)
 
     def model(self) -> Model:

@@ -3,7 +3,6 @@
 import threading
 from typing import Any
 
-from style.api.models import resolve_model
 from style.errors import PathLike
 from style.options import split
 from style.options.train import TrainOptions
@@ -40,4 +39,4 @@ def train(
     if rank == 0:
         where = ", ".join(names) + (f" on each of {ranks} ranks" if ranks > 1 else "")
         reporter.info(f"{where}, Chainer, {checked.loss_network} losses")
-    return run.train(checked, resolve_model, reporter)
+    return run.train(checked, reporter)

@@ -19,7 +19,6 @@ class ChainerEngine:
         self.description = "CPU, Chainer engine"
         self._lock, self._pattern = threading.Lock(), model.pattern
         self._network = Network(model.architecture, model.weights, model.statistics)
-        self._measures = model.statistics is None
         self._network.freeze(np.float32)
 
     def __call__(
@@ -30,7 +29,7 @@ class ChainerEngine:
         with self._lock, chainer.no_backprop_mode(), serial_blas(), thread_pool(usable_cores()):
             y, measured = self._network(self._network.from_pixels(pixels[None]), given, region)
         painted = ((np.tanh(y.array[0][keep]) + 1) * 127.5).astype(np.uint8)
-        return painted, {name: moments[:, 0] for name, moments in measured.items() if self._measures}
+        return painted, {name: moments[:, 0] for name, moments in measured.items()}
 
 
 def gradient(model: Model, device: Device) -> np.ndarray:

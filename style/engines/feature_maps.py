@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     width: int
     border: int
     repeat_edge: bool  # or the border is zero
-    last_reader: int  # the last stage that reads it; map n is written by stage n - 1
+    last_reader: int  # the last layer that reads it; map n is written by layer n - 1
 
     @property
     def floats(self) -> int:
@@ -140,17 +140,16 @@ class FeatureMap:
         _view(band)[...] = self.values[:, rows]
         return band
 
-    def write(self, rows: slice, band: ncnn.Mat, net: Net, skips: list["FeatureMap"]) -> ncnn.Mat:
-        """Stores a result of `net`, plus the same rows of `skips`. Returns that result in float32."""
+    def write(self, rows: slice, band: ncnn.Mat, net: Net, skip: "FeatureMap | None" = None) -> ncnn.Mat:
+        """Stores a result of `net`, plus the same rows of `skip`. Returns that result in float32."""
         if band.elembits() == 16:
             band = allocated(ncnn.cast_bfloat16_to_float32(band, net.options))
         if band.elempack != self._pack:
             band = allocated(ncnn.convert_packing(band, self._pack, net.options))
-        values, target = _view(band), self.values[:, rows]
-        for skip in skips:
-            values = np.add(values, skip.values[:, rows], out=target)
-        if not skips:
-            target[...] = values
+        if skip:
+            np.add(_view(band), skip.values[:, rows], out=self.values[:, rows])
+        else:
+            self.values[:, rows] = _view(band)
         return band
 
     def fill_border(self) -> None:

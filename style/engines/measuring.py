@@ -7,7 +7,8 @@ import ncnn
 import numpy as np
 
 from style.engines.ncnn_graph import Blob, Graph, Run, mat_of
-from style.engines.stages import Stage, norm_terms
+from style.engines.stages import norm_terms
+from style.model.architecture import Layer
 from style.model.file import Model
 from style.model.statistics import Region, Statistics
 
@@ -32,10 +33,10 @@ class Meter:
         return np.array([run.array(self._whole), run.array(self._masked)], float).reshape(2, 2, -1)
 
 
-def add_norm(graph: Graph, x: Blob, stage: Stage) -> Blob:
-    """Appends the rest of a stage, whose inputs `Measurement.terms` gives."""
-    scale, shift = graph.input(f"{stage.norm}/scale"), graph.input(f"{stage.norm}/shift")
-    return graph.activate(graph.sum(graph.product(x, scale), shift), stage.after)
+def add_norm(graph: Graph, x: Blob, layer: Layer) -> Blob:
+    """Appends the rest of a layer, whose inputs `Measurement.terms` gives."""
+    scale, shift = graph.input(f"{layer.norm}/scale"), graph.input(f"{layer.norm}/shift")
+    return graph.activate(graph.sum(graph.product(x, scale), shift), layer.after)
 
 
 class Measurement:
@@ -54,13 +55,13 @@ class Measurement:
 
     def terms(self, norm: str, means: np.ndarray) -> dict[Blob, ncnn.Mat]:
         """Notes what a norm's `Meter` read over the whole map, and returns the inputs of `add_norm`."""
-        region = self._region
-        whole_mean, whole_square = means[0]
-        mean, square = means[1] / region.cells.mean() if region else means[0]
-        variance = square - mean**2
+
+        def moments(mean: np.ndarray, square: np.ndarray) -> np.ndarray:
+            return np.array([mean, (square - mean**2).clip(0)])
+
+        measured, region = moments(*means[0]), self._region
         if region:
-            mean, variance = np.array([mean, variance]) + region.bias.get(norm, 0)
-            variance = np.maximum(variance, region.floor * (whole_square - 2 * mean * whole_mean + mean**2))
-        self.statistics[norm] = np.array([mean, variance.clip(0)], np.float32)
+            measured = region.moments(norm, moments(*means[1] / region.cells.mean()), measured)
+        self.statistics[norm] = measured.astype(np.float32)
         scale, shift = norm_terms(self._model, norm, self._given.get(norm, self.statistics[norm]))
         return {f"{norm}/scale": mat_of(scale[:, None, None]), f"{norm}/shift": mat_of(shift[:, None, None])}

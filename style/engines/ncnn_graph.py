@@ -147,8 +147,8 @@ def allocated(mat: ncnn.Mat) -> ncnn.Mat:
     return mat
 
 
-def mat_of(planes: np.ndarray, allocator: ncnn.Allocator | None = None) -> ncnn.Mat:
+def mat_of(planes: np.ndarray) -> ncnn.Mat:
     """A float32 copy of (channels, height, width)."""
-    mat = allocated(ncnn.Mat(*planes.shape[::-1], allocator=allocator))
+    mat = allocated(ncnn.Mat(*planes.shape[::-1]))
     np.asarray(mat)[...] = planes
     return mat

@@ -10,8 +10,8 @@ import numpy as np
 from style.engines import LEAST_DECIBELS
 from style.engines.measuring import Measurement, Meter, add_norm
 from style.engines.ncnn_engine import NcnnEngine
-from style.engines.ncnn_graph import Graph, Run, allocated
-from style.engines.stages import add_picture, add_stage, normalized, stages_of, write_pixels
+from style.engines.ncnn_graph import Graph, Run
+from style.engines.stages import add_layer, depth_of, gather_of, input_mat, write_pixels
 from style.engines.window import Window, assembled
 from style.errors import StyleError, named
 from style.images.metrics import psnr
@@ -51,31 +51,30 @@ class _Network:
     def __init__(self, model: Model, handle: int, half: bool) -> None:
         self._model, self._card, self.half = model, _card(handle), half
         self._meters: dict[str, tuple[Meter, int]] = {}  # with the photo's pixels between two of the map's
-        self._bytes_a_pixel = 0.0
-        graph, stages = Graph(), stages_of(model.architecture.layers)
-        x, inputs = graph.input("photo"), []
-        for stage, (layer, spacing) in zip(stages, model.architecture.convolutions(), strict=True):
-            inputs.append(x)
-            border = dict.fromkeys(range(4), stage.gather) | {4: int(layer.border == "edge")}
-            x = add_stage(graph, graph.add("Padding", x, parameters=border), model, stage)
-            if stage.norm and not model.statistics:
-                self._meters[stage.norm] = Meter(graph, x, stage.norm), spacing * layer.stride // layer.upsample
-                x = add_norm(graph, x, stage)
-            for skip in stage.skips:
-                x = graph.sum(x, inputs[skip])
-            largest = stage.depth / spacing**2 * _WINOGRAD_GROWTH * (2 if half else 4)
-            self._bytes_a_pixel = max(self._bytes_a_pixel, _BUFFERS * largest)
-        self._picture = add_picture(graph, x, model, stages[-1])
+        spacings, graph, skips = model.architecture.spacings, Graph(), []
+        x = graph.input("photo")
+        for layer, spacing in spacings.items():
+            if layer.opens_block:
+                skips.append(x)
+            border = dict.fromkeys(range(4), gather_of(layer)) | {4: int(layer.border == "edge")}
+            x = add_layer(graph, graph.add("Padding", x, parameters=border), model, layer)
+            if layer.norm and not model.statistics:
+                self._meters[layer.norm] = Meter(graph, x, layer.norm), spacing * layer.stride // layer.upsample
+                x = add_norm(graph, x, layer)
+            if layer.ends_block:
+                x = graph.sum(x, skips.pop())
+        largest = max(depth_of(layer) / spacing**2 for layer, spacing in spacings.items()) * _WINOGRAD_GROWTH
+        self._picture, self._bytes_a_pixel = x, _BUFFERS * largest * (2 if half else 4)
         memory = dict.fromkeys(("blob_vkallocator", "workspace_vkallocator"), self._card.allocator)
         with self._card.lock:
             self._net = graph.load(handle, num_threads=1, use_fp16_packed=half, use_fp16_storage=half, **memory)
 
     def __call__(self, pixels: np.ndarray, measurement: Measurement) -> np.ndarray:
-        """Returns the result of `add_picture`."""
+        """Returns the planes that `write_pixels` takes."""
         architecture, (height, width, _) = self._model.architecture, pixels.shape
-        inputs = {"photo": self._mat(pixels[..., : architecture.inputs])}
+        inputs = {"photo": input_mat(pixels[..., : architecture.inputs], self._model)}
         if architecture.gated:
-            inputs["quilt"] = self._mat(pixels[..., 3:])
+            inputs["quilt"] = input_mat(pixels[..., 3:], self._model)
         with self._card.lock:
             self._card.make_room(height * width * self._bytes_a_pixel)
             try:
@@ -91,12 +90,6 @@ class _Network:
             mask = np.ones((height // spacing, width // spacing), bool) if mask is None else mask
             run.feed(measurement.terms(norm, meter.read(run, mask)))
         return run.array(self._picture)
-
-    def _mat(self, pixels: np.ndarray) -> ncnn.Mat:
-        planes = pixels.transpose(2, 0, 1)
-        mat = allocated(ncnn.Mat(*planes.shape[::-1]))
-        normalized(planes, self._model, np.asarray(mat))
-        return mat
 
 
 class VulkanEngine:

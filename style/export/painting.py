@@ -56,7 +56,7 @@ def _paint(model: Model, photo: Value, padding: int) -> Value:
         x = x.op("Gather", (forward < length).op("Where", forward, length * 2 - 1 - forward), axis=axis)
     if model.pattern is not None:
         x = _add_pattern(x, model.pattern, *positions)
-    x = run_layers(model, architecture.layers, (x - architecture.input_offset) * architecture.input_scale)
+    x = run_layers(model, (x - architecture.input_offset) * architecture.input_scale)
     x = x.op("Slice", [padding] * 2, photo.op("Shape").op("Slice", [2], [4]) + padding, [2, 3])
     return ((x.op("Tanh") + 1.0) * 127.5).op("Floor")
 

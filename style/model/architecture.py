@@ -1,4 +1,4 @@
-"""Each network as immutable layer records. Weight shapes, size multiple, halo and cost derive from them.
+"""Each network as a tuple of immutable layer records. Weight shapes, size multiple and halo derive from them.
 
 The array convention: pictures are uint8 (height, width, channels), RGB first; inside a network they are
 float (photos, height, width, channels). A network ends in tanh, and its picture is (tanh + 1) * 127.5, truncated.
@@ -6,95 +6,47 @@ float (photos, height, width, channels). A network ends in tanh, and its picture
 
 import functools
 import math
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fractions import Fraction
 from typing import Literal
+
+import numpy as np
 
 EPSILON = 2e-5
 
+Activation = Literal["elu", "relu"]
 Border = Literal["zero", "edge"]
 PatternKind = Literal["noise", "swirls", "quilt", "flow"]
 
 
 @dataclass(frozen=True)
-class Conv:
-    """Enlarge by `upsample` (nearest), then convolve. The size shrinks by exactly `stride`."""
+class Layer:
+    """A convolution and all that follows it up to the next one: an activation, a norm, an activation and a sum."""
 
     name: str
     inputs: int
     outputs: int
     size: int
-    stride: int = 1
-    upsample: int = 1
+    stride: int = 1  # the picture shrinks by exactly this
+    upsample: int = 1  # or grows by this: nearest-neighbour before the convolution, unless that is `transposed`
+    transposed: bool = False
     border: Border = "zero"
+    before: Activation | None = None
+    norm: str | None = None  # by the model's stored statistics, or else each photo's own; only the last layer has none
+    after: Activation | None = None
+    # Residual blocks, which nest: the input of the layer that opens one is added to the output of the one that ends it.
+    opens_block: bool = False
+    ends_block: bool = False
 
+    @property
+    def pad(self) -> int:
+        """On each side of the convolution's input, or cut from the output of a transposed one."""
+        return (self.size - (self.upsample if self.transposed else self.stride)) // 2
 
-@dataclass(frozen=True)
-class Deconv:
-    """A transposed convolution. The size grows by exactly `upsample`."""
-
-    name: str
-    inputs: int
-    outputs: int
-    size: int
-    upsample: int = 1
-    stride = 1
-    border = "zero"
-
-
-@dataclass(frozen=True)
-class Norm:
-    """Batch normalisation, by the model's stored statistics or else by each photo's own."""
-
-    name: str
-    channels: int
-
-
-@dataclass(frozen=True)
-class Activation:
-    kind: Literal["elu", "relu"]
-
-
-@dataclass(frozen=True)
-class Residual:
-    """Adds its input to the output of `body`."""
-
-    body: tuple["Layer", ...]
-
-
-@dataclass(frozen=True)
-class Gate:
-    """Lays a quilt on the picture: colour + gain · its brightness + tint · its colour.
-
-    Its input has 7 channels: 3 colours, 3 gains and the tint. The quilt is the last 4 channels of the network's input.
-    """
-
-
-Layer = Conv | Deconv | Norm | Activation | Residual | Gate
-ELU, RELU = Activation("elu"), Activation("relu")
-
-
-def flatten(layers: tuple[Layer, ...]) -> Iterator[Conv | Deconv | Norm | Activation | Gate]:
-    for layer in layers:
-        if isinstance(layer, Residual):
-            yield from flatten(layer.body)
-        else:
-            yield layer
-
-
-def _check_order(layers: tuple[Layer, ...], outermost: bool = True) -> None:
-    """Refuses layers that an engine would skip. Engines fuse each activation with the norm beside it."""
-    letters = {Conv: "C", Deconv: "C", Norm: "N", Residual: "R", Gate: "G"}
-    order = "".join(layer.kind[0] if isinstance(layer, Activation) else letters[type(layer)] for layer in layers)
-    norm = "[er]N|Nr?|Ne(?=C)"  # after an activation, alone, before a ReLU, or before an ELU within a block
-    ending = "(?<=C)G?" if outermost else ""  # a bare convolution, perhaps with a gate
-    if not re.fullmatch(f"(C({norm})?|R)+{ending}", order):
-        raise ValueError("impossible order of layers: an activation needs a norm beside it, after a convolution")
-    for layer in layers:
-        if isinstance(layer, Residual):
-            _check_order(layer.body, outermost=False)
+    @property
+    def kernel_shape(self) -> tuple[int, ...]:
+        """As in Chainer's links."""
+        channels = (self.inputs, self.outputs) if self.transposed else (self.outputs, self.inputs)
+        return *channels, self.size, self.size
 
 
 @dataclass(frozen=True)
@@ -104,22 +56,18 @@ class Architecture:
     name: str
     layers: tuple[Layer, ...]
     parameters: dict[str, int] = field(default_factory=dict)
-    input_offset: float = 0.0  # the network sees (pixels - input_offset) * input_scale
+    input_offset: float = 0.0  # see `write_input`
     input_scale: float = 1.0
     pattern: PatternKind | None = None  # what the input carries after RGB; see style.model.patterns
+    # A gate lays a quilt on the picture: colour + gain · its brightness + tint · its colour. The last layer then gives
+    # 3 colours, 3 gains and the tint, and the quilt is the last 4 channels of the network's input.
+    gated: bool = False
     padding: int = 50  # default of --padding
     median_filter: int = 3  # default of --median_filter
     scale_strokes: bool = False  # by default, strokes grow with a large photo
     repaint_tiles: bool = False  # correcting the tiles' statistics and painting again settles the picture
     upstream_layout: bool = True  # its files must open in upstream's program
     low_precision: bool = False  # bfloat16 in some layers leaves its picture as it is
-
-    def __post_init__(self) -> None:
-        _check_order(self.layers)
-
-    @property
-    def gated(self) -> bool:
-        return isinstance(self.layers[-1], Gate)
 
     @property
     def steered(self) -> bool:
@@ -129,7 +77,7 @@ class Architecture:
     @property
     def inputs(self) -> int:
         """The channels that the first layer reads."""
-        return 4 if self.pattern else 3
+        return self.layers[0].inputs
 
     @property
     def channels(self) -> int:
@@ -137,80 +85,74 @@ class Architecture:
         return self.inputs + 3 * self.gated
 
     @property
-    def norms(self) -> list[Norm]:
-        return [layer for layer in flatten(self.layers) if isinstance(layer, Norm)]
+    def norms(self) -> dict[str, int]:
+        """The channels of each norm, by its name."""
+        return {layer.norm: layer.outputs for layer in self.layers if layer.norm}
 
-    def convolutions(self) -> Iterator[tuple[Conv | Deconv, int]]:
-        """Each convolution, with the number of photo pixels between two of its input positions."""
-        spacing = 1
-        for layer in flatten(self.layers):
-            if isinstance(layer, Conv | Deconv):
-                yield layer, spacing
-                spacing = spacing * layer.stride // layer.upsample
+    @functools.cached_property
+    def spacings(self) -> dict[Layer, int]:
+        """For each layer, the number of photo pixels between two of its input positions."""
+        spacings, spacing = {}, 1
+        for layer in self.layers:
+            spacings[layer] = spacing
+            spacing = spacing * layer.stride // layer.upsample
+        return spacings
 
     @functools.cached_property
     def multiple(self) -> int:
         """Both sides of the input must be a multiple of this."""
-        return max(spacing for _, spacing in self.convolutions())
+        return max(self.spacings.values())
 
     @functools.cached_property
     def halo(self) -> int:
         """How far an output pixel can see when statistics are fixed, rounded up to `multiple`."""
-        reach = 0
-        for layer, spacing in self.convolutions():
-            margin = (layer.size - layer.stride * (layer.upsample if isinstance(layer, Deconv) else 1)) // 2
-            reach += math.ceil(margin / layer.upsample) * spacing
-        return math.ceil(reach / self.multiple) * self.multiple
-
-    @property
-    def multiply_adds(self) -> int:
-        """The cost of direct convolution for each pixel of the photo."""
-        total = Fraction()
-        for layer, spacing in self.convolutions():
-            positions = Fraction(layer.upsample if isinstance(layer, Conv) else 1, spacing * layer.stride) ** 2
-            total += positions * layer.inputs * layer.outputs * layer.size**2
-        return round(total)
+        reach = sum(math.ceil(layer.pad / layer.upsample) * spacing for layer, spacing in self.spacings.items())
+        return reach + -reach % self.multiple
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of every weight, under Chainer's key."""
         shapes: dict[str, tuple[int, ...]] = {}
-        for layer, _ in self.convolutions():
-            pair = (layer.outputs, layer.inputs) if isinstance(layer, Conv) else (layer.inputs, layer.outputs)
-            shapes[f"{layer.name}/W"] = (*pair, layer.size, layer.size)
-            shapes[f"{layer.name}/b"] = (layer.outputs,)
-        for norm in self.norms:
-            shapes[f"{norm.name}/gamma"] = shapes[f"{norm.name}/beta"] = (norm.channels,)
+        for layer in self.layers:
+            shapes |= {f"{layer.name}/W": layer.kernel_shape, f"{layer.name}/b": (layer.outputs,)}
+        for norm, channels in self.norms.items():
+            shapes[f"{norm}/gamma"] = shapes[f"{norm}/beta"] = (channels,)
         return shapes
 
+    def write_input(self, pixels: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Fills `out` with uint8 pixels as the network reads them, and returns it. Both may be CuPy's."""
+        out[...] = pixels
+        out -= self.input_offset
+        out *= self.input_scale
+        return out
 
-def _block(name: str, channels: int, activation: Activation, border: Border) -> Residual:
-    first, second = (Conv(f"{name}/c{i}", channels, channels, 3, border=border) for i in (1, 2))
-    return Residual((first, Norm(f"{name}/b1", channels), activation, second, Norm(f"{name}/b2", channels)))
+
+def _blocks(prefix: str, count: int, channels: int, activation: Activation, border: Border) -> list[Layer]:
+    """Residual blocks of two layers, numbered from 1."""
+    plain, layers = functools.partial(Layer, inputs=channels, outputs=channels, size=3, border=border), []
+    for name in (f"{prefix}{number + 1}" for number in range(count)):
+        layers.append(plain(f"{name}/c1", norm=f"{name}/b1", after=activation, opens_block=True))
+        layers.append(plain(f"{name}/c2", norm=f"{name}/b2", ends_block=True))
+    return layers
 
 
 def _upstream(name: str) -> Architecture:
-    def outer(layer: Conv | Deconv, number: int) -> tuple[Layer, ...]:
-        norm = Norm(f"b{number}", layer.outputs)
-        if name == "upstream-resize":
-            return layer, norm, RELU
-        return layer, RELU if name == "upstream-early" else ELU, norm
-
-    decoder: tuple[Conv | Deconv, ...]
-    if name == "upstream-resize":
-        decoder = Conv("d1", 128, 64, 3, upsample=2), Conv("d2", 64, 32, 3, upsample=2), Conv("d3", 32, 3, 9)
-    else:
-        decoder = Deconv("d1", 128, 64, 4, upsample=2), Deconv("d2", 64, 32, 4, upsample=2), Deconv("d3", 32, 3, 9)
+    """One of the three generations of upstream's network."""
+    early, transposed = name == "upstream-early", name != "upstream-resize"
+    outer = functools.partial(Layer, before="relu" if early else "elu")
+    if not transposed:
+        outer = functools.partial(Layer, after="relu")
+    enlarging = functools.partial(outer, size=4 if transposed else 3, upsample=2, transposed=transposed)
     layers = (
-        *outer(Conv("c1", 3, 32, 9), 1),
-        *outer(Conv("c2", 32, 64, 4, stride=2), 2),
-        *outer(Conv("c3", 64, 128, 4, stride=2), 3),
-        *(_block(f"r{i}", 128, RELU, "zero") for i in range(1, 6)),
-        *outer(decoder[0], 4),
-        *outer(decoder[1], 5),
-        decoder[2],
+        outer("c1", 3, 32, 9, norm="b1"),
+        outer("c2", 32, 64, 4, stride=2, norm="b2"),
+        outer("c3", 64, 128, 4, stride=2, norm="b3"),
+        *_blocks("r", 5, 128, "relu", "zero"),
+        enlarging("d1", 128, 64, norm="b4"),
+        enlarging("d2", 64, 32, norm="b5"),
+        Layer("d3", 32, 3, 9, transposed=transposed),
     )
-    return Architecture(name, layers, input_offset=120.0 if name == "upstream-early" else 0.0)
+    return Architecture(name, layers, input_offset=120.0 if early else 0.0)
 
 
 def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Architecture:
@@ -220,34 +162,25 @@ def _brush(name: str, width: int, coarse_blocks: int, fine_blocks: int) -> Archi
     enlargement is nearest-neighbour, so flat input cannot turn into a checkerboard, and borders repeat the edge,
     so the network cannot tell where the frame is.
     """
-
-    def stage(name: str, inputs: int, outputs: int, size: int, stride: int = 1, upsample: int = 1) -> tuple[Layer, ...]:
-        return Conv(name, inputs, outputs, size, stride, upsample, "edge"), ELU, Norm(f"{name}n", outputs)
-
-    pattern = BRUSHES[name]
-    gated = pattern in ("quilt", "flow")
-    coarse = (
-        *stage("c3", width, 2 * width, 4, stride=2),
-        *(_block(f"q{i + 1}", 2 * width, ELU, "edge") for i in range(coarse_blocks)),
-        *stage("d1", 2 * width, width, 3, upsample=2),
-    )
+    outer, gated = functools.partial(Layer, border="edge", before="elu"), BRUSHES[name] in ("quilt", "flow")
     layers = (
-        *stage("c1", 4, 24, 6, stride=2),
-        *stage("c2", 24, width, 4, stride=2),
-        Residual(coarse),
-        *(_block(f"r{i + 1}", width, ELU, "edge") for i in range(fine_blocks)),
-        *stage("d2", width, 32, 3, upsample=2),
-        Conv("d3", 32, 7 if gated else 3, 5, upsample=2, border="edge"),
-        *([Gate()] if gated else []),
+        outer("c1", 4, 24, 6, stride=2, norm="c1n"),
+        outer("c2", 24, width, 4, stride=2, norm="c2n"),
+        outer("c3", width, 2 * width, 4, stride=2, norm="c3n", opens_block=True),
+        *_blocks("q", coarse_blocks, 2 * width, "elu", "edge"),
+        outer("d1", 2 * width, width, 3, upsample=2, norm="d1n", ends_block=True),
+        *_blocks("r", fine_blocks, width, "elu", "edge"),
+        outer("d2", width, 32, 3, upsample=2, norm="d2n"),
+        Layer("d3", 32, 7 if gated else 3, 5, upsample=2, border="edge"),
     )
-    parameters = {"width": width, "coarse_blocks": coarse_blocks, "fine_blocks": fine_blocks}
     return Architecture(
         name,
         layers,
-        parameters,
-        127.5,
-        1 / 64,
-        pattern,
+        {"width": width, "coarse_blocks": coarse_blocks, "fine_blocks": fine_blocks},
+        input_offset=127.5,
+        input_scale=1 / 64,
+        pattern=BRUSHES[name],
+        gated=gated,
         padding=16,
         median_filter=0,
         scale_strokes=True,

@@ -84,7 +84,11 @@ def read_about(path: Path) -> dict[str, Any]:
 def _open(path: Path) -> Iterator[Archive]:
     try:
         with open(path, "rb") as file:
-            _refuse_other_files(file.read(64))
+            start = file.read(4)
+        if start.startswith((b"\xff\xd8", b"\x89PNG")):
+            raise _Unusable("is a picture, not a model.", f"Give it as {named('style_image')} to paint in its style.")
+        if start and not start.startswith(b"PK"):
+            raise _Unusable("is not a style model.")
         with open_archive(path) as archive:
             yield archive
     except _Unusable as fault:
@@ -103,10 +107,10 @@ def write(model: Model, path: Path) -> None:
     if not architecture.upstream_layout:
         arrays.update({key: value.astype(np.float16) for key, value in arrays.items() if key.endswith("/W")})
     else:
-        for norm in architecture.norms:
-            arrays[f"{norm.name}/avg_mean"] = np.zeros(norm.channels, np.float32)
-            arrays[f"{norm.name}/avg_var"] = np.ones(norm.channels, np.float32)
-            arrays[f"{norm.name}/N"] = np.array(0)
+        for norm, channels in architecture.norms.items():
+            arrays[f"{norm}/avg_mean"] = np.zeros(channels, np.float32)
+            arrays[f"{norm}/avg_var"] = np.ones(channels, np.float32)
+            arrays[f"{norm}/N"] = np.array(0)
     if model.quilt is not None:
         arrays[QUILT] = model.quilt.transpose(2, 0, 1).copy()  # planes compress better
     if model.palette is not None:
@@ -115,20 +119,6 @@ def write(model: Model, path: Path) -> None:
     header = {"format": FORMAT, "architecture": architecture.name, "parameters": architecture.parameters}
     arrays[ENTRY] = json_bytes(header | {"medium": model.medium, "about": model.about})
     write_archive(path, arrays, compress=model.quilt is not None)
-
-
-def _refuse_other_files(start: bytes) -> None:
-    if start.startswith(b"PK") or not start:
-        return
-    if start.startswith(b"version https://git-lfs"):
-        raise _Unusable("is a Git LFS pointer, not the model itself.", "Run `git lfs pull`.")
-    if start.lstrip().lower().startswith((b"<!doctype", b"<html")):
-        raise _Unusable("is a web page, not the model itself.", "Download the raw file.")
-    if start[8:10] == b'{"':
-        raise _Unusable(f"is a safetensors file, such as the VGG weights that training takes with {named('vgg')}.")
-    if start.startswith((b"\xff\xd8", b"\x89PNG")):
-        raise _Unusable("is a picture, not a model.", f"Give it as {named('style_image')} to paint in its style.")
-    raise _Unusable("is not a style model.")
 
 
 def _read_archive(archive: Archive, chosen: str | None) -> Model:
@@ -175,8 +165,8 @@ def _read_entry(archive: Archive) -> tuple[Architecture, str, dict[str, Any]]:
 def _read_statistics(archive: Archive, architecture: Architecture) -> Statistics | None:
     if not any(key.endswith(f"/{STATISTICS}") for key in archive):
         return None
-    norms = architecture.norms
-    statistics = {norm.name: _read_floats(archive, f"{norm.name}/{STATISTICS}", (2, norm.channels)) for norm in norms}
+    norms = architecture.norms.items()
+    statistics = {norm: _read_floats(archive, f"{norm}/{STATISTICS}", (2, channels)) for norm, channels in norms}
     if any(variances.min() < 0 for _, variances in statistics.values()):
         raise DamagedArchive
     return statistics
@@ -200,7 +190,7 @@ def _generation(archive: Archive) -> str:
     if "d1/W" in archive and archive.declared("d1/W")[0] == (64, 128, 3, 3):
         return "upstream-resize"
     # An early network normalised after a ReLU, so none of its running means can be negative.
-    outer = {f"{norm.name}/avg_mean": norm.channels for norm in build("upstream").norms if "/" not in norm.name}
+    outer = {f"{norm}/avg_mean": channels for norm, channels in build("upstream").norms.items() if "/" not in norm}
     if not outer.keys() <= archive.keys():
         return "upstream"
     means = np.concatenate([_read_floats(archive, key, (channels,)) for key, channels in outer.items()])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from style.model.architecture import Conv, Deconv
+from style.model.architecture import Layer
 
 Product = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -19,7 +19,7 @@ Product = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Lowering:
     """A dense kernel of `size`, whose output channels (row, column, channel) fill a `shuffle`-sided block."""
 
-    layer: Conv | Deconv
+    layer: Layer
     size: int
     stride: int
     pad: int
@@ -30,7 +30,7 @@ class Lowering:
         """The stored W as (size, size, inputs, shuffle² · outputs). `taps` is `self.taps` on W's device."""
         layer = self.layer
         moved: np.ndarray = stored.transpose(self._axes).reshape(layer.size**2, -1)
-        if self.shuffle > 1 or isinstance(layer, Deconv):
+        if self.shuffle > 1 or layer.transposed:
             moved = matmul(taps, moved)
         moved = moved.reshape(self.size**2, self.shuffle**2, layer.inputs, layer.outputs).transpose(0, 2, 1, 3)
         return moved.reshape(self.size, self.size, layer.inputs, -1)
@@ -40,26 +40,26 @@ class Lowering:
         layer = self.layer
         phases = gradient.reshape(self.size**2, layer.inputs, self.shuffle**2, layer.outputs).transpose(0, 2, 1, 3)
         moved: np.ndarray = phases.reshape(-1, layer.inputs * layer.outputs)
-        if self.shuffle > 1 or isinstance(layer, Deconv):
+        if self.shuffle > 1 or layer.transposed:
             moved = matmul(taps.T, moved)
         moved = moved.reshape(layer.size, layer.size, layer.inputs, layer.outputs)
         return moved.transpose(*np.argsort(self._axes).tolist()).copy(order="C")
 
     @property
     def _axes(self) -> tuple[int, ...]:
-        return (2, 3, 1, 0) if isinstance(self.layer, Conv) else (2, 3, 0, 1)
+        return (2, 3, 0, 1) if self.layer.transposed else (2, 3, 1, 0)
 
 
-def _source(layer: Conv | Deconv, output: int, tap: int) -> int | None:
+def _source(layer: Layer, output: int, tap: int) -> int | None:
     """Along one axis, the input position that a stored tap reads for an output position."""
-    if isinstance(layer, Conv):
-        return (output * layer.stride + tap - (layer.size - layer.stride) // 2) // layer.upsample
-    position, remainder = divmod(output + (layer.size - layer.upsample) // 2 - tap, layer.upsample)
+    if not layer.transposed:
+        return (output * layer.stride + tap - layer.pad) // layer.upsample
+    position, remainder = divmod(output + layer.pad - tap, layer.upsample)
     return None if remainder else position
 
 
 @functools.cache
-def lower(layer: Conv | Deconv, block: int = 1) -> Lowering:
+def lower(layer: Layer, block: int = 1) -> Lowering:
     """Returns a layer's dense form.
 
     With `block` above 1, each position computes a whole block of outputs, which suits layers with few channels.

@@ -20,6 +20,12 @@ class Region:
     floor: float = 0.3
     bias: Statistics = field(default_factory=dict)  # added to what is measured, before the floor
 
+    def moments(self, norm: str, inside: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        """A norm's statistics, from those measured inside the region and on the whole picture. All may be CuPy's."""
+        moments = inside + self.bias.get(norm, 0)
+        moments[1] = moments[1].clip(self.floor * (whole[1] + (whole[0] - moments[0]) ** 2), None)
+        return moments
+
 
 def region_of(cells: np.ndarray | None) -> Region | None:
     """The region that `cells` mark, or None, which counts everything, if they are too few."""

@@ -1,5 +1,9 @@
 """Helpers for arrays that may be NumPy's or CuPy's."""
 
+import itertools
+from typing import Any
+
+import chainer
 import numpy as np
 
 Array = np.ndarray  # or CuPy's, which has the same methods
@@ -7,6 +11,11 @@ Array = np.ndarray  # or CuPy's, which has the same methods
 
 def on_cpu(x: object) -> bool:
     return isinstance(x, np.ndarray)
+
+
+def xp_of(x: Array) -> Any:
+    """The module of an array: NumPy or CuPy."""
+    return chainer.backend.get_array_module(x)
 
 
 def contiguous(x: Array) -> Array:
@@ -18,13 +27,18 @@ def contiguous(x: Array) -> Array:
     return x.copy(order="C")
 
 
+def split_like(vector: Array, arrays: list[Array]) -> list[Array]:
+    """Views of a vector in the shapes of `arrays`, one after the other."""
+    ends = itertools.accumulate(array.size for array in arrays)
+    return [vector[end - array.size : end].reshape(array.shape) for array, end in zip(arrays, ends, strict=True)]
+
+
 def joined(arrays: list[Array], out: Array | None = None) -> Array:
     """Returns all elements in one vector. CuPy's concatenate uploads a table of pointers, which no graph can hold."""
-    result, start = type(arrays[0])((sum(array.size for array in arrays),), arrays[0].dtype) if out is None else out, 0
-    for array in arrays:
-        result[start : start + array.size].reshape(array.shape)[...] = array
-        start += array.size
-    return result
+    vector = xp_of(arrays[0]).empty(sum(array.size for array in arrays), arrays[0].dtype) if out is None else out
+    for view, array in zip(split_like(vector, arrays), arrays, strict=True):
+        view[...] = array
+    return vector
 
 
 def widened(x: Array) -> Array:

@@ -6,10 +6,10 @@ CuPy refuses to call cuBLAS during a capture, so each `Stream` has a cuBLAS hand
 import os
 from contextvars import ContextVar
 
-import chainer
 import numpy as np
+from chainer.backends.cuda import cupy
 
-from style.nn.arrays import Array, on_cpu
+from style.nn.arrays import Array, on_cpu, xp_of
 
 _WORKSPACE_BYTES = 32 << 20  # what NVIDIA advises for Hopper; older cards need less
 _DATA_TYPES = {np.dtype(np.float32): 0, np.dtype(np.float16): 2}  # cudaDataType
@@ -20,7 +20,6 @@ class Cublas:
     """A handle that works on one stream of the current device. It is never destroyed, which would spoil captures."""
 
     def __init__(self, stream: int) -> None:
-        import cupy
         from nvmath.bindings import cublas
 
         self._api, self._handle = cublas, cublas.create()
@@ -66,15 +65,13 @@ def _layout(x: Array) -> tuple[Array, int, int]:
 
 def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     """Multiplies two matrices, or two equally long stacks of them. `out` must be contiguous."""
-    if on_cpu(a):
-        return np.dot(a, b, out=out) if a.ndim < 3 else np.matmul(a, b, out=out)
-    xp, handle = chainer.cuda.cupy, current.get()
-    if handle is None:
+    xp, handle = xp_of(a), current.get()
+    if xp is np or handle is None:
         return xp.dot(a, b, out=out) if a.ndim < 3 else xp.matmul(a, b, out=out)
     if a.dtype != b.dtype or a.shape[:-2] != b.shape[:-2] or a.shape[-1] != b.shape[-2]:
         raise ValueError(f"cannot multiply {a.dtype} {a.shape} by {b.dtype} {b.shape}")
     if out is None:
-        out = xp.empty((*a.shape[:-1], b.shape[-1]), a.dtype)
+        out = cupy.empty((*a.shape[:-1], b.shape[-1]), a.dtype)
     handle.multiply(a, b, out)
     return out
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import chainer
 
-from style.model.architecture import Conv, Deconv
+from style.model.architecture import Layer
 from style.model.lowering import Lowering, lower
 from style.nn.arrays import Array, on_cpu
 from style.nn.blas import matmul
@@ -24,7 +24,7 @@ def _taps(lowering: Lowering, device: int | None) -> Array:
 class LoweredLayer:
     """A layer's weights in the form that `Filter` runs."""
 
-    def __init__(self, layer: Conv | Deconv, weights: Array, bias: Array, dtype: Any) -> None:
+    def __init__(self, layer: Layer, weights: Array, bias: Array, dtype: Any) -> None:
         # A wide kernel with three outputs would spend all its time copying patches.
         self.lowering = lower(layer, 4 if layer.outputs < 8 and layer.upsample == 1 and layer.size > 7 else 1)
         self.taps = _taps(self.lowering, None if on_cpu(weights) else chainer.cuda.get_device_from_array(weights).id)
@@ -35,7 +35,7 @@ class LoweredLayer:
 
 
 class Convolution(Node):
-    """A Conv or Deconv layer on x, with W and b in the shapes of Chainer's links.
+    """A layer's convolution of x, with W and b in the shapes of Chainer's links.
 
     Without `add_bias`, the norm that follows must add b. Its gradient still comes from here.
     """

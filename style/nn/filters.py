@@ -3,11 +3,10 @@
 import functools
 import math
 
-import chainer
 import numpy as np
 
 from style.nn import winograd
-from style.nn.arrays import Array, on_cpu
+from style.nn.arrays import Array, on_cpu, xp_of
 from style.nn.blas import matmul
 from style.nn.kernels import ACTIVATIONS, kernel
 from style.nn.windows import depth_to_space, patches, unpad
@@ -24,7 +23,7 @@ class Filter:
     """Weights of shape (size, size, inputs, outputs). Forms derived from them are kept, which frozen networks reuse."""
 
     def __init__(self, weights: Array, stride: int = 1, pad: int = 0, edge: bool = False) -> None:
-        self.xp = chainer.backend.get_array_module(weights)
+        self.xp = xp_of(weights)
         self.weights = self.xp.ascontiguousarray(weights)
         self.size, _, self.inputs, self.outputs = weights.shape
         self.stride, self.pad, self.edge = stride, pad, edge
@@ -51,10 +50,8 @@ class Filter:
                     out += skip[band]
                 if relu:
                     out *= out > 0
-            elif skip is not None:
-                kernel("bias_and_sum")(out, bias, skip[band], ACTIVATIONS["relu" if relu else None], out)
             else:
-                kernel("bias")(out, bias, ACTIVATIONS["relu" if relu else None], out)
+                kernel("bias")(out, bias, 0 if skip is None else skip[band], ACTIVATIONS["relu" if relu else None], out)
 
         threads.parallel_map(fill, self._bands(y))
         return y

@@ -1,13 +1,10 @@
-"""The Gate layer as a Chainer function."""
+"""A network's gate as a Chainer function."""
 
 import numpy as np
 
 from style.nn.arrays import Array, on_cpu
 from style.nn.kernels import kernel
 from style.nn.node import Node
-from style.system import threads
-
-_BAND_PIXELS = 1 << 13  # stay in the cache
 
 
 class QuiltGate(Node):
@@ -20,17 +17,9 @@ class QuiltGate(Node):
         x, quilt = inputs[0], self.quilt
         if not on_cpu(x):
             return kernel("gate")(x[..., :3], x[..., 3:6], quilt[..., :1], x[..., 6:], quilt[..., 1:])
-        y = np.empty((*x.shape[:3], 3), x.dtype)
-        given, pattern, result = (array.reshape(-1, array.shape[3]).T for array in (x, quilt, y))
-
-        def fill(band: slice) -> None:
-            for c in range(3):  # NumPy is slow along so short an axis
-                result[c, band] = (
-                    given[c, band] + given[3 + c, band] * pattern[0, band] + given[6, band] * pattern[1 + c, band]
-                )
-
-        threads.parallel_map(fill, threads.parts(result.shape[1], result.shape[1] // _BAND_PIXELS))
-        return y
+        # Plane by plane, since NumPy is slow along so short an axis.
+        planes = [x[..., c] + x[..., 3 + c] * quilt[..., 0] + x[..., 6] * quilt[..., 1 + c] for c in range(3)]
+        return np.stack(planes, 3)
 
     def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array]:
         gx = self.xp.empty((*gy.shape[:3], 7), gy.dtype)

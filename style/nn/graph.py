@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from chainer.backends.cuda import cupy
 
 from style.errors import reason
 from style.nn import blas
@@ -46,8 +47,6 @@ def free_idle_memory(device: int) -> None:
 
     A pool never frees its blocks by being dropped, nor those that a traceback still holds, so this is called again.
     """
-    import cupy
-
     with _retiring, cupy.cuda.Device(device):
         for entry in [entry for entry in _retired if entry[0] == device]:
             entry[1].free_all_blocks()
@@ -72,8 +71,6 @@ class _Transfer:
     """Arrays laid end to end in pinned host memory, which the GPU copies without the host's help."""
 
     def __init__(self, arrays: Sequence[Array]) -> None:
-        import cupy
-
         self._layout, size = [], 0
         for array in arrays:
             self._layout.append((slice(size, size + array.nbytes), array.dtype, array.shape))
@@ -88,16 +85,12 @@ class _Transfer:
         return [memory[span].view(dtype).reshape(shape) for span, dtype, shape in self._layout]
 
     def upload(self, stream: Any) -> list[Array]:
-        import cupy
-
         memory = cupy.empty(self._bytes.size, np.uint8)
         kind = cupy.cuda.runtime.memcpyHostToDevice  # CuPy's own methods refuse to copy during a capture
         cupy.cuda.runtime.memcpyAsync(blas.address(memory), self._bytes.ctypes.data, memory.size, kind, stream.ptr)
         return self._split(memory)
 
     def download(self, arrays: Sequence[Array], stream: Any) -> None:
-        import cupy
-
         for source, target in zip(arrays, self.arrays, strict=True):
             source = cupy.ascontiguousarray(source)
             kind = cupy.cuda.runtime.memcpyDeviceToHost
@@ -121,8 +114,6 @@ class Stream:
 
     def __init__(self, device: int, memory_limit: float = math.inf) -> None:
         """Once new shapes have grown the pool past `memory_limit` bytes, it is emptied and the graphs are dropped."""
-        import cupy
-
         self._device, self._limit = device, memory_limit
         self._cublas: blas.Cublas | None = None
         self.replays = 0
@@ -139,8 +130,6 @@ class Stream:
 
     def clear(self) -> None:
         """Drops the graphs, and frees their memory."""
-        import cupy
-
         with _retiring, cupy.cuda.Device(self._device):
             _retired.append((self._device, self._pool))
             self._blocks.clear()
@@ -148,8 +137,6 @@ class Stream:
         free_idle_memory(self._device)
 
     def _renew(self) -> None:
-        import cupy
-
         blocks: list[Any] = []
 
         def allocate(size: int) -> Any:
@@ -178,8 +165,11 @@ class Stream:
 
     def _run(self, key: Hashable, work: Work, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         blocks = len(self._blocks)
-        if _retired and key not in self._tasks:
-            free_idle_memory(self._device)
+        if key not in self._tasks:
+            if _retired:
+                free_idle_memory(self._device)
+            with cupy.cuda.Device(self._device):  # new work may read what the default stream is still uploading
+                cupy.cuda.get_current_stream().synchronize()
         try:
             with self._current():
                 task = self._tasks.pop(key, None) or _Task(work, _Transfer(inputs))
@@ -221,18 +211,14 @@ class Stream:
 
     @contextlib.contextmanager
     def _current(self) -> Iterator[None]:
-        import cupy
-
         token = blas.current.set(self._cublas)
         try:
-            with cupy.cuda.Device(self._device), self._stream, threads.serial():
+            with cupy.cuda.Device(self._device), self._stream, threads.thread_pool(1):
                 yield
         finally:
             blas.current.reset(token)
 
     def _enqueue(self, task: _Task) -> None:
-        import cupy
-
         with cupy.cuda.using_allocator(self._pool.malloc):
             results = task.work(*task.inputs.upload(self._stream))
             task.outputs = task.outputs or _Transfer(results)
@@ -250,8 +236,11 @@ class Stream:
         return self._stream.end_capture()
 
 
-def wait_for_default_stream() -> None:
-    """Lets uploads to the current device finish, since a `Stream` does not wait for them."""
-    import cupy
+class HostStream:
+    """Stands in for a Stream on the CPU, where work simply runs."""
 
-    cupy.cuda.get_current_stream().synchronize()
+    def run(self, key: Hashable, work: Work, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return list(work(*inputs))
+
+    def clear(self) -> None:
+        pass

@@ -6,6 +6,10 @@ Each is elementwise over its output. Offsets into whole arrays are 64-bit.
 import functools
 from typing import Any
 
+from chainer.backends.cuda import cupy
+
+from style.model.architecture import EPSILON
+
 ACTIVATIONS = {None: 0, "relu": 1, "elu": 2}
 
 _PREAMBLE = """
@@ -17,29 +21,29 @@ __device__ float slope(float v, int kind) {
 }
 """
 
-# Element i belongs to channel c of photo n; s indexes (photos, channels) arrays.
-_LOCATE = """
+# Element i belongs to channel c of photo n.
+_ELEMENT = """
     long long pixel = i / channels;
-    int c = i - pixel * channels;
-    int s = (int)(pixel / pixels) * channels + c;
-"""
-
-# Element i of (photos, rows, columns, channels) is at (n, y, z, c).
-_POSITION = """
-    long long n = i / channels; int c = i - n * channels;
-    int z = n % columns; n /= columns;
-    int y = n % rows; n /= rows;
+    int c = i - pixel * channels, n = pixel / pixels;
 """
 
 # Output i sums every chunks-th pixel of one channel, so neighbouring threads read neighbouring addresses.
 _CHUNK = """
     int c = (int)i % channels, chunk = (int)i / channels % chunks, n = (int)i / channels / chunks;
-    long long start = (long long)chunk * channels + c, step = (long long)chunks * channels, end = pixels * channels;
-    float shift = biased ? bias[c] : 0;
+    long long end = (n + 1) * pixels * channels, step = (long long)chunks * channels;
+    long long start = (n * pixels + chunk) * channels + c;
 """
 
-_INPUT = "raw float32 bias, bool biased, int64 pixels, int32 channels, int32 before"  # how a norm reads its input
-_NORM = f"{_INPUT}, raw float32 mean, raw float32 inverse, raw float32 gamma, raw float32 beta, int32 after"
+# The terms of a norm for channel c of photo n. With `shared`, one photo's moments serve all.
+_TERMS = f"""
+    int own = shared ? c : n * channels + c;
+    float shift = bias[c], m = mean[own], r = rsqrtf(variance[own] + {EPSILON}f), g = gamma[c], h = beta[c];
+"""
+
+_INPUT = "raw float32 bias, int64 pixels, int32 channels, int32 before"  # how a norm reads its input
+_NORM = (
+    f"{_INPUT}, raw float32 mean, raw float32 variance, bool shared, raw float32 gamma, raw float32 beta, int32 after"
+)
 
 SOURCES = {
     # im2col with the border folded in. V is as wide a type as divides a pixel, and `depth` counts it.
@@ -79,9 +83,10 @@ SOURCES = {
     "shift": (
         "raw T x, int32 height, int32 width, int32 channels, raw int32 offset, int32 sign, int32 rows, int32 columns",
         "T out",
-        _POSITION
-        + """
-        y += sign * offset[0]; z += sign * offset[1];
+        """
+        long long n = i / channels; int c = i - n * channels;
+        int z = n % columns + sign * offset[1]; n /= columns;
+        int y = n % rows + sign * offset[0]; n /= rows;
         out = y >= 0 && y < height && z >= 0 && z < width ? x[((n * height + y) * width + z) * channels + c] : T(0);
         """,
     ),
@@ -90,61 +95,22 @@ SOURCES = {
         "T out",
         "out = ((float)a + (float)b + (float)c + (float)d) * weight;",
     ),
-    "max_pool": (
-        "raw T x, int32 height, int32 width, int32 channels, int32 rows, int32 columns",
-        "T out",
-        _POSITION
-        + """
-        float most = 0;
-        for (int a = max(2 * y - 1, 0); a < min(2 * y + 2, height); a++)
-            for (int b = max(2 * z - 1, 0); b < min(2 * z + 2, width); b++)
-                most = fmaxf(most, (float)(&x[0])[((n * height + a) * width + b) * channels + c]);
-        out = most;
-        """,
-    ),
-    # A pixel collects from each of the up to four windows whose maximum it is.
-    "max_pool_gradient": (
-        "T x, raw T most, raw T gy, int32 height, int32 width, int32 channels, int32 rows, int32 columns",
-        "T out",
-        _POSITION
-        + """
-        float total = 0;
-        for (int a = y / 2; a < min((y + 3) / 2, height); a++)
-            for (int b = z / 2; b < min((z + 3) / 2, width); b++) {
-                long long j = ((n * height + a) * width + b) * channels + c;
-                if ((float)(&most[0])[j] == (float)x) total += (float)(&gy[0])[j];
-            }
-        out = total;
-        """,
-    ),
-    "bias": ("T x, T bias, int32 kind", "T out", "out = activate((float)x + (float)bias, kind);"),
-    "bias_and_sum": (
-        "T x, T bias, T skip, int32 kind",
-        "T out",
-        "out = activate((float)x + (float)bias + (float)skip, kind);",
-    ),
+    "bias": ("T x, T bias, T skip, int32 kind", "T out", "out = activate((float)x + (float)bias + (float)skip, kind);"),
     "convert": ("T x, float32 scale", "U out", "out = (float)x * scale;"),
-    # `owner` numbers the parameter that an element belongs to, as each has its own rate.
-    "adam": (
-        "float32 g, uint16 owner, raw float32 rates, float32 decay1, float32 decay2, float32 epsilon",
-        "float32 weight, float32 m, float32 v",
-        "m += decay1 * (g - m); v += decay2 * (g * g - v); weight -= rates[owner] * m / (sqrtf(v) + epsilon);",
-    ),
-    "average": ("float32 weight, float32 share", "float32 mean", "mean += share * (weight - mean);"),
     "relu_gradient": ("T y, T gy", "T out", "out = (float)y > 0 ? (float)gy : 0.0f;"),
     # Chunks are summed about their own first value and returned in float64, so a large mean costs no precision.
-    # With a `cell` size there is one photo, and n = 1 stands for the part of it that lies in `cells`.
+    # With a `cell` size, only the pixels that lie in `cells` count.
     "norm_sums": (
         f"raw T x, {_INPUT}, int32 chunks, raw bool cells, int32 cell, int32 width",
         "float64 total, float64 squares, float64 counted",
         _CHUNK
         + """
-        const T* p = &x[0] + (cell ? 0 : n * end);
-        float origin = activate((float)p[start] + shift, before), a = 0, b = 0;
+        const T* p = &x[0];
+        float shift = bias[c], origin = activate((float)p[start] + shift, before), a = 0, b = 0;
         int count = 0;
         unsigned pixel = chunk;
         for (long long j = start; j < end; j += step, pixel += chunks) {
-            if (cell && n && !(&cells[0])[pixel / width / cell * (width / cell) + pixel % width / cell]) continue;
+            if (cell && !(&cells[0])[pixel / width / cell * (width / cell) + pixel % width / cell]) continue;
             float v = activate((float)p[j] + shift, before) - origin;
             a += v; b += v * v; count++;
         }
@@ -164,49 +130,26 @@ SOURCES = {
         out = total;
         """,
     ),
-    # `sums` is (3, photos or 2, channels). See Region for `floor` and `shift`.
     "norm_moments": (
-        "raw float64 sums, int32 size, bool masked, float32 floor, raw float32 shift, bool shifted,"
-        " raw float32 given, bool use_given, float32 epsilon",
-        "float32 mean, float32 variance, float32 centre, float32 inverse",
-        """
-        const double* p = &sums[0] + i;
-        int plane = masked ? 2 * size : size;
-        double m = p[0] / p[2 * plane], v = p[plane] / p[2 * plane] - m * m;
-        if (masked) {
-            double whole = m, spread = v;
-            p += size;
-            m = p[0] / p[2 * plane]; v = p[plane] / p[2 * plane] - m * m;
-            if (shifted) { m += (&shift[0])[i]; v += (&shift[0])[size + i]; }
-            double least = floor * (spread + (whole - m) * (whole - m));
-            v = v < least ? least : v;
-        }
-        mean = m; variance = v < 0 ? 0 : v;
-        centre = use_given ? (&given[0])[i] : mean;
-        inverse = rsqrtf((use_given ? (&given[0])[size + i] : variance) + epsilon);
-        """,
-    ),
-    "norm_given": (
-        "float32 mean, float32 variance, float32 epsilon",
-        "float32 centre, float32 inverse",
-        "centre = mean; inverse = rsqrtf(variance + epsilon);",
+        "float64 total, float64 squares, float64 counted",
+        "float32 mean, float32 variance",
+        "double m = total / counted, v = squares / counted - m * m; mean = m; variance = v < 0 ? 0 : v;",
     ),
     "norm_apply": (
-        f"T x, {_NORM}, raw T skip, bool add_skip",
+        f"T x, {_NORM}, T skip",
         "T out",
-        _LOCATE
-        + """
-        float unit = (activate((float)x + (biased ? bias[c] : 0), before) - mean[s]) * inverse[s];
-        out = activate(unit * gamma[c] + beta[c], after) + (add_skip ? (float)(&skip[0])[i] : 0);
-        """,
+        _ELEMENT
+        + _TERMS
+        + "out = activate((activate((float)x + shift, before) - m) * r * g + h, after) + (float)skip;",
     ),
     "norm_gradient_sums": (
         f"raw T x, raw T gy, {_NORM}, int32 chunks",
         "float32 total, float32 weighted",
         _CHUNK
+        + _TERMS
         + """
-        float m = mean[n * channels + c], r = inverse[n * channels + c], g = gamma[c], h = beta[c], a = 0, b = 0;
-        for (long long j = n * end + start; j < (n + 1) * end; j += step) {
+        float a = 0, b = 0;
+        for (long long j = start; j < end; j += step) {
             float unit = (activate((float)(&x[0])[j] + shift, before) - m) * r;
             float v = (float)(&gy[0])[j] * slope(unit * g + h, after);
             a += v; b += v * unit;
@@ -214,14 +157,17 @@ SOURCES = {
         total = a; weighted = b;
         """,
     ),
+    # If the moments are `measured`, they move with the input.
     "norm_gradient": (
-        f"T x, T gy, raw float32 total, raw float32 weighted, {_NORM}",
+        f"T x, T gy, raw float32 total, raw float32 weighted, bool measured, {_NORM}",
         "T out",
-        _LOCATE
+        _ELEMENT
+        + _TERMS
         + """
-        float input = (float)x + (biased ? bias[c] : 0), unit = (activate(input, before) - mean[s]) * inverse[s];
-        float v = (float)gy * slope(unit * gamma[c] + beta[c], after);
-        out = (v - (total[s] + unit * weighted[s]) / pixels) * gamma[c] * inverse[s] * slope(input, before);
+        float input = (float)x + shift, unit = (activate(input, before) - m) * r;
+        float v = (float)gy * slope(unit * g + h, after);
+        if (measured) v -= (total[own] + unit * weighted[own]) / pixels;
+        out = v * g * r * slope(input, before);
         """,
     ),
     "gate": (
@@ -229,7 +175,7 @@ SOURCES = {
         "T out",
         "out = (float)base + (float)gain * (float)luma + (float)tint * (float)colour;",
     ),
-    # Padding, the pattern and from_pixels in one pass.
+    # Padding, the pattern and the input's scale in one pass.
     "from_window": (
         "raw uint8 photo, int32 photo_width, int32 depth, raw int32 rows, raw int32 columns, int32 width,"
         " raw int32 origin, raw uint8 pattern, int32 side, int32 turns, int32 channels, float32 offset,"
@@ -244,7 +190,6 @@ SOURCES = {
         out = (v - offset) * scale;
         """,
     ),
-    "from_pixels": ("uint8 x, float32 offset, float32 scale", "T out", "out = ((float)x - offset) * scale;"),
     "to_pixels": (
         "T x, raw bool overflowed",
         "uint8 out",
@@ -256,7 +201,5 @@ SOURCES = {
 @functools.cache
 def kernel(name: str) -> Any:
     """Returns the kernel of this name in SOURCES."""
-    import cupy
-
     inputs, outputs, body = SOURCES[name]
     return cupy.ElementwiseKernel(inputs, outputs, body, f"style_{name}", preamble=_PREAMBLE)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import chainer
 
-from style.nn.arrays import Array
+from style.nn.arrays import Array, xp_of
 
 
 class Node(chainer.FunctionNode):
@@ -21,7 +21,7 @@ class Node(chainer.FunctionNode):
         return self.apply(inputs)[0]
 
     def forward(self, inputs: tuple[Array, ...]) -> tuple[Array]:
-        self.xp = chainer.backend.get_array_module(inputs[0])
+        self.xp = xp_of(inputs[0])
         return (self.compute(*inputs),)
 
     def backward(self, wanted: tuple[int, ...], outputs: tuple[chainer.Variable]) -> list[chainer.Variable]:

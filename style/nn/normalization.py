@@ -1,16 +1,22 @@
-"""Normalisation by stored statistics or each photo's own, fused with the activation before or after it."""
+"""Normalisation by stored statistics or each photo's own, with the activation before or after it.
+
+A CPU works on bands of pixels that fit the cache. A GPU fuses it all into one pass to measure and one to apply, and
+sums without atomics, so that a seed repeats a run.
+"""
 
 import chainer
 import numpy as np
 
-from style.model.architecture import EPSILON
+from style.model.architecture import EPSILON, Layer
 from style.model.statistics import Region
-from style.nn.arrays import Array, on_cpu
+from style.nn.arrays import Array, on_cpu, xp_of
 from style.nn.kernels import ACTIVATIONS, kernel
 from style.nn.node import Node
 from style.system import threads
 
 Moments = Array  # (2, photos, channels): the mean and the variance
+_BAND_ELEMENTS = 1 << 17
+_GPU_THREADS = 1 << 17  # that share a sum; each takes one chunk of one channel
 _CHUNKS_IN_A_RUN = 64
 
 
@@ -18,42 +24,32 @@ def normalize(
     x: chainer.Variable,
     gamma: Array,
     beta: Array,
-    before: str | None = None,
-    after: str | None = None,
+    layer: Layer,
     given: Moments | None = None,
+    measure: bool = True,
     region: Region | None = None,
-    name: str = "",
     bias: Array | None = None,
     skip: chainer.Variable | None = None,
-    measure: bool = True,
 ) -> tuple[chainer.Variable, Moments]:
-    """Returns after(norm(before(x + bias))) + skip, and the moments that the norm measured.
+    """Returns layer.after(norm(layer.before(x + bias))) + skip, and the moments that the norm measured.
 
-    `bias` is a constant, one for each channel. `given` moments normalise in place of the measured ones, and are
-    constants to the gradient. Without `measure` they are also what is returned, and one photo's serve all. `region` is
-    for generating only: it is laid over one photo and limits the measurement; `name` is this norm's key in its bias.
+    `given` moments normalise in place of the measured ones, and are constants to the gradient. Without `measure` they
+    are also what is returned, and one photo's serve all. `region` is for generating only: it is laid over one photo and
+    limits the measurement. `bias` is for GPUs only: it is a constant for each channel.
     """
-    if not on_cpu(x.array):
-        fused = _OnGpu(before, after, given, region, name, bias, measure)
-        return fused(x, gamma, beta, *([] if skip is None else [skip])), fused.moments
-    x = x if bias is None else x + bias
-    measured = None if region is None else _region_moments(x, gamma, beta, before, region, name)
-    node = _OnCpu(before, after, measured if given is None else given, measure)
-    y = node(x, gamma, beta)
-    return y if skip is None else skip + y, node.moments if measured is None else measured
+    norm = _OnCpu(x.array, layer) if on_cpu(x.array) else _OnGpu(x.array, layer, bias)
+    measured = norm.measure() if measure or given is None else given
+    if region:
+        measured = region.moments(str(layer.norm), norm.measure(region.cells)[:, 0], measured[:, 0])[:, None]
+    norm.moments, norm.are_own = measured if given is None else given, given is None
+    return norm(x, gamma, beta) if skip is None else norm(x, gamma, beta, skip), measured
 
 
-def _region_moments(
-    x: chainer.Variable, gamma: Array, beta: Array, before: str | None, region: Region, name: str
-) -> Moments:
-    (rows, columns), (_, height, width, channels) = region.cells.shape, x.shape
-    cells = x.array.reshape(rows, height // rows, columns, width // columns, channels).swapaxes(1, 2)
-    cells = cells.reshape(rows * columns, -1).take(np.flatnonzero(region.cells), 0)
-    mean, variance = normalize(chainer.Variable(cells.reshape(1, len(cells), -1, channels)), gamma, beta, before)[1]
-    if name in region.bias:
-        mean, variance = mean + region.bias[name][0], variance + region.bias[name][1]
-    whole_mean, whole_variance = normalize(x, gamma, beta, before)[1]
-    return np.array([mean, np.maximum(variance, region.floor * (whole_variance + (whole_mean - mean) ** 2))])
+class _Norm(Node):
+    """Its inputs are the x that it was made with, gamma, beta and perhaps a skip."""
+
+    moments: Moments
+    are_own: bool  # they were measured, and so move with the input
 
 
 def _activate(x: np.ndarray, kind: str | None) -> np.ndarray:
@@ -67,74 +63,10 @@ def _activate(x: np.ndarray, kind: str | None) -> np.ndarray:
 
 
 def _through(gradient: np.ndarray, activated: np.ndarray, kind: str | None) -> np.ndarray:
+    """The gradient of an activation's input, from that of its output."""
     if kind is None:
         return gradient
     return gradient * (activated > 0 if kind == "relu" else activated * (activated < 0) + 1)
-
-
-class _OnCpu(Node):
-    """Normalises bands of pixels that fit the cache, shared among the cores."""
-
-    def __init__(self, before: str | None, after: str | None, given: Moments | None, measure: bool) -> None:
-        self.before, self.after, self.given, self.measure = before, after, given, measure
-
-    def compute(self, *inputs: Array) -> Array:
-        x, self.gamma, beta = inputs
-        flat = x.reshape(len(x), -1, x.shape[3])
-        self.bands = threads.parts(flat.shape[1], max(threads.cores(), x.size >> 17))
-        self.x = np.empty_like(flat) if self.before else flat
-        self.y = np.empty_like(flat)
-
-        def activated(band: slice) -> np.ndarray:
-            if self.before:
-                self.x[:, band] = _activate(flat[:, band], self.before)
-            return self.x[:, band]
-
-        def measure(band: slice) -> np.ndarray:
-            part = activated(band)
-            mean = _sums(part) / part.shape[1]
-            centred = part - mean[:, None]
-            mean = mean.astype(float)
-            return np.array([mean * part.shape[1], _sums(centred * centred) + mean**2 * part.shape[1]])
-
-        if self.given is not None and not self.measure:
-            self.moments = self.given
-        else:
-            mean, square = np.sum(threads.parallel_map(measure, self.bands), 0) / flat.shape[1]
-            self.moments = np.array([mean, np.maximum(square - mean**2, 0)], x.dtype)
-        mean, variance = self.moments if self.given is None else self.given
-        self.mean, self.inverse = mean[:, None], (variance[:, None] + EPSILON) ** -0.5
-
-        def apply(band: slice) -> None:
-            part = (self.x[:, band] if self.measure else activated(band)) - self.mean
-            part *= self.inverse * self.gamma
-            part += beta
-            self.y[:, band] = _activate(part, self.after)
-
-        threads.parallel_map(apply, self.bands)
-        return self.y.reshape(x.shape)
-
-    def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array, Array, Array]:
-        flat, gx = gy.reshape(self.x.shape), np.empty_like(self.x)
-
-        def measure(band: slice) -> np.ndarray:
-            gx[:, band] = _through(flat[:, band], self.y[:, band], self.after)
-            return np.array([_sums(gx[:, band]), _sums((self.x[:, band] - self.mean) * gx[:, band])])
-
-        total, weighted = np.sum(threads.parallel_map(measure, self.bands), 0)[:, :, None]
-        weighted *= self.inverse
-        pixels = flat.shape[1]
-
-        def apply(band: slice) -> None:
-            part = gx[:, band]
-            if self.given is None:  # the moments move with the input
-                part += (self.mean - self.x[:, band]) * (self.inverse * weighted / pixels)
-                part -= total / pixels
-            part *= self.inverse * self.gamma
-            gx[:, band] = _through(part, self.x[:, band], self.before)
-
-        threads.parallel_map(apply, self.bands)
-        return gx.reshape(gy.shape), weighted.sum((0, 1)), total.sum((0, 1))
 
 
 def _sums(x: np.ndarray) -> np.ndarray:
@@ -142,64 +74,107 @@ def _sums(x: np.ndarray) -> np.ndarray:
     return np.ones(x.shape[1], x.dtype) @ x
 
 
+def _bands(x: np.ndarray) -> list[slice]:
+    return threads.parts(x.shape[1], max(threads.cores(), x.size // _BAND_ELEMENTS))
+
+
+class _OnCpu(_Norm):
+    def __init__(self, x: np.ndarray, layer: Layer) -> None:
+        flat = x.reshape(len(x), -1, x.shape[3])
+        self.layer, self.shape, self.x = layer, x.shape, np.empty_like(flat) if layer.before else flat
+        if layer.before:
+            threads.parallel_map(lambda b: np.copyto(self.x[:, b], _activate(flat[:, b], layer.before)), _bands(flat))
+
+    def measure(self, cells: np.ndarray | None = None) -> Moments:
+        x = self.x
+        if cells is not None:
+            side = self.shape[1] // len(cells)
+            x = x.compress(cells.repeat(side, 0).repeat(side, 1).ravel(), 1)
+
+        def sums(band: slice) -> np.ndarray:
+            part = x[:, band]
+            mean = _sums(part) / part.shape[1]
+            centred = part - mean[:, None]
+            mean = mean.astype(float)
+            return np.array([mean * part.shape[1], _sums(centred * centred) + mean**2 * part.shape[1]])
+
+        mean, square = np.sum(threads.parallel_map(sums, _bands(x)), 0) / x.shape[1]
+        return np.array([mean, np.maximum(square - mean**2, 0)], x.dtype)
+
+    def compute(self, *inputs: Array) -> Array:
+        _, self.gamma, beta, *skip = inputs
+        self.mean, self.inverse = self.moments[0, :, None], (self.moments[1, :, None] + EPSILON) ** -0.5
+        self.y = np.empty_like(self.x)
+
+        def apply(band: slice) -> None:
+            part = self.x[:, band] - self.mean
+            part *= self.inverse * self.gamma
+            part += beta
+            self.y[:, band] = _activate(part, self.layer.after)
+
+        threads.parallel_map(apply, _bands(self.x))
+        return skip[0] + self.y.reshape(self.shape) if skip else self.y.reshape(self.shape)
+
+    def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array, ...]:
+        flat, gx = gy.reshape(self.x.shape), np.empty_like(self.x)
+
+        def sums(band: slice) -> np.ndarray:
+            gx[:, band] = _through(flat[:, band], self.y[:, band], self.layer.after)
+            return np.array([_sums(gx[:, band]), _sums((self.x[:, band] - self.mean) * gx[:, band])])
+
+        total, weighted = np.sum(threads.parallel_map(sums, _bands(gx)), 0)[:, :, None]
+        weighted *= self.inverse
+        pixels = flat.shape[1]
+
+        def apply(band: slice) -> None:
+            part = gx[:, band]
+            if self.are_own:
+                part += (self.mean - self.x[:, band]) * (self.inverse * weighted / pixels)
+                part -= total / pixels
+            part *= self.inverse * self.gamma
+            gx[:, band] = _through(part, self.x[:, band], self.layer.before)
+
+        threads.parallel_map(apply, _bands(gx))
+        return gx.reshape(gy.shape), weighted.sum((0, 1)), total.sum((0, 1)), gy
+
+
 def _total(sums: Array) -> Array:
     """Over the chunks of (kinds, photos, chunks, channels) on a GPU, in two stages if they are many."""
     kinds, photos, chunks, channels = sums.shape
     if chunks > _CHUNKS_IN_A_RUN:
-        runs = type(sums)((kinds, photos, chunks // _CHUNKS_IN_A_RUN, channels), sums.dtype)
+        runs = xp_of(sums).empty((kinds, photos, chunks // _CHUNKS_IN_A_RUN, channels), sums.dtype)
         sums = kernel("sum_chunks")(sums, _CHUNKS_IN_A_RUN, channels, runs)
     return sums.sum(2)
 
 
-class _OnGpu(Node):
-    """Normalises in two passes over the input. It sums without atomics, so that a seed repeats a run."""
-
-    def __init__(
-        self,
-        before: str | None,
-        after: str | None,
-        given: Moments | None,
-        region: Region | None,
-        name: str,
-        bias: Array | None,
-        measure: bool,
-    ) -> None:
-        self.before, self.after, self.given, self.region, self.bias = before, after, given, region, bias
-        self.shift, self.measure = region.bias.get(name) if region else None, measure
-
-    def compute(self, *inputs: Array) -> Array:
-        xp, (x, gamma, beta, *skip) = self.xp, inputs
-        self.x = xp.ascontiguousarray(x)
+class _OnGpu(_Norm):
+    def __init__(self, x: Array, layer: Layer, bias: Array | None) -> None:
         photos, height, width, channels = x.shape
-
-        def optional(array: Array | None) -> tuple[Array, bool]:
-            """A kernel's argument, and whether to read it."""
-            return (gamma, False) if array is None else (xp.ascontiguousarray(xp.asarray(array, np.float32)), True)
-
-        reading = *optional(self.bias), height * width, channels, ACTIVATIONS[self.before]
-        self.chunks = max(1, min(height * width // 16, (1 << 17) // (photos * channels)))
+        self.xp, self.layer = xp_of(x), layer
+        self.x, bias = self.xp.ascontiguousarray(x), self.xp.zeros(channels, np.float32) if bias is None else bias
+        self.reading = bias, height * width, channels, ACTIVATIONS[layer.before]
+        self.chunks = max(1, min(height * width // 16, _GPU_THREADS // (photos * channels)))
         if self.chunks > _CHUNKS_IN_A_RUN:
             self.chunks -= self.chunks % _CHUNKS_IN_A_RUN
-        found = xp.empty((4, photos, channels), np.float32)  # the measured moments, then the mean and scale to apply
-        if self.measure:
-            cells = xp.asarray(self.region.cells) if self.region else xp.empty((1, 1), bool)
-            cell, floor = (height // len(cells), self.region.floor) if self.region else (0, 0)
-            sums = xp.empty((3, 2 if cell else photos, self.chunks, channels), np.float64)
-            kernel("norm_sums")(self.x, *reading, self.chunks, cells, cell, width, *sums)
-            options = bool(cell), floor, *optional(self.shift), *optional(self.given), EPSILON
-            kernel("norm_moments")(_total(sums), photos * channels, *options, *found)
-            self.moments = found[:2]
-        else:
-            self.moments = self.given
-            kernel("norm_given")(*self.moments, EPSILON, *found[2:])
-        self.arguments = *reading, *found[2:], gamma, beta, ACTIVATIONS[self.after]
-        return kernel("norm_apply")(self.x, *self.arguments, xp.ascontiguousarray(*skip or [self.x]), bool(skip))
+
+    def measure(self, cells: Array | None = None) -> Moments:
+        xp, (photos, height, width, channels) = self.xp, self.x.shape
+        mask = (xp.empty(1, bool), 0) if cells is None else (cells, height // len(cells))
+        sums, moments = xp.empty((3, photos, self.chunks, channels), float), xp.empty((2, photos, channels), np.float32)
+        kernel("norm_sums")(self.x, *self.reading, self.chunks, *mask, width, *sums)
+        kernel("norm_moments")(*_total(sums), *moments)
+        return moments
+
+    def compute(self, *inputs: Array) -> Array:
+        _, gamma, beta, *skip = inputs
+        shared = self.moments.shape[1] == 1
+        self.arguments = *self.reading, *self.moments, shared, gamma, beta, ACTIVATIONS[self.layer.after]
+        return kernel("norm_apply")(self.x, *self.arguments, skip[0] if skip else 0)
 
     def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array, ...]:
         sums = self.xp.empty((2, len(gy), self.chunks, gy.shape[3]), np.float32)
-        kernel("norm_gradient_sums")(self.x, gy, *self.arguments, self.chunks, sums[0], sums[1])
+        kernel("norm_gradient_sums")(self.x, gy, *self.arguments, self.chunks, *sums)
         sums = _total(sums)
-        through_moments = sums if self.given is None else self.xp.zeros_like(sums)
-        gx = kernel("norm_gradient")(self.x, gy, through_moments[0], through_moments[1], *self.arguments)
-        sums = sums.sum(1)
-        return gx, sums[1], sums[0], gy
+        gx = kernel("norm_gradient")(self.x, gy, *sums, self.are_own, *self.arguments)
+        total, weighted = sums.sum(1)
+        return gx, weighted, total, gy

@@ -1,26 +1,21 @@
 """Crops and pooling as Chainer functions on (photos, height, width, channels)."""
 
-import functools
-
 from style.nn.arrays import Array, on_cpu
 from style.nn.kernels import kernel
 from style.nn.node import Node
 from style.nn.windows import patches, shifted, unpad
 
 
-class Crop(Node):
-    """x[:, rows, columns]. Chainer's own indexing scatters its gradient one element at a time."""
-
-    def __init__(self, rows: slice, columns: slice) -> None:
-        self.index = slice(None), rows, columns
+class EveryOther(Node):
+    """x[:, ::2, ::2]. Chainer's own indexing scatters its gradient one element at a time."""
 
     def compute(self, *inputs: Array) -> Array:
         self.shape = inputs[0].shape
-        return self.xp.ascontiguousarray(inputs[0][self.index])
+        return self.xp.ascontiguousarray(inputs[0][:, ::2, ::2])
 
     def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array]:
         gx = self.xp.zeros(self.shape, gy.dtype)
-        gx[self.index] = gy
+        gx[:, ::2, ::2] = gy
         return (gx,)
 
 
@@ -69,17 +64,12 @@ class MaxPool(Node):
         x = inputs[0]
         photos, self.height, self.width, channels = x.shape
         rows, columns = (self.height + 1) // 2, (self.width + 1) // 2
-        if not on_cpu(x):
-            self.x, self.y = self.xp.ascontiguousarray(x), self.xp.empty((photos, rows, columns, channels), x.dtype)
-            return kernel("max_pool")(self.x, *x.shape[1:], rows, columns, self.y)
         self.windows = patches(x, -1, -1, rows, columns, 3, 2, False).reshape(photos, rows, columns, 9, channels)
-        self.y = functools.reduce(self.xp.maximum, [self.windows[:, :, :, i] for i in range(9)])
+        self.y = self.windows.max(3)
         return self.y
 
     def gradients(self, gy: Array, wanted: tuple[int, ...]) -> tuple[Array]:
         photos, rows, columns, channels = gy.shape
-        if not on_cpu(gy):
-            return (kernel("max_pool_gradient")(self.x, self.y, gy, rows, columns, channels, self.height, self.width),)
         spread = (self.windows == self.y[:, :, :, None]) * gy[:, :, :, None]
         padded = self.xp.zeros((photos, 2 * rows + 1, 2 * columns + 1, channels), gy.dtype)
         for i in range(9):

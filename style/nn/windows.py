@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from style.nn.arrays import Array, contiguous, on_cpu, widened
+from style.nn.arrays import Array, contiguous, on_cpu, widened, xp_of
 from style.nn.kernels import kernel
 
 
@@ -41,7 +41,7 @@ def patches(x: Array, top: int, left: int, rows: int, columns: int, size: int, s
         return patch_view(x, top, left, rows, columns, size, stride, edge).reshape(-1, size * size * channels)
     wide = widened(x)
     depth = wide.shape[3]
-    result = type(x)((photos * rows * columns, size * size * depth), wide.dtype)
+    result = xp_of(x).empty((photos * rows * columns, size * size * depth), wide.dtype)
     kernel("patches")(wide, height, width, depth, top, left, rows, columns, size, stride, edge, result)
     return result.view(x.dtype)
 
@@ -52,7 +52,7 @@ def unpad(padded: Array, height: int, width: int, pad: int, edge: bool) -> Array
     if pad == 0 and (padded_height, padded_width) == (height, width):
         return padded
     if not on_cpu(padded):
-        result = type(padded)((photos, height, width, channels), padded.dtype)
+        result = xp_of(padded).empty((photos, height, width, channels), padded.dtype)
         return kernel("unpad")(padded, padded_height, padded_width, height, width, channels, pad, edge, result)
     if edge:
         for view, length in ((padded, height), (padded.swapaxes(1, 2), width)):
@@ -67,7 +67,7 @@ def shifted(x: Array, offset: Array, height: int, width: int, backwards: bool = 
     sign = -1 if backwards else 1
     if on_cpu(x):
         return np.ascontiguousarray(window(x, sign * offset[0], sign * offset[1], height, width, False))
-    result = type(x)((len(x), height, width, x.shape[3]), x.dtype)
+    result = xp_of(x).empty((len(x), height, width, x.shape[3]), x.dtype)
     return kernel("shift")(x, *x.shape[1:], offset, sign, height, width, result)
 
 

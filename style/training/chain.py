@@ -1,16 +1,15 @@
 """The network with its losses: crops in, loss terms out."""
 
-from typing import Any
-
 import chainer
 import chainer.functions as F
 import numpy as np
 
+from style.model.file import Model
 from style.nn.arrays import Array
 from style.nn.network import Network
 from style.nn.pooling import MovingCrop
 from style.nn.windows import shifted
-from style.training.colour_table import ColourTable
+from style.training.colour_table import ColourTable, to_unit
 from style.training.data import JITTER
 from style.training.losses.guide import HOLDS, guide_loss
 from style.training.losses.objective import Objective
@@ -25,63 +24,53 @@ _OUTPUT_LIMIT = 2.2
 
 
 class TrainChain(chainer.Chain):
-    """The network with its objective, on one device.
+    """A model's network with its objective, on the objective's device.
 
-    With a `guide`, which is not trained, the losses keep its picture in place of the photo. `table` is the
-    `unit_table` that follows both networks. These two must be on the device already.
+    With a `guide`, which is not trained, the losses keep its picture in place of the photo.
     """
 
-    def __init__(
-        self,
-        network: Network,
-        objective: Objective,
-        guide: Network | None = None,
-        table: Array | None = None,
-        medium: str = "brush",
-    ) -> None:
+    def __init__(self, model: Model, objective: Objective, guide: Model | None = None) -> None:
         super().__init__()
+        device = objective.device
         with self.init_scope():
-            self.network, self.objective = network, objective
-        self._guide, self._table, self._hold = guide, table, HOLDS[medium]
-        self.offset = JITTER // 2, JITTER // 2
-        self.identity_warmup = False
+            self.network, self.objective = Network(model.architecture, model.weights, model.statistics), objective
+        self._guide = guide and Network(guide.architecture, guide.weights, guide.statistics).to_device(device)
+        self._table = None if model.palette is None else device.send(to_unit(model.palette))
+        self._hold = HOLDS[model.medium]
+        self.to_device(device)
 
-    def terms(self, crops: Array, offset: Array | None = None) -> dict[str, chainer.Variable]:
-        """The loss terms of uint8 crops. `offset` is `self.offset` as an int32 array on the device."""
-        offset = self.xp.asarray(self.offset, np.int32) if offset is None else offset
+    def forward(
+        self, crops: Array, offset: Array | None = None, copy_photo: bool = False
+    ) -> dict[str, chainer.Variable]:
+        """The loss terms of uint8 crops. With `copy_photo`, an unguided network is asked only for the photo.
+
+        The losses see a window from (top, left) in the int32 `offset`, by default the middle. Moving it keeps the
+        network from tuning itself to the loss network's grid, or to the border.
+        """
+        offset = self.xp.full(2, JITTER // 2, np.int32) if offset is None else offset
         side, x = crops.shape[1] - JITTER, self.network.from_pixels(crops)
         if self._hold.hides_pattern:
             x[..., 3:] = 0
-
-        def run(network: Network, **more: Any) -> chainer.Variable:
-            """A moving window keeps the network from tuning itself to the loss network's grid, or to the border."""
-            return MovingCrop(offset, side)(network(x, **more)[0])
-
         seen = shifted(crops, offset, side, side)
-        photos = seen[..., :3].astype(np.float32) / 127.5 - 1
+        photos = to_unit(seen[..., :3])
         swirls = seen[..., 3:] if self.network.architecture.pattern == "swirls" else None
+        hidden: list[chainer.Variable] | None = None if self._guide else []
+        output = MovingCrop(offset, side)(self.network(x, hidden=hidden)[0])
+        picture = self._picture(output)
         if self._guide:
             with chainer.no_backprop_mode():
-                wanted = self._picture(run(self._guide)).array
-            picture = self._picture(run(self.network))
+                wanted = self._picture(MovingCrop(offset, side)(self._guide(x)[0])).array
             terms = self.objective(picture, wanted, swirls)
             terms["content"] += Loss(self.objective.scales.content, guide_loss, wanted, photos, self._hold)(picture)
             return terms
-        hidden: list[chainer.Variable] = []
-        output = run(self.network, watch=lambda _, y: hidden.append(y))
-        if self.identity_warmup:
-            terms = {"content": F.mean_squared_error(F.tanh(output), photos)}
+        if copy_photo:
+            terms = {"content": F.mean_squared_error(picture, photos)}
         else:
-            terms = self.objective(F.tanh(output), photos, swirls)
+            terms = self.objective(picture, photos, swirls)
         # Networks learn to steer a norm with one huge value, which shows as a blob, and tanh hides its size.
-        spikes = [Loss(_HIDDEN_WEIGHT, outlier_loss, _HIDDEN_LIMIT)(features) for features in hidden]
+        spikes = [Loss(_HIDDEN_WEIGHT, outlier_loss, _HIDDEN_LIMIT)(features) for features in hidden or ()]
         penalty = F.add(Loss(_OUTPUT_WEIGHT, outlier_loss, _OUTPUT_LIMIT)(output), *spikes)
         return terms | {"smoothness": penalty + terms.get("smoothness", 0)}
-
-    def forward(self, crops: Array) -> chainer.Variable:
-        terms = self.terms(crops)
-        chainer.report(terms, self)
-        return sum(terms.values())
 
     def _picture(self, output: chainer.Variable) -> chainer.Variable:
         """What a network's output paints, from -1 to 1."""

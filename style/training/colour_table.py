@@ -6,13 +6,13 @@ from style.nn.arrays import Array
 from style.nn.node import Node
 
 
-def unit_table(palette: np.ndarray) -> np.ndarray:
-    """A uint8 table with its levels from -1 to 1."""
-    return palette / np.float32(127.5) - 1
+def to_unit(levels: Array) -> Array:
+    """uint8 levels as float32 from -1 to 1."""
+    return levels.astype(np.float32) / 127.5 - 1
 
 
 class ColourTable(Node):
-    """Reads a `unit_table` trilinearly, at colours of (..., 3) from -1 to 1."""
+    """Reads a table trilinearly at colours of (..., 3). Both run from -1 to 1."""
 
     def __init__(self, table: Array) -> None:
         self.table = table

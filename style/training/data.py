@@ -11,10 +11,10 @@ from PIL import Image
 
 from style.errors import StyleError, named, shown
 from style.images import decode
-from style.images.scan import scan
 from style.model import patterns
 from style.options import StyleOptions
 from style.pipeline import light
+from style.system.scan import scan
 
 JITTER = 16  # crops are this much larger than what the losses see
 _SHORT_SIDES = 288, 640  # photos are scaled to between these, at random
@@ -75,36 +75,25 @@ def crop(photo: Image.Image, size: int, pattern: np.ndarray | None, random: np.r
     covered = min(photo.size) * min(1, side / (low * (high / low) ** random.random()))
     box = square_box(photo, covered, random.random(2))
     square = photo.resize((side, side), Image.Resampling.BICUBIC, box)
-    pixels = np.asarray(light.apply_curve(square, light.measure(photo), StyleOptions.photo_light))[
-        :, :: random.choice([1, -1])
-    ]
+    pixels = np.asarray(light.apply_curve(square, light.measure(photo), StyleOptions.photo_light))
+    pixels = pixels[:, :: random.choice([1, -1])]
     return pixels if pattern is None else patterns.with_pattern(pixels, pattern, *random.integers(0, len(pattern), 2))
 
 
 class Crops(chainer.dataset.DatasetMixin):
-    """An endless stream from sample `start`, reshuffled every epoch. Each rank gets its own part of every batch."""
+    """These `samples` of an endless stream, which is reshuffled every epoch."""
 
-    def __init__(
-        self,
-        photos: Photos,
-        size: int,
-        pattern: np.ndarray | None,
-        seed: int,
-        start: int,
-        rank: int = 0,
-        ranks: int = 1,
-    ) -> None:
-        self._photos, self._size, self._pattern, self._seed = photos, size, pattern, seed
-        self._first, self._step = start + rank, ranks
+    def __init__(self, photos: Photos, size: int, pattern: np.ndarray | None, seed: int, samples: range) -> None:
+        self._photos, self._size, self._pattern, self._seed, self._samples = photos, size, pattern, seed, samples
         self._order = functools.lru_cache(2)(
             lambda epoch: np.random.default_rng([seed, 0, epoch]).permutation(len(photos.training))
         )
 
     def __len__(self) -> int:
-        return 2**31 - 1
+        return len(self._samples)
 
     def get_example(self, i: int) -> np.ndarray:
-        sample = self._first + int(i) * self._step
+        sample = self._samples[i]
         epoch, place = divmod(sample, len(self._photos.training))
         photo = self._photos.get(self._photos.training, int(self._order(epoch)[place]))
         return crop(photo, self._size, self._pattern, np.random.default_rng([self._seed, 1, sample]))

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import chainer
@@ -46,13 +47,13 @@ class Recorder(chainer.training.Extension):
         layers = start.model.architecture
         network = {"architecture": layers.name, "parameters": layers.parameters, "medium": start.model.medium}
         self._header = {**network, "start": start.record, **header}
-        self._pending: list[dict[str, Any]] = []
+        self._pending: list[dict[str, float]] = []  # the loss terms of each step since the last row
         self._noted: set[str] = set()
         self._snapshot_at = self._preview_at = time.monotonic() + SNAPSHOT_SECONDS
 
     def __call__(self, trainer: chainer.training.Trainer) -> None:
         step, options = self._updater.iteration, self._options
-        self._pending.append({key.removeprefix("main/"): term.array for key, term in trainer.observation.items()})
+        self._pending.append(trainer.observation)
         if step % LOG_STEPS == 0:
             self._flush()
         checkpoint = options.checkpoint and step % options.checkpoint == 0
@@ -68,6 +69,7 @@ class Recorder(chainer.training.Extension):
                     snapshot.write(options.snapshot, arrays, self._header)
         if time.monotonic() >= self._preview_at:
             self._show(self._model())
+        self._report()
 
     def finish(self) -> None:
         """Writes the model if the run has reached its end, the snapshot, and then what is for people to look at."""
@@ -106,11 +108,15 @@ class Recorder(chainer.training.Extension):
         with self._optional("preview"):
             path = options.folder / "previews" / f"{updater.iteration:07}.jpg"
             monitor.write_preview(path, model, self._preview, options.device[0])
-            self._reporter.send(
-                Progress("advance", done=updater.iteration, unit="steps", share=updater.progress, picture=path)
-            )
+            self._report(path)
         now = time.monotonic()  # previews take a twentieth of the run at most
         self._preview_at = now + max(PREVIEW_SECONDS, updater.seconds / 10, 20 * (now - started))
+
+    def _report(self, preview: Path | None = None) -> None:
+        updater = self._updater
+        self._reporter.send(
+            Progress("advance", done=updater.iteration, unit="steps", share=updater.progress, picture=preview)
+        )
 
     def _model(self) -> Model:
         updater = self._updater
@@ -125,10 +131,8 @@ class Recorder(chainer.training.Extension):
         if not self._pending:
             return
         row = {"step": self._updater.iteration, "minutes": round(self._updater.seconds / 60, 2)}
-        with chainer.using_device(self._updater.network.device):
-            for key in self._pending[-1]:
-                values = [step[key] for step in self._pending if key in step]
-                row[key] = round(float(sum(values)) / len(values), 4)
+        for key in self._pending[-1]:
+            row[key] = round(float(np.mean([step[key] for step in self._pending if key in step])), 4)
         self._pending.clear()
         if not all(map(math.isfinite, row.values())):
             raise self._diverged()

@@ -7,36 +7,35 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 import chainer
+import chainer.functions as F
 import numpy as np
 
 from style.errors import Cancelled, StyleError, named, shown
 from style.images import decode
 from style.model.file import Model
 from style.nn.graph import free_idle_memory
-from style.nn.network import Network
 from style.options.model import USUAL_STYLE_SIZE
 from style.options.train import FULL_MINUTES, REFINING_MINUTES, TrainOptions
 from style.predictor.painting import read_painting, works_of
-from style.progress import Progress, Reporter
+from style.progress import Reporter
 from style.system.files import check_writable, file_lock, same_file
 from style.system.memory import is_out_of_memory
 from style.system.replacing import check_replaceable, is_vacant
 from style.system.threads import serial_blas, thread_pool, usable_cores
-from style.training import monitor, record, resume
+from style.training import monitor, provenance, resume
 from style.training.chain import TrainChain
-from style.training.colour_table import unit_table
 from style.training.data import JITTER, Crops, Photos, crop
 from style.training.distributed import Cluster
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import tuning
 from style.training.recorder import Recorder
 from style.training.snapshot import Snapshot
-from style.training.start import SCRATCH, ResolveModel, Start, choose_start
+from style.training.start import SCRATCH, Start, choose_start
 from style.training.statistics import measure_statistics
 from style.training.updater import StyleUpdater
 from style.weights import catalog, pretrained
 
-_IDENTITY_WARMUP_STEPS = 150  # a network from scratch first learns to copy the photo
+_COPYING_STEPS = 150  # a network from scratch first learns to copy the photo
 _FEW_PHOTOS = 50
 # A network that has far to go learns faster and keeps more contrast with each crop's own statistics, so it stores them
 # only after this share of its run.
@@ -45,7 +44,7 @@ _MEASURED_CROPS = 24
 _SMALLER_STEPS = (4, 256), (1, 256), (1, 192), (1, 128), (1, 64)  # batch and crop size
 
 
-def train(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> dict[str, Any]:
+def train(options: TrainOptions, reporter: Reporter) -> dict[str, Any]:
     """Trains and writes the model. Cancelling raises Cancelled once a snapshot is written."""
     cluster, target = Cluster(), options.model_path
     check_replaceable(target, options.overwrite, options.inputs)
@@ -61,7 +60,7 @@ def train(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> d
         stack.enter_context(np.errstate(all="ignore"))  # the recorder reports a NaN
         stack.callback(run.close)
         with _suppressing_lack_of_memory():
-            return run.carry_out(resolve)
+            return run.carry_out()
         raise StyleError("out of memory.", fix=run.advise_smaller_settings(), kind="training_memory")
 
 
@@ -93,9 +92,9 @@ class Run:
         self._preview = own_preview or self._photos.get(self._photos.held_out, 0)
         self._objectives: list[Objective] = []  # one for each device
 
-    def carry_out(self, resolve: ResolveModel) -> dict[str, Any]:
+    def carry_out(self) -> dict[str, Any]:
         options, reporter, cluster = self._options, self._reporter, self._cluster
-        found = self._find_start(resolve) if cluster.rank == 0 else None
+        found = self._find_start() if cluster.rank == 0 else None
         saved, self._start = cast(tuple[Snapshot | None, Start], cluster.broadcast(found))
         settings = resume.settings_of(options, saved)
         self._objectives = self._make_objectives(settings)
@@ -111,7 +110,9 @@ class Run:
         else:
             training = before.get("training", {})
             if updater.progress < 1:
-                training = record.of_run(options, len(self._photos.training), {"steps": updater.iteration, **training})
+                training = provenance.of_run(
+                    options, len(self._photos.training), {"steps": updater.iteration, **training}
+                )
             header = {"settings": settings, "optimizer": optimizer, "log": before.get("log", []), "training": training}
             if cluster.rank == 0:
                 resume.keep_replaced(options, saved, reporter)
@@ -120,9 +121,9 @@ class Run:
             self._loop(updater, recorder)
         return {"model": str(options.model_path), "steps": updater.iteration, "minutes": round(updater.seconds / 60, 2)}
 
-    def _find_start(self, resolve: ResolveModel) -> tuple[Snapshot | None, Start]:
+    def _find_start(self) -> tuple[Snapshot | None, Start]:
         saved = resume.saved_state(self._options, self._reporter)
-        return saved, (saved and saved.start) or choose_start(self._options, resolve, self._reporter)
+        return saved, (saved and saved.start) or choose_start(self._options, self._reporter)
 
     def _make_objectives(self, settings: dict[str, Any]) -> list[Objective]:
         options, objectives = self._options, []
@@ -139,26 +140,17 @@ class Run:
                 objectives.append(Objective(name, weights, device.send(painting), scales))
         return objectives
 
-    def _make_chain(self, model: Model, index: int = 0) -> TrainChain:
-        device = self._devices[index]
-
-        def network(model: Model) -> Network:
-            return Network(model.architecture, model.weights, model.statistics).to_device(device)
-
-        guide = network(self._start.guide) if self._start.guide else None
-        table = None if model.palette is None else device.send(unit_table(model.palette))
-        return TrainChain(network(model), self._objectives[index], guide, table, model.medium).to_device(device)
-
     def _make_updater(self, optimizer: str, saved: Snapshot | None) -> StyleUpdater:
         """An updater that is ready for its next step."""
         options, photos, cluster, model = self._options, self._photos, self._cluster, self._start.model
-        chains = [self._make_chain(model, index) for index in range(len(self._devices))]
+        chains = [TrainChain(model, objective, self._start.guide) for objective in self._objectives]
         updater = StyleUpdater(chains, cluster, options.lr, options.seed, muon=optimizer == "muon")
         if self._start.record["name"] == SCRATCH:
-            updater.warmup_steps = min(_IDENTITY_WARMUP_STEPS, (options.steps or 10**9) // 10)
+            updater.copying_steps = min(_COPYING_STEPS, (options.steps or 10**9) // 10)
         if saved:
             saved.restore(updater)
-        crops = Crops(photos, options.crop, model.pattern, options.seed, updater.samples, cluster.rank, cluster.size)
+        samples = range(updater.samples + cluster.rank, 2**31 - 1, cluster.size)  # each rank's part of every batch
+        crops = Crops(photos, options.crop, model.pattern, options.seed, samples)
         batch = options.batch * len(self._devices)
         readers = max(2, min(batch, usable_cores()))  # a GPU must not wait for its crops
         minutes = REFINING_MINUTES if self._start.guide else FULL_MINUTES
@@ -187,14 +179,9 @@ class Run:
             lambda _: updater.progress >= 1 or cluster.broadcast(reporter.cancelled),
             self._options.folder if cluster.rank == 0 else os.curdir,  # the Trainer creates it
         )
-
-        def advance(_: object) -> None:
-            reporter.send(Progress("advance", done=updater.iteration, unit="steps", share=updater.progress))
-
         trainer.extend(lambda _: self._store_statistics_when_due(updater), "statistics", lambda _: True)
         if cluster.rank == 0:
             trainer.extend(recorder, "recorder", lambda _: True)
-            trainer.extend(advance, "progress", lambda _: True)
         trainer.run(show_loop_exception_msg=False)
         if cluster.rank == 0:
             recorder.finish()
@@ -205,18 +192,21 @@ class Run:
     def _store_statistics_when_due(self, updater: StyleUpdater) -> None:
         options, network = self._options, updater.network
         if updater.progress >= _STORING_PROGRESS and not (network.statistics or network.architecture.upstream_layout):
-            crops = Crops(self._photos, options.crop, self._start.model.pattern, options.seed, 0)
-            updater.store_statistics(measure_statistics(network, crops[:_MEASURED_CROPS]))
+            crops = Crops(self._photos, options.crop, self._start.model.pattern, options.seed, range(_MEASURED_CROPS))
+            statistics = measure_statistics(network, crops[:])
+            for chain in updater.chains:
+                chain.network.store_statistics(statistics)
 
     def held_out_loss(self, model: Model) -> float:
         """The mean loss on a fixed crop of each held-out photo."""
-        chain, photos, device, total = self._make_chain(model), self._photos, self._devices[0], 0.0
-        for index in range(len(photos.held_out)):
-            photo = photos.get(photos.held_out, index)
-            pixels = crop(photo, self._options.crop, model.pattern, np.random.default_rng(index))
-            with chainer.using_device(device), chainer.no_backprop_mode():
-                total += sum(float(term.array) for term in chain.terms(device.send(pixels[None])).values())
-        return total / len(photos.held_out)
+        photos, device, losses = self._photos, self._devices[0], []
+        with chainer.using_device(device), chainer.no_backprop_mode():
+            chain = TrainChain(model, self._objectives[0], self._start.guide)
+            for index in range(len(photos.held_out)):
+                photo = photos.get(photos.held_out, index)
+                pixels = crop(photo, self._options.crop, model.pattern, np.random.default_rng(index))
+                losses.append(float(F.add(*chain(device.send(pixels[None])).values()).array))
+        return float(np.mean(losses))
 
     def advise_smaller_settings(self) -> str:
         """Tries a step with smaller settings after running out of memory, and names the first that fit."""
@@ -229,7 +219,8 @@ class Run:
                 self._free_memory()
                 shape = batch, size + JITTER, size + JITTER, model.architecture.channels
                 with _suppressing_lack_of_memory(), chainer.using_device(device):
-                    self._make_chain(model)(device.xp.zeros(shape, np.uint8)).backward()
+                    chain = TrainChain(model, self._objectives[0], self._start.guide)
+                    F.add(*chain(device.xp.zeros(shape, np.uint8)).values()).backward()
                     return f"{named('batchsize')} {batch} {named('image_size')} {size} fit; a snapshot carries on."
         return "Even the smallest crops do not fit. Close other programs; a snapshot carries on."
 

@@ -8,12 +8,13 @@ from typing import Any
 import chainer
 import numpy as np
 
-from style.errors import StyleError, named, reason, shown
+from style.errors import StyleError, named, shown
 from style.model import architecture
 from style.model.file import ENTRY, PALETTE, QUILT, Model
 from style.nn.network import random_weights
 from style.options.model import MEDIA
 from style.system.archive import DamagedArchive, json_bytes, open_archive, write_archive
+from style.system.files import ReadError
 from style.training.start import Start
 from style.training.updater import STORED_CHAIN, StyleUpdater
 
@@ -35,20 +36,13 @@ class Snapshot:
         try:
             if self.start:
                 chainer.serializers.NpzDeserializer(self.arrays, "updater/").load(updater)
-            else:
-                self._restore_adam(updater.network)
+            else:  # Chainer 1 kept one count for all parameters, and Chainer 2 left out the blocks' biases
+                updater.optimizer.steps = int(self.arrays["t"])
+                with chainer.using_device(updater.network.device):
+                    chainer.serializers.NpzDeserializer(self.arrays, strict=False).load(updater.optimizer)
         except (KeyError, ValueError, TypeError) as error:
             fix = f"Pass the model saved with it to {named('initmodel')}."
             raise StyleError(f"{shown(self.path)} belongs to another network.", fix=fix) from error
-
-    def _restore_adam(self, network: chainer.Chain) -> None:
-        with chainer.using_device(network.device):
-            for path, parameter in network.namedparams():
-                name, rule = path[1:], parameter.update_rule
-                if f"{name}/m" in self.arrays:
-                    rule.t = int(self.arrays.get(f"{name}/t", self.arrays["t"]))
-                    moments = {key: self.arrays[f"{name}/{key}"].reshape(parameter.shape) for key in "mv"}
-                    rule._state = {key: parameter.xp.asarray(value, np.float32) for key, value in moments.items()}
 
 
 def read(path: Path) -> Snapshot:
@@ -57,8 +51,7 @@ def read(path: Path) -> Snapshot:
             header = _HEADER_DEFAULTS | archive.header(ENTRY, "snapshot", FORMAT) if ENTRY in archive else {}
             arrays = {key: archive[key] for key in archive if key != ENTRY}
     except OSError as error:
-        fix = "Check its name, disk and permissions."
-        raise StyleError(f"cannot read the snapshot {shown(path)}: {reason(error)}.", fix=fix) from error
+        raise ReadError(path, error) from error
     except DamagedArchive as error:
         raise StyleError(f"the snapshot {shown(path)} is damaged.", fix="Move it away to start afresh.") from error
     if "c1/W" in arrays:
@@ -104,10 +97,10 @@ def _read_model(layers: architecture.Architecture, medium: str, guided: bool, ar
     weights = random_weights(layers, 0)
     if guided:
         weights = {key: arrays[_GUIDE + key].reshape(shape) for key, shape in layers.shapes.items()}
-    keys = {norm: f"updater/{STORED_CHAIN}/network/{norm.name}/moments" for norm in layers.norms}
+    keys = {norm: f"updater/{STORED_CHAIN}/network/{norm}/moments" for norm in layers.norms}
     statistics = None
     if any(key in arrays for key in keys.values()):
-        statistics = {norm.name: arrays[key].reshape(2, norm.channels) for norm, key in keys.items()}
+        statistics = {norm: arrays[key].reshape(2, layers.norms[norm]) for norm, key in keys.items()}
     quilt = table(QUILT, 2, 4) if layers.gated else None
     palette = table(PALETTE, 3, 3) if PALETTE in arrays else None
     return Model(layers, weights, quilt=quilt, statistics=statistics, palette=palette, medium=medium)
@@ -117,8 +110,7 @@ def capture(updater: StyleUpdater, start: Start) -> dict[str, np.ndarray]:
     """The arrays of a snapshot."""
     serializer = chainer.serializers.DictionarySerializer(path="updater/")
     serializer.save(updater)
-    # Adam has no state before a parameter's first update, and Chainer stores that as None.
-    arrays = {key: value for key, value in serializer.target.items() if value.dtype != object}
+    arrays = serializer.target
     if start.guide:
         arrays |= {_GUIDE + key: weight for key, weight in start.guide.weights.items()}
     tables = {QUILT: start.model.quilt, PALETTE: start.model.palette}

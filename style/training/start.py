@@ -1,12 +1,12 @@
 """Chooses what a new run starts from: a style, by default the painting's prediction, or random weights."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from style.errors import Cancelled, StyleError, named
+from style.loading import load_model
 from style.model import architecture
 from style.model.architecture import BRUSHES, Architecture
 from style.model.file import Model
@@ -25,8 +25,6 @@ _UNPREDICTED = {"brush": "seurat", "brush-swirl": "starry-night"}  # the style t
 _SAMPLED_SIZE = 400
 _FOREIGN_LEVELS = 17  # a table keeps within about 12 of its own painting's colours
 
-ResolveModel = Callable[[ModelOptions, Reporter], Model]
-
 
 @dataclass(frozen=True)
 class Start:
@@ -41,14 +39,13 @@ class Start:
         return self.model if self.record.get("guided") else None
 
 
-def choose_start(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> Start:
-    """`resolve` is the call by which `generate` gets its model."""
+def choose_start(options: TrainOptions, reporter: Reporter) -> Start:
     name, size = options.initmodel or _UNPREDICTED.get(options.arch or ""), options.style_size or USUAL_STYLE_SIZE
     if options.from_scratch or (options.arch == "upstream" and not name):
         layers = architecture.build(options.arch or "brush")
         model = Model(layers, random_weights(layers, options.seed), quilt=_make_quilt(layers, options, size))
         return Start(model, {"name": SCRATCH, "style_size": size})
-    model = resolve(ModelOptions(model=name), reporter) if name else _predict(options, resolve, reporter)
+    model = load_model(ModelOptions(model=name), reporter) if name else _predict(options, reporter)
     # Left to the photos, training would undo a prediction's shapes, dull its colours, and turn any medium into dabs.
     # But the style of another painting has to be undone.
     predicted = model.palette is not None or ("prediction" in model.about and not model.about.get("training"))
@@ -82,15 +79,15 @@ def _stored_style_size(model: Model) -> int:
     return USUAL_STYLE_SIZE
 
 
-def _predict(options: TrainOptions, resolve: ResolveModel, reporter: Reporter) -> Model:
+def _predict(options: TrainOptions, reporter: Reporter) -> Model:
     """With a local VGG, training needs no download: only reading the medium does."""
     try:
-        return resolve(options.prediction, reporter)
+        return load_model(options.prediction, reporter)
     except StyleError as error:
         if isinstance(error, Cancelled) or not options.vgg or options.prediction.medium:
             raise
         reporter.note(f"{error.cause} The medium is taken to be brush; {named('medium')} names another.")
-        return resolve(replace(options.prediction, medium="brush"), reporter)
+        return load_model(replace(options.prediction, medium="brush"), reporter)
 
 
 def _change_network(model: Model, options: TrainOptions, style_size: int) -> Model:

@@ -32,6 +32,7 @@ from style.pipeline.stylizer import Stylizer
 from style.system import devices
 
 pytestmark = pytest.mark.gpu
+PLAIN = architecture.Layer("x", 3, 3, 1)  # has no activation
 
 
 @pytest.fixture
@@ -126,7 +127,7 @@ def test_stored_statistics_match_the_cpu_in_replays_too():
 
 def test_many_chunks_are_summed_in_two_stages(cupy):
     x = np.random.default_rng(0).normal(3, 2, (2, 48, 48, 3)).astype("f")
-    moments = normalize(chainer.Variable(cupy.asarray(x)), cupy.ones(3, "f"), cupy.zeros(3, "f"))[1].get()
+    moments = normalize(chainer.Variable(cupy.asarray(x)), cupy.ones(3, "f"), cupy.zeros(3, "f"), PLAIN)[1].get()
     np.testing.assert_allclose(moments, [x.mean((1, 2)), x.var((1, 2))], 1e-4)
 
 
@@ -264,7 +265,7 @@ def test_a_whole_layer_past_two_to_the_31(real_gpu, cupy):
     weights = cupy.asarray(np.random.default_rng(1).standard_normal((3, 3, 32, 32)) / 17, np.float16)
     with chainer.no_backprop_mode():
         x = filters.Filter(weights, 1, 1, True)(x, cupy.ones(32, np.float16))
-        y = normalize(chainer.Variable(x), cupy.ones(32, "f"), cupy.zeros(32, "f"))[0].array
+        y = normalize(chainer.Variable(x), cupy.ones(32, "f"), cupy.zeros(32, "f"), PLAIN)[0].array
     assert y.size > 2**31
     early, late = y[0, 2:4].get().astype(float), y[0, -4:-2].get().astype(float)
     assert largest_difference(early, late) < 0.01

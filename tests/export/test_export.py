@@ -8,10 +8,10 @@ import pytest
 from helpers import largest_difference, random_model, sample, scene, stylizer
 
 import style
-from style.api.models import resolve_model
 from style.export import colour
 from style.export.graph import Graph
 from style.images.metrics import psnr
+from style.loading import load_model
 from style.model import architecture
 from style.model import file as modelfile
 from style.options.model import DEFAULT_STYLE, MEDIA, ModelOptions
@@ -28,13 +28,13 @@ def in_floats(monkeypatch):
 
 
 def in_onnx_runtime(path):
-    session = onnxruntime.InferenceSession(path)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # its idle threads spin
+    session = onnxruntime.InferenceSession(path, options)
     return lambda x: session.run(["painted"], {"photo": x})[0]
 
 
 def in_opencv(path):
-    if int(cv2.__version__.split(".")[0]) < 5:
-        pytest.skip("OpenCV 4 loads only graphs of one fixed size")
     network = cv2.dnn.readNetFromONNX(path)
 
     def run(x):
@@ -44,68 +44,73 @@ def in_opencv(path):
     return run
 
 
-@pytest.fixture(params=[in_onnx_runtime, in_opencv])
-def load_onnx(request):
-    """Gives a function from a photo to the picture that an ONNX file paints."""
+def load_onnx(path):
+    """Gives a function from a photo to the picture that each runtime paints, by its name."""
+    runtimes = {"ONNX Runtime": in_onnx_runtime(path)}
+    if int(cv2.__version__.split(".")[0]) >= 5:  # OpenCV 4 loads only graphs of one fixed size
+        runtimes["OpenCV"] = in_opencv(path)
 
-    def load(path):
-        run = request.param(path)
-        return lambda photo: run(np.asarray(photo, np.float32).transpose(2, 0, 1)[None].copy())[0].transpose(1, 2, 0)
+    def paint(photo):
+        x = np.asarray(photo, np.float32).transpose(2, 0, 1)[None].copy()
+        return {name: run(x)[0].transpose(1, 2, 0) for name, run in runtimes.items()}
 
-    return load
+    return paint
 
 
 def with_statistics_and_table(model):
     random = np.random.default_rng(0)
     statistics = {
-        norm.name: random.uniform(0.3, 1, (2, norm.channels)).astype("f") for norm in model.architecture.norms
+        norm: random.uniform(0.3, 1, (2, size)).astype("f") for norm, size in model.architecture.norms.items()
     }
     return replace(model, statistics=statistics, palette=random.integers(64, 192, (4, 4, 4, 3), np.uint8))
 
 
-def check_against_ours(load_onnx, model, **options):
+def check_against_ours(model, **options):
     theirs = load_onnx(str(style.export_onnx(model, "a.onnx", **options)))
     ours = stylizer(modelfile.read(catalog.find(model)), **options)
     sizes = [(1, 1), *np.random.default_rng(0).integers(2, 70, (2, 2)).tolist()]
     for photo in [sample("mountains", 64), *(scene(*size) for size in sizes)]:
-        assert theirs(photo).shape == (photo.height, photo.width, 3)
-        assert psnr(theirs(photo), ours(photo)) >= 45
+        expected = ours(photo)
+        for runtime, found in theirs(photo).items():
+            assert found.shape == (photo.height, photo.width, 3), runtime
+            assert psnr(found, expected) >= 45, runtime
 
 
 @pytest.mark.parametrize("name", architecture.NAMES)
-def test_every_network_paints_our_picture_at_any_size(load_onnx, name):
+def test_every_network_paints_our_picture_at_any_size(name):
     modelfile.write(random_model(name), Path("a.model"))
-    check_against_ours(load_onnx, "a.model")
+    check_against_ours("a.model")
 
 
 @pytest.mark.parametrize("options", [{}, {"padding": 5, "median_filter": 3}])
-def test_statistics_and_a_colour_table_paint_our_picture(load_onnx, options):
+def test_statistics_and_a_colour_table_paint_our_picture(options):
     modelfile.write(with_statistics_and_table(random_model("brush-flow")), Path("a.model"))
-    check_against_ours(load_onnx, "a.model", **options)
+    check_against_ours("a.model", **options)
 
 
 @pytest.mark.parametrize("name", [DEFAULT_STYLE, "art-nouveau"])
-def test_a_bundled_style_paints_our_picture(load_onnx, name):
-    check_against_ours(load_onnx, name)
+def test_a_bundled_style_paints_our_picture(name):
+    check_against_ours(name)
 
 
 @pytest.mark.parametrize("medium", MEDIA)
-def test_a_prediction_paints_our_picture(load_onnx, medium):
+def test_a_prediction_paints_our_picture(medium):
     modelfile.write(
-        resolve_model(ModelOptions(style_image=sample("mountains", 90), medium=medium), Reporter()), Path("a.model")
+        load_model(ModelOptions(style_image=sample("mountains", 90), medium=medium), Reporter()), Path("a.model")
     )
-    check_against_ours(load_onnx, "a.model")
+    check_against_ours("a.model")
 
 
 @pytest.mark.parametrize("photo_light", [0, 0.6])
-def test_the_tone_curve_is_ours(load_onnx, photo_light):
+def test_the_tone_curve_is_ours(photo_light):
     graph, shape = Graph(), (1, 3, "height", "width")
     onnx.save(graph.finish(colour.even_out(graph.photo, photo_light), "curve", (shape, shape)), "a.onnx")
     theirs, day = load_onnx("a.onnx"), np.asarray(sample("mountains", 301))
     for photo in (day, day // 6, 255 - day // 3, day * 0, day | 255, np.asarray(scene(40, 30))):
-        found, expected = theirs(photo), light.even_out(photo, photo_light)
-        assert largest_difference(found, expected) <= 8  # a level's rounding, on a steep curve
-        assert np.abs(found - expected).mean() < 0.05
+        expected = light.even_out(photo, photo_light)
+        for runtime, found in theirs(photo).items():
+            assert largest_difference(found, expected) <= 8, runtime  # a level's rounding, on a steep curve
+            assert np.abs(found - expected).mean() < 0.05, runtime
 
 
 def test_conventions_and_credits_travel(cli, refused):

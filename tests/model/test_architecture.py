@@ -1,23 +1,30 @@
+import numpy as np
 import pytest
+from helpers import random_model
 
-from style.model.architecture import ELU, RELU, Architecture, Conv, Gate, Norm, Residual
+from style import engines
+from style.model import architecture
 
-A, B, N = Conv("a", 3, 3, 3), Conv("b", 3, 3, 3), Norm("n", 3)
+
+@pytest.mark.parametrize("name", architecture.NAMES)
+def test_layers_join_up_and_every_block_ends_in_the_shape_that_opened_it(name):
+    described = architecture.build(name)
+    shape, opened = (described.inputs, 1), []
+    for layer, spacing in described.spacings.items():
+        assert (layer.inputs, spacing) == shape
+        assert (layer.norm is None) == (layer is described.layers[-1])
+        opened += [shape] * layer.opens_block
+        shape = layer.outputs, spacing * layer.stride // layer.upsample
+        assert not layer.ends_block or opened.pop() == shape
+    assert (shape, opened) == ((7 if described.gated else 3, 1), [])
 
 
-@pytest.mark.parametrize(
-    "layers",
-    [
-        (A, RELU, B),
-        (ELU, A),
-        (N, A),
-        (A, ELU, N, ELU, B),
-        (A, N, ELU, Residual((B,)), B),
-        (Residual((A, ELU)), B),
-        (A, Gate(), B),
-        (A, N),
-    ],
-)
-def test_layers_that_an_engine_would_skip_are_refused(layers):
-    with pytest.raises(ValueError, match="order of layers"):
-        Architecture("odd", layers)
+@pytest.mark.parametrize("name", ["brush", "upstream"])
+def test_nothing_beyond_the_halo_reaches_a_pixel(name):
+    model = random_model(name)
+    described, paint = model.architecture, engines.create(model)
+    pixels = np.random.default_rng(0).integers(0, 256, (8, described.halo + 16, described.channels), np.uint8)
+    whole, statistics = paint(pixels)
+    pixels[:, -8:] = 0
+    changed = np.abs(paint(pixels, statistics)[0] - whole.astype(int)).max((0, 2))
+    assert changed[:8].max() == 0 < changed.max()

@@ -77,15 +77,15 @@ def test_wrong_weights(change, words):
 
 def test_other_files_are_named_for_what_they_are(vgg):
     assert "VGG" in complaint(saved({"conv1_1/W": np.zeros(1)}))
-    assert "VGG" in complaint(vgg)
+    assert "not a style model" in complaint(vgg)
     assert "optimiser state" in complaint(saved({"t": 1, "c1/W/m": np.zeros(1)}))
     assert "optimiser state" in complaint(FIXTURES / "snapshot-1.npz")
     assert "newer" in complaint(with_entry(format=3))
     assert "damaged" in complaint(with_entry(format=1))
     for content, words in (
         (upstream_file("upstream").read_bytes()[:50_000], "cut off"),
-        (b"version https://git-lfs.github.com/spec/v1", "LFS"),
-        (b"<!DOCTYPE html>", "web page"),
+        (b"version https://git-lfs.github.com/spec/v1", "not a style model"),
+        (b"<!DOCTYPE html>", "not a style model"),
         (b"\xff\xd8\xff", "picture"),
     ):
         Path("a.model").write_bytes(content)
@@ -108,18 +108,14 @@ def test_format_1_still_paints_the_same(monkeypatch):
 
 
 @pytest.mark.parametrize("name", catalog.NAMES)
-def test_bundled_styles_are_small_and_credited(name):
-    about = modelfile.read(catalog.path_of(name)).about
+def test_bundled_styles_are_small_credited_and_leave_no_grid_on_a_gradient(name):
+    about, paint = modelfile.read_about(catalog.path_of(name)), style.load(name)
     assert catalog.path_of(name).stat().st_size < 2_500_000
     assert "CC BY" in about["credit"]
     assert "/" not in about.get("training", {}).get("command", "")
-    assert np.asarray(style.load(name)(scene(96, 64))).std() > 20
-
-
-@pytest.mark.parametrize("name", catalog.NAMES)
-def test_bundled_styles_leave_no_grid_on_a_gradient(name):
+    assert np.asarray(paint(scene(96, 64))).std() > 20
     gradient = np.linspace(0, 255, 384).astype(np.uint8)[:, None, None].repeat(384, 1).repeat(3, 2)
-    phases = style.load(name)(gradient).reshape(96, 4, 96, 4, 3).mean((0, 2))
+    phases = paint(gradient).reshape(96, 4, 96, 4, 3).mean((0, 2))
     assert (phases - phases.mean((0, 1))).std() < 2
 
 
@@ -153,7 +149,7 @@ def test_a_wrong_quilt(quilt):
 
 def format_2_model():
     model, random = modelfile.read(FIXTURES / "quilt.model"), np.random.default_rng(0)
-    statistics = {norm.name: random.random((2, norm.channels), np.float32) for norm in model.architecture.norms}
+    statistics = {norm: random.random((2, size), np.float32) for norm, size in model.architecture.norms.items()}
     return dataclasses.replace(
         model, statistics=statistics, palette=random.integers(256, size=(3, 3, 3, 3), dtype="u1")
     )

@@ -4,39 +4,30 @@ import chainer
 import chainer.functions as F
 import numpy as np
 import pytest
-from chainer.gradient_check import check_backward
+from nn.gradients import check, noise
 
-from style.model.architecture import Conv, Deconv
+from style.model.architecture import Layer
 from style.nn import filters
 from style.nn.convolution import Convolution, FrozenConvolution, LoweredLayer
 from style.nn.gate import QuiltGate
 from style.nn.normalization import normalize
-from style.nn.pooling import AveragePool, Crop, MaxPool
+from style.nn.pooling import AveragePool, EveryOther, MaxPool
 from style.system.threads import thread_pool
 
 LAYERS = [
-    *(Conv("x", 32, 40, 3, border=border) for border in ("zero", "edge")),
-    *(Conv("x", 3, 5, size, stride=2, border=border) for size in (4, 6) for border in ("zero", "edge")),
-    *(Conv("x", 4, 3, size, upsample=2, border=border) for size in (3, 5) for border in ("zero", "edge")),
-    Conv("x", 3, 8, 9),
-    Conv("x", 4, 3, 9),
-    Deconv("x", 32, 8, 4, upsample=2),
-    Deconv("x", 4, 3, 9),
+    *(Layer("x", 32, 40, 3, border=border) for border in ("zero", "edge")),
+    *(Layer("x", 3, 5, size, stride=2, border=border) for size in (4, 6) for border in ("zero", "edge")),
+    *(Layer("x", 4, 3, size, upsample=2, border=border) for size in (3, 5) for border in ("zero", "edge")),
+    Layer("x", 3, 8, 9),
+    Layer("x", 4, 3, 9),
+    Layer("x", 32, 8, 4, upsample=2, transposed=True),
+    Layer("x", 4, 3, 9, transposed=True),
 ]
-
-
-def noise(*shape, seed=0):
-    return np.random.default_rng([seed, *shape]).standard_normal(shape)
-
-
-def check(function, *inputs):
-    output = function(*map(chainer.Variable, inputs))
-    check_backward(function, inputs, noise(*output.shape, seed=9), eps=1e-6, atol=1e-6, rtol=1e-5)
 
 
 def stock(layer, x, weights, bias):
     x = x.transpose(0, 3, 1, 2)
-    if isinstance(layer, Deconv):
+    if layer.transposed:
         y = F.deconvolution_2d(x, weights, bias, layer.upsample, (layer.size - layer.upsample) // 2)
     else:
         pad = (layer.size - layer.stride) // 2
@@ -46,15 +37,14 @@ def stock(layer, x, weights, bias):
     return y.array.transpose(0, 2, 3, 1)
 
 
-@pytest.mark.parametrize("layer", LAYERS, ids=str)
+@pytest.mark.parametrize("layer", LAYERS)
 @pytest.mark.parametrize("seed", range(4))
 def test_convolution_at_any_size_and_workspace(layer, seed, monkeypatch):
     random = np.random.default_rng(seed)
     monkeypatch.setattr(filters, "CPU_WORKSPACE", int(10 ** random.uniform(1, 6)))
     unit = 4 if layer.size == 9 else layer.stride
     x = noise(random.integers(1, 4), *(unit * random.integers(1, 3 + 5 * seed, 2)), layer.inputs)
-    pair = (layer.outputs, layer.inputs) if isinstance(layer, Conv) else (layer.inputs, layer.outputs)
-    weights, bias = noise(*pair, layer.size, layer.size), noise(layer.outputs)
+    weights, bias = noise(*layer.kernel_shape), noise(layer.outputs)
 
     def ours(x, weights, bias):
         return Convolution(LoweredLayer(layer, weights.array, bias.array, x.dtype))(x, weights, bias)
@@ -82,14 +72,15 @@ def test_frozen_convolution(size, stride, shape):
 )
 def test_norm_is_batch_norm_of_each_photo_alone(before, after):
     x, gamma, beta = noise(3, 5, 4, 6), noise(6), noise(6, seed=1)
+    layer = Layer("x", 6, 6, 1, before=before, after=after)
     named = {None: F.identity, "elu": F.elu, "relu": F.relu}
     expected = [
         named[after](F.batch_normalization(named[before](photo.reshape(-1, 6)), gamma, beta)).array for photo in x
     ]
     with thread_pool(2):
-        found = normalize(chainer.Variable(x), gamma, beta, before, after)[0].array
+        found = normalize(chainer.Variable(x), gamma, beta, layer)[0].array
         np.testing.assert_allclose(found.reshape(3, -1, 6), expected, atol=1e-9)
-        check(lambda *inputs: normalize(*inputs, before, after)[0], x, gamma, beta)
+        check(lambda *inputs: normalize(*inputs, layer)[0], x, gamma, beta)
 
 
 @pytest.mark.parametrize("shape", [(6, 8), (7, 5)])
@@ -99,7 +90,7 @@ def test_pooling_and_cropping(shape):
     for node, expected in (
         (MaxPool, F.max_pooling_2d(planar, 3, 2, 1, cover_all=False).array),
         (AveragePool, F.average_pooling_2d(planar, 2).array),
-        (lambda: Crop(slice(1, 4), slice(None, None, 2)), planar[:, :, 1:4, ::2]),
+        (EveryOther, planar[:, :, ::2, ::2]),
     ):
         np.testing.assert_allclose(node()(x).array, expected.transpose(0, 2, 3, 1))
         check(lambda x, node=node: node()(x), x)

@@ -1,12 +1,17 @@
 import pytest
-
-from style.training import monitor
+from training.quick import CHANGES
 
 
 @pytest.fixture(autouse=True)
-def quick_monitor():
-    """The plot and a full-size preview take longer than a tiny run. Gives a function that brings them back."""
-    with pytest.MonkeyPatch.context() as patched:
-        patched.setattr(monitor, "write_plot", lambda *_: None)
-        patched.setattr(monitor, "PREVIEW_SIDE", 48)
-        yield patched.undo
+def real(monkeypatch):
+    """Makes runs quick. Gives a function that brings back the named parts of `quick.CHANGES`."""
+    originals = {part: [(owner, name, getattr(owner, name)) for owner, name, _ in CHANGES[part]] for part in CHANGES}
+
+    def apply(changes, *parts):
+        for part in parts:
+            for change in changes[part]:
+                monkeypatch.setattr(*change)
+
+    monkeypatch.setenv("CHAINER_STYLE_INT8", "0")  # or each preview would calibrate its engine
+    apply(CHANGES, *CHANGES)
+    return lambda *parts: apply(originals, *parts)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from chainer.gradient_check import check_backward
 from helpers import scene
+from nn.gradients import check
 
 from style.model import file as modelfile
 from style.model import patterns
@@ -27,15 +27,15 @@ def test_the_noises_never_change():
 @pytest.mark.parametrize("shape", [(2, 17, 17), (1, 20, 27), (1, 9, 16)])
 def test_gradient(shape):
     light, photo, swirls = np.random.default_rng(shape).standard_normal((3, *shape, 1))
-    loss = Loss(3, direction.direction_loss, direction.guide(photo * 0.05, swirls), 0.5)
+    loss = Loss(3, direction.direction_loss, direction.wanted_directions(photo * 0.05, swirls), 0.5)
     assert loss(light).array > 0
-    check_backward(lambda x: Loss(3, loss.function, *loss.arguments)(x), light, np.ones(()), eps=1e-6, rtol=1e-5)
+    check(lambda x: Loss(3, loss.function, *loss.arguments)(x), light)
 
 
 @pytest.mark.parametrize("degrees", [0, 30, 45, 100])
 def test_strokes_follow_the_photo_and_where_it_is_flat_the_noise(degrees):
     along, across = stripes(degrees), stripes(degrees + 90)
-    for wanted in (direction.guide(along, across), direction.guide(0 * along, along)):
+    for wanted in (direction.wanted_directions(along, across), direction.wanted_directions(0 * along, along)):
         assert direction.direction_loss(along, wanted, 0.5)[0] == 0
         assert direction.direction_loss(across, wanted, 0.5)[0] > 1
 

@@ -1,67 +1,53 @@
-import chainer
 import numpy as np
 import pytest
-from chainer.gradient_check import check_backward
+from nn.gradients import check, noise
 from PIL import Image
 
 from style.pipeline.palette import Palette
-from style.training.colour_table import ColourTable, unit_table
+from style.training.colour_table import ColourTable, to_unit
 from style.training.losses import perceptual
-from style.training.losses.colour import NearestColourLoss, histogram_loss, histogram_of
+from style.training.losses.colour import HistogramLoss, NearestColourLoss
 from style.training.losses.guide import HOLDS, guide_loss
-
-
-def noise(*shape, seed=0):
-    return np.random.default_rng([seed, *shape]).standard_normal(shape)
-
-
-def check(function, *inputs):
-    output = function(*map(chainer.Variable, inputs))
-    check_backward(function, inputs, noise(*output.shape, seed=9), eps=1e-6, atol=1e-6, rtol=1e-5)
 
 
 def test_loss_gradients():
     x, other = noise(2, 6, 5, 3), noise(2, 6, 5, 3, seed=1)
-    palette = histogram_of(other)
+    palette = HistogramLoss(other)
     for function in (
-        lambda x: perceptual.style(x, np.zeros((4, 3)), perceptual.style_target_of(other), 1)[:2],
-        lambda x: histogram_loss(x, np.zeros((1, palette.shares.size)), palette, 1)[:2],
-        lambda x: perceptual.content(x, other, 0.1),
-        perceptual.variation,
-        lambda x: NearestColourLoss(other).mismatch(x, other),
+        lambda x: perceptual.StyleLoss(other)(x, np.zeros((4, 3)), 1)[:2],
+        lambda x: palette(x, np.zeros((1, palette.shares.size)), 1)[:2],
+        lambda x: perceptual.content_loss(x, other, 0.1),
+        perceptual.variation_loss,
         lambda x: perceptual.outlier_loss(x, 1),
     ):
         assert function(x)[0] > 0
         check(lambda x, function=function: perceptual.Loss(3, function)(x), x)
+    assert NearestColourLoss(other)(x[..., 1:], other)[0] > 0
+    check(lambda x: perceptual.Loss(3, NearestColourLoss(other), other)(x), x[..., 1:])
 
 
 def test_a_missing_rare_colour_costs_more_than_as_much_of_a_common_one():
     def colours(blue, yellow, black):
         return np.repeat([[-1, -1, 1.0], [2, 2, -1], [-2, -2, -2]], [blue, yellow, black], 0)[None, None]
 
-    target = histogram_of(colours(49, 2, 49))
+    target = HistogramLoss(colours(49, 2, 49))
     running_error = np.zeros((1, target.shares.size))
-    missing, wrong = (
-        histogram_loss(each, running_error, target, 1)[0] for each in (colours(50, 0, 50), colours(47, 2, 51))
-    )
+    missing, wrong = (target(each, running_error, 1)[0] for each in (colours(50, 0, 50), colours(47, 2, 51)))
     assert missing > wrong
 
 
 def test_style_loss_is_zero_for_the_painting_and_ignores_the_features_scale():
     painting, x, running_error = noise(1, 9, 9, 4), noise(1, 9, 9, 4, seed=1), np.zeros((5, 4))
-    assert perceptual.style(painting, running_error, perceptual.style_target_of(painting), 1)[0] == pytest.approx(0)
-    values = [perceptual.style(x * k, running_error, perceptual.style_target_of(painting * k), 1)[0] for k in (1, 300)]
+    assert perceptual.StyleLoss(painting)(painting, running_error, 1)[0] == pytest.approx(0)
+    values = [perceptual.StyleLoss(painting * k)(x * k, running_error, 1)[0] for k in (1, 300)]
     assert values[0] == pytest.approx(values[1], rel=1e-4)
 
 
 def test_crops_that_are_right_on_average_are_pushed_only_by_their_own_share():
-    crops, target = (
-        np.array([-1.0, 1.0]).reshape(2, 1, 1, 1),
-        perceptual.StyleTarget(np.zeros(1), np.zeros((1, 1)), 1, 1),
-    )
-    _, whole, step = perceptual.style(crops, np.zeros((2, 1)), target, 1)
+    crops, loss = np.array([-1.0, 1.0]).reshape(2, 1, 1, 1), perceptual.StyleLoss(np.zeros((1, 1, 1, 1)))
+    _, whole, step = loss(crops, np.zeros((2, 1)), 1)
     assert not step.any()
-    np.testing.assert_allclose(perceptual.style(crops, np.zeros((2, 1)), target, 0.2)[1], 0.2 * whole)
+    np.testing.assert_allclose(loss(crops, np.zeros((2, 1)), 0.2)[1], 0.2 * whole)
 
 
 def test_a_photos_colours_take_the_nearest_pigments_however_rare():
@@ -73,7 +59,7 @@ def test_a_photos_colours_take_the_nearest_pigments_however_rare():
 
 def test_a_two_tone_painting_ignores_the_photos_hues():
     light, hues = noise(1, 9, 9, 1), noise(1, 4, 4, 2)
-    assert NearestColourLoss(light * [1, 0.3, 0.8]).mismatch(hues, 0 * hues)[0] == 0
+    assert NearestColourLoss(light * [1, 0.3, 0.8])(hues, noise(1, 4, 4, 3))[0] == 0
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (40, 72)])
@@ -92,9 +78,9 @@ def test_the_colour_table_is_the_one_that_paints(side):
         random.integers(0, 256, (9, 7, 3), np.uint8),
     )
     pixels[0, :2] = (0, 0, 0), (255, 255, 255)
-    found = (ColourTable(unit_table(palette))(unit_table(pixels)).array + 1) * 127.5
+    found = (ColourTable(to_unit(palette))(to_unit(pixels)).array + 1) * 127.5
     assert np.abs(found - Palette(palette)(Image.fromarray(pixels))).mean() < 1
-    check(lambda x: ColourTable(unit_table(palette).astype(float))(x), np.tanh(noise(2, 4, 5, 3)))
+    check(lambda x: ColourTable(to_unit(palette).astype(float))(x), np.tanh(noise(2, 4, 5, 3)))
 
 
 def test_the_guides_gradient():

@@ -18,7 +18,7 @@ from helpers import (
 
 from style.model import architecture
 from style.model import file as modelfile
-from style.nn.network import Network, random_weights
+from style.nn.network import random_weights
 from style.options.model import MEDIA
 from style.training import snapshot
 from style.training.chain import TrainChain
@@ -30,7 +30,8 @@ SMALL = "--steps", 1, "--image_size", 64, "--style_size", 200
 STARRY_NIGHT = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
 
 
-def test_by_default_the_prediction_is_refined_on_the_bundled_photos(cli, vgg, resnet):
+def test_by_default_the_prediction_is_refined_on_the_bundled_photos(cli, vgg, resnet, real):
+    real("vgg", "threads")
     printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a")
     assert ("Starting from the prediction." in printed.out, printed.err.count("note")) == (True, 0)
     first = modelfile.read(Path("models/a.model"))
@@ -81,9 +82,9 @@ def test_offline_with_a_local_vgg_the_medium_is_brush(cli, vgg, photos):
 def test_a_guide_takes_the_place_of_the_photo(name):
     layers, random = architecture.build("brush-flow"), np.random.default_rng(0)
     objective = Objective(name, narrow_weights("vgg16"), np.asarray(scene(32, 32)), LossScales())
-    same, other = (Network(layers, random_weights(layers, seed)) for seed in (0, 1))
+    same, other = (modelfile.Model(layers, random_weights(layers, seed)) for seed in (0, 1))
     crops = random.integers(0, 256, (1, 48, 48, 7), np.uint8)
-    losses = [float(TrainChain(same, objective, guide).terms(crops)["content"].array) for guide in (same, other, None)]
+    losses = [float(TrainChain(same, objective, guide)(crops)["content"].array) for guide in (same, other, None)]
     assert losses[0] < 1e-4 * min(losses[1:])
 
 
@@ -95,7 +96,7 @@ def test_a_refined_style_keeps_its_medium_statistics_and_colour_table(cli, train
         random_weights(layers, 0),
         {"prediction": {"style_size": 200}},
         quilt=random.integers(0, 256, (8, 8, 4), np.uint8),
-        statistics={norm.name: np.full((2, norm.channels), 0.5, "f") for norm in layers.norms},
+        statistics={norm: np.full((2, size), 0.5, "f") for norm, size in layers.norms.items()},
         palette=random.choice(np.asarray(load("painting.png")).reshape(-1, 3), (3, 3, 3)),
         medium=medium,
     )

@@ -4,7 +4,7 @@ import chainer
 import chainer.functions as F
 import numpy as np
 import pytest
-from chainer.gradient_check import check_backward
+from nn.gradients import check
 
 from style.model import architecture
 from style.nn.network import Network, random_weights
@@ -17,7 +17,7 @@ TINY = architecture.build("brush-flow", {"width": 8, "coarse_blocks": 1, "fine_b
 
 def network():
     random = np.random.default_rng(0)
-    statistics = {norm.name: random.uniform(0.2, 1, (2, norm.channels)).astype("f") for norm in TINY.norms}
+    statistics = {norm: random.uniform(0.2, 1, (2, size)).astype("f") for norm, size in TINY.norms.items()}
     return Network(TINY, random_weights(TINY, 0), statistics)
 
 
@@ -30,12 +30,12 @@ def test_a_norm_is_chainers_fixed_batch_norm(before, after, measure):
     expected = F.fixed_batch_normalization(activations[before](x.reshape(-1, 6)), gamma, beta, *moments[:, 0])
 
     def ours(*inputs):
-        return normalize(*inputs, before, after, moments, measure=measure)[0]
+        return normalize(*inputs, architecture.Layer("x", 6, 6, 1, before=before, after=after), moments, measure)[0]
 
     with thread_pool(2):
         found = ours(chainer.Variable(x), gamma, beta).array
         np.testing.assert_allclose(found.reshape(-1, 6), activations[after](expected).array, atol=1e-9)
-        check_backward(ours, (x, gamma, beta), random.standard_normal(x.shape), eps=1e-6, atol=1e-6, rtol=1e-5)
+        check(ours, x, gamma, beta)
 
 
 def test_the_network_is_local():

@@ -23,13 +23,14 @@ from helpers import (
 )
 from PIL import Image, ImageOps
 from stock_network import StockNetwork
+from training import quick
 
 import style
 from style.model import file as modelfile
 from style.pipeline import light
 from style.predictor.painting import read_painting
 from style.training import data, recorder, snapshot
-from style.training.losses import perceptual
+from style.training.losses import objective
 
 
 def weights(name):
@@ -46,8 +47,8 @@ def changed(command, flag, value):
     return *command[:place], flag, value, *command[place + 2 :]
 
 
-def test_a_run_learns_and_writes_its_files(cli, training, tmp_path, monkeypatch, quick_monitor):
-    quick_monitor()
+def test_a_run_learns_and_writes_its_files(cli, training, tmp_path, monkeypatch, real):
+    real("monitor", "vgg")
     monkeypatch.setattr(recorder, "LOG_STEPS", 10)
     assert cli(*training, "--steps", 45, "-b", 2, "--credit", "Me").out.startswith("CPU, Chainer")
     folder = Path("models/painting.training")
@@ -79,7 +80,8 @@ def test_crops_go_through_the_tone_curve():
     assert cropped.min() > 50
 
 
-def test_a_seed_repeats_a_run(cli, training):
+def test_a_seed_repeats_a_run(cli, training, real):
+    real("threads")
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         cli(*training, "--steps", 3, "-o", name, "--seed", seed)
     assert np.array_equal(weights("a"), weights("b"))
@@ -97,7 +99,7 @@ def test_lengths(cli, training):
 @pytest.mark.parametrize(("kind", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
 def test_a_stopped_run_ends_as_if_never_stopped(cli, training, kind, status):
     command = *training, "--steps", 16, "-c", 4
-    process = start(*command)
+    process = start(*command, before=quick.IN_A_PROCESS)
     wait_for(Path("models/painting.training/snapshot.npz").exists, process)
     process.send_signal(getattr(signal, kind))
     assert finish(process)[0] == status
@@ -108,8 +110,8 @@ def test_a_stopped_run_ends_as_if_never_stopped(cli, training, kind, status):
 
 
 def test_a_nan_keeps_the_last_good_snapshot(cli, training, monkeypatch):
-    real, calls = perceptual.variation, iter(range(99))
-    monkeypatch.setattr(perceptual, "variation", lambda x: real(x * (np.nan if next(calls) >= 3 else 1)))
+    real, calls = objective.variation_loss, iter(range(99))
+    monkeypatch.setattr(objective, "variation_loss", lambda x: real(x * (np.nan if next(calls) >= 3 else 1)))
     assert "NaN" in cli(*training, "--steps", 9, "-c", 2, status=1).err
     assert state("painting")["updater/iteration"] == 2
     assert not Path("models/painting.model").exists()
@@ -130,8 +132,8 @@ def test_nothing_is_overwritten_unasked(cli, refused, training):
 
 
 def test_a_model_that_appears_during_the_run_is_kept(cli, training, monkeypatch):
-    path, real = Path("models/painting.model"), perceptual.variation
-    monkeypatch.setattr(perceptual, "variation", lambda x: path.write_bytes(b"someone's model") and real(x))
+    path, real = Path("models/painting.model"), objective.variation_loss
+    monkeypatch.setattr(objective, "variation_loss", lambda x: path.write_bytes(b"someone's model") and real(x))
     assert "--overwrite" in cli(*training, "--steps", 1, status=1).err
     assert path.read_bytes() == b"someone's model"
 
@@ -154,7 +156,8 @@ def test_a_run_that_dies_between_two_writes_loses_no_model(cli, training, monkey
     assert np.array_equal(weights("painting"), weights("painting.training/step-3"))
 
 
-def test_bad_input_fails_before_the_first_step(refused, training, tiny_model):
+def test_bad_input_fails_before_the_first_step(refused, training, tiny_model, real):
+    real("vgg")
     Path("empty").mkdir()
     Path("file").touch()
     scene(900, 33).save("thin.png")
@@ -219,8 +222,8 @@ def test_only_what_was_trained_is_recorded(cli, training, photos):
     assert (record["photos"], [(each["photos"], each["steps"]) for each in record["earlier"]]) == (3, [(5, 1)])
 
 
-def test_a_log_or_preview_that_cannot_be_written_costs_nothing(cli, training, quick_monitor):
-    quick_monitor()
+def test_a_log_or_preview_that_cannot_be_written_costs_nothing(cli, training, real):
+    real("monitor")
     for name in ("log.csv", "loss.png", "previews/0000001.jpg"):
         Path("models/painting.training", name, "in the way").mkdir(parents=True)
     assert cli(*training, "--steps", 1).err.count("Training goes on") == 3
@@ -228,14 +231,14 @@ def test_a_log_or_preview_that_cannot_be_written_costs_nothing(cli, training, qu
 
 
 def test_running_out_of_memory_names_values_that_fit(cli, training, monkeypatch):
-    real = perceptual.variation
+    real = objective.variation_loss
 
     def limited(pixels):
         if pixels[..., 0].size > 100**2:
             raise MemoryError
         return real(pixels)
 
-    monkeypatch.setattr(perceptual, "variation", limited)
+    monkeypatch.setattr(objective, "variation_loss", limited)
     assert "-b 1 --image_size 64 fit" in cli(*training, "-b", 2, "--image_size", 128, status=1).err
 
 
@@ -288,17 +291,19 @@ def test_upstreams_command_line(cli, photos, vgg):
     assert state("p")["updater/optimizer/network/c1/W/t"] == 4
 
 
-def test_snapshot_format_1_resumes(cli, refused, training):
+def test_snapshot_format_1_resumes(cli, refused, training, real):
+    real("vgg")
     assert "Resuming at step 2" in cli(*training, "-r", FIXTURES / "snapshot-1.npz", "--steps", 2).out
-    old = snapshot.read(FIXTURES / "snapshot-1.npz")
-    assert state("painting").keys() == old.arrays.keys()
-    assert all(np.array_equal(value, state("painting")[key]) for key, value in old.arrays.items())
+    old, new = snapshot.read(FIXTURES / "snapshot-1.npz"), state("painting")
+    assert new.keys() == old.arrays.keys()
+    assert all(np.array_equal(value, new[key]) for key, value in old.arrays.items())
     assert "Resuming at step 2" in cli(*training, "-r", FIXTURES / "snapshot-1.npz", "--steps", 3, "-o", "on").out
     snapshot.write(Path("new.npz"), {}, {"format": snapshot.FORMAT + 1})
     assert "newer" in refused(*training, "-r", "new.npz", "-o", "new")
 
 
-def test_snapshot_format_2_resumes(cli, training):
+def test_snapshot_format_2_resumes(cli, training, real):
+    real("vgg")
     stored = FIXTURES / "snapshot-2.npz"
     assert "Resuming at step 2" in cli(*training, "-r", stored, "--steps", 2).out
     old, new = snapshot.read(stored), state("painting")
@@ -308,7 +313,8 @@ def test_snapshot_format_2_resumes(cli, training):
     assert "Resuming at step 2" in cli(*training, "-r", stored, "--steps", 3, "-o", "on").out
 
 
-def test_a_run_of_format_2_keeps_the_size_and_weight_that_it_chose(cli, refused, training):
+def test_a_run_of_format_2_keeps_the_size_and_weight_that_it_chose(cli, refused, training, real):
+    real("vgg")
     old, own = snapshot.read(FIXTURES / "snapshot-2.npz"), Path("models/painting.training/snapshot.npz")
     cli(*training, "--steps", 1)
     settings = snapshot.read(own).header["settings"] | {"--lambda_style": 1.3}

@@ -5,20 +5,9 @@ A direction is a pair (cos 2θ, sin 2θ) for each cell of a picture. Its length 
 
 from dataclasses import dataclass
 
-import chainer
-
-from style.nn.arrays import Array
+from style.nn.arrays import Array, xp_of
 from style.predictor.statistics import CELL, FLAT
-
-
-def _cells(x: Array) -> Array:
-    """(photos, height, width) as (photos, rows, CELL, columns, CELL), less what is left over."""
-    rows, columns = x.shape[1] // CELL, x.shape[2] // CELL
-    return x[:, : rows * CELL, : columns * CELL].reshape(len(x), rows, CELL, columns, CELL)
-
-
-def _mean(cells: Array) -> Array:
-    return cells.sum(2, keepdims=True).sum(4, keepdims=True) / CELL**2
+from style.training.losses.perceptual import cell_mean, cells_of
 
 
 @dataclass(frozen=True)
@@ -32,23 +21,23 @@ class _Slopes:
 
 def _slopes(luma: Array) -> _Slopes:
     """The diagonal differences of (photos, height, width, 1), and each cell's direction."""
-    falling = _cells(luma[:, 1:, 1:, 0] - luma[:, :-1, :-1, 0])
-    rising = _cells(luma[:, 1:, :-1, 0] - luma[:, :-1, 1:, 0])
-    first, second = _mean(falling * falling), _mean(rising * rising)
+    falling = cells_of(luma[:, 1:, 1:, 0] - luma[:, :-1, :-1, 0])
+    rising = cells_of(luma[:, 1:, :-1, 0] - luma[:, :-1, 1:, 0])
+    first, second = cell_mean(falling * falling), cell_mean(rising * rising)
     energy = first + second + FLAT
-    return _Slopes(falling, rising, energy, (first - second) / energy, 2 * _mean(falling * rising) / energy)
+    return _Slopes(falling, rising, energy, (first - second) / energy, 2 * cell_mean(falling * rising) / energy)
 
 
-def guide(luma: Array, noise: Array) -> tuple[Array, Array]:
-    """The photo's own direction where it has detail, and the noise's where it is flat."""
-    photo, flow = _slopes(luma), _slopes(noise)
+def wanted_directions(luma: Array, swirls: Array) -> tuple[Array, Array]:
+    """The photo's own direction where it has detail, and the pattern's where it is flat."""
+    photo, pattern = _slopes(luma), _slopes(swirls)
     flat = FLAT / photo.energy
-    return photo.cosine + flat * flow.cosine, photo.sine + flat * flow.sine
+    return photo.cosine + flat * pattern.cosine, photo.sine + flat * pattern.sine
 
 
 def direction_loss(luma: Array, wanted: tuple[Array, Array], length: float) -> tuple[Array, Array]:
     """The squared shortfall of each cell's direction along the `wanted` one, if it is to have this `length`."""
-    xp = chainer.backend.get_array_module(luma)
+    xp = xp_of(luma)
     if min(luma.shape[1:3]) <= CELL:
         return xp.zeros((), luma.dtype), xp.zeros_like(luma)
     ours, (cosine, sine) = _slopes(luma), wanted

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from style.nn.arrays import Array
-from style.training.losses.perceptual import Scored
+from style.training.losses.perceptual import Scored, cell_mean, cells_of
 
 # Pictures here run from -1 to 1.
-_CELL = 8
 _CALM = 3e-4  # the variance of a plain area
 _SKIN_REDNESS = 0.12  # by how much skin's red exceeds its green, at least
 _SKIN_HUE = 3  # how many times more its hue counts
@@ -30,15 +29,6 @@ HOLDS = {
 }
 
 
-def _cells(x: Array) -> Array:
-    photos, height, width, channels = x.shape
-    return x.reshape(photos, height // _CELL, _CELL, width // _CELL, _CELL, channels)
-
-
-def _mean(cells: Array) -> Array:
-    return cells.sum(2, keepdims=True).sum(4, keepdims=True) / _CELL**2
-
-
 def _grey(colours: Array) -> Array:
     return colours.sum(-1, keepdims=True) / 3
 
@@ -49,12 +39,12 @@ def guide_loss(painted: Array, wanted: Array, photos: Array, hold: Hold) -> Scor
     The error in the marks is relative to those that are wanted there. So a flat plane, a smooth wash and blank paper
     stay as they are, while strokes and outlines are free to change. Hue counts more where a photo has skin's colour.
     """
-    error, marks, colours = _cells(painted - wanted), _cells(wanted), _mean(_cells(photos))
-    marks = marks - _mean(marks)
-    busy = _grey(_mean(marks * marks)) + _CALM
+    error, marks, colours = cells_of(painted - wanted), cells_of(wanted), cell_mean(cells_of(photos))
+    marks = marks - cell_mean(marks)
+    busy = _grey(cell_mean(marks * marks)) + _CALM
     red, green, blue = (colours[..., channel, None] for channel in range(3))
     skin = ((red - green) / _SKIN_REDNESS).clip(0, 1) * ((green - blue) / _SKIN_REDNESS + 1).clip(0, 1)
-    broad = _mean(error)
+    broad = cell_mean(error)
     weighted = hold.light * _grey(broad) + hold.hue * (1 + _SKIN_HUE * skin) * (broad - _grey(broad))
     weighted = weighted + (error - broad) * (hold.marks / busy)
     return (weighted * error).sum() / error.size, weighted * (2 / error.size)

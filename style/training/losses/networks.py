@@ -3,7 +3,6 @@
 Their borders repeat the edge: zero padding would give the frame features of its own, which styles learn to paint.
 """
 
-import functools
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -15,11 +14,10 @@ from style.nn.convolution import FrozenConvolution
 from style.nn.filters import Filter
 from style.nn.kernels import kernel
 from style.nn.node import Node
-from style.nn.pooling import AveragePool, Crop, MaxPool
+from style.nn.pooling import AveragePool, EveryOther, MaxPool
 from style.weights.pretrained import RESNET_BLOCKS, VGG_LAYERS, Weights
 
 Features = Iterator[tuple[str, chainer.Variable]]
-
 
 _GRADIENT_GAIN = 1 / 16  # for each value of the input
 
@@ -39,42 +37,30 @@ class _Convert(Node):
 
 
 class LossNetwork:
-    """While `half` is set, which is only for GPUs, the layers run in float16. Input and features stay float32."""
+    """Its layers run in `chainer.config.dtype`, which may be float16 on a GPU. Input and features stay float32."""
 
     def __init__(self, weights: Weights, xp: Any) -> None:
-        self.half, self._layers = False, {}
-        for name in (key[:-2] for key in weights if key.endswith("/W")):
-            stored = xp.asarray(weights[f"{name}/W"].transpose(2, 3, 1, 0))
-            dense = Filter(stored, self._stride(name), len(stored) // 2, edge=len(stored) > 1)
-            self._layers[name] = dense, xp.asarray(weights[f"{name}/b"])
+        self._weights, self._xp = weights, xp
+        self._layers: dict[tuple[str, np.dtype], tuple[Filter, Array]] = {}  # made when they are first needed
 
     def __call__(self, x: chainer.Variable, wanted: Collection[str]) -> dict[str, chainer.Variable]:
         """The `wanted` features of normalised RGB (photos, height, width, 3). Later layers do not run."""
-        found = {"pixels": x} if "pixels" in wanted else {}
+        found, half = {"pixels": x} if "pixels" in wanted else {}, chainer.config.dtype == np.float16
         gain = x.size * _GRADIENT_GAIN  # the gradient of a mean over all values would vanish in float16
-        features = self._features(_Convert(np.float16, 1 / gain)(x) if self.half else x)
+        features = self._features(_Convert(np.float16, 1 / gain)(x) if half else x)
         while len(found) < len(set(wanted)):
             name, feature = next(features)
             if name in wanted:
-                found[name] = _Convert(np.float32, gain)(feature) if self.half else feature
+                found[name] = _Convert(np.float32, gain)(feature) if half else feature
         return found
 
-    @functools.cached_property
-    def _half_layers(self) -> dict[str, tuple[Filter, Array]]:
-        return {
-            name: (
-                Filter(dense.weights.astype(np.float16), dense.stride, dense.pad, dense.edge),
-                bias.astype(np.float16),
-            )
-            for name, (dense, bias) in self._layers.items()
-        }
-
-    def _convolve(self, name: str, *inputs: chainer.Variable, relu: bool = True) -> chainer.Variable:
-        dense, bias = (self._half_layers if self.half else self._layers)[name]
-        return FrozenConvolution(dense, bias, relu)(*inputs)
-
-    def _stride(self, name: str) -> int:
-        return 1
+    def _convolve(self, name: str, *inputs: chainer.Variable, stride: int = 1, relu: bool = True) -> chainer.Variable:
+        key = name, inputs[0].dtype
+        if key not in self._layers:
+            stored, bias = (self._xp.asarray(self._weights[f"{name}/{part}"], inputs[0].dtype) for part in "Wb")
+            size = stored.shape[2]
+            self._layers[key] = Filter(stored.transpose(2, 3, 1, 0), stride, size // 2, edge=size > 1), bias
+        return FrozenConvolution(*self._layers[key], relu)(*inputs)
 
     def _features(self, x: chainer.Variable) -> Features:
         raise NotImplementedError
@@ -90,20 +76,17 @@ class Vgg16(LossNetwork):
 
 
 class ResNet50(LossNetwork):
-    def _stride(self, name: str) -> int:
-        return 2 if name in ("stem", "2.1.middle", "3.1.middle") else 1
-
     def _features(self, x: chainer.Variable) -> Features:
-        x = self._convolve("stem", x)
+        x = self._convolve("stem", x, stride=2)
         yield "stem", x
         x = MaxPool()(x)
         for stage, blocks in RESNET_BLOCKS.items():
             for block in range(1, blocks + 1):
-                name = f"{stage}.{block}"
-                inner = self._convolve(f"{name}.middle", self._convolve(f"{name}.reduce", x))
+                name, stride = f"{stage}.{block}", 2 if block == 1 and stage > 1 else 1
+                inner = self._convolve(f"{name}.middle", self._convolve(f"{name}.reduce", x), stride=stride)
                 yield f"{name}.middle", inner
                 if block == 1:
-                    halved = Crop(slice(None, None, 2), slice(None, None, 2))(x) if stage > 1 else x
+                    halved = EveryOther()(x) if stride > 1 else x
                     x = self._convolve(f"{name}.shortcut", halved, relu=False)
                 x = self._convolve(f"{name}.expand", inner, x)
                 yield name, x

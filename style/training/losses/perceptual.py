@@ -1,23 +1,23 @@
-"""Stateless losses on (photos, height, width, channels) arrays.
+"""Losses on (photos, height, width, channels) arrays.
 
 Each returns its mean over the photos together with its gradient, which is cheaper than a graph of small functions.
 Each is relative to the spread of its target, so one set of weights suits any painting and either loss network.
 
-`style` and the colour histogram also take a `running_error`: the mean of their error over recent crops. Asking every
+`StyleLoss` and `HistogramLoss` also take a `running_error`: the mean of their error over recent crops. Asking every
 crop to hold the whole painting gives one even texture that buries the subject. So only `sample_share` of the gradient
 comes from a crop's own error, and the rest from the running error: the crops must match the painting on average.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import chainer
 import numpy as np
 
-from style.nn.arrays import Array
+from style.nn.arrays import Array, xp_of
 from style.nn.blas import dot, matmul
 from style.nn.node import Node
+from style.predictor.statistics import CELL
 from style.system import threads
 
 _GRID_PERIOD, _GRID_BLOCK = 4, 32
@@ -47,8 +47,14 @@ def blended(error: Array, running_error: Array, sample_share: float) -> tuple[Ar
     return sample_share * error + (1 - sample_share) * running_error, running_error - error.sum(0) / len(error)
 
 
-def xp_of(x: Array) -> Any:
-    return chainer.backend.get_array_module(x)
+def cells_of(x: Array) -> Array:
+    """(photos, height, width, ...) as (photos, rows, CELL, columns, CELL, ...), less what is left over."""
+    rows, columns = x.shape[1] // CELL, x.shape[2] // CELL
+    return x[:, : rows * CELL, : columns * CELL].reshape(len(x), rows, CELL, columns, CELL, *x.shape[3:])
+
+
+def cell_mean(cells: Array) -> Array:
+    return cells.sum(2, keepdims=True).sum(4, keepdims=True) / CELL**2
 
 
 def _flat(x: Array) -> Array:
@@ -62,52 +68,42 @@ def pixel_mean(x: Array) -> Array:
     return matmul(rows.reshape(photos, -1), x.reshape(-1, channels))[:, None]
 
 
-@dataclass(frozen=True)
-class StyleTarget:
-    mean: Array
-    covariance: Array
-    spread: float  # the covariance's trace
-    energy: float  # its squared Frobenius norm
+class StyleLoss:
+    """|μ - μt|² / trace Σt + ¼ |Σ - Σt|² / |Σt|², for each photo's mean μ and covariance Σ of some features."""
 
+    def __init__(self, target: Array) -> None:
+        """Measures μt and Σt in the painting's features."""
+        flat = chainer.cuda.to_cpu(target).reshape(-1, target.shape[-1])
+        mean = flat.mean(0, np.float64).astype(flat.dtype)
+        centred = flat - mean
+        covariance = centred.T @ centred / len(flat)
+        floor = 1e-3 * float(mean @ mean) + 1e-6  # keeps a blank painting from dividing by zero
+        self.spread = float(np.trace(covariance)) + floor
+        self.energy = float((covariance.astype(float) ** 2).sum()) + floor**2
+        self.mean, self.covariance = xp_of(target).asarray(mean), xp_of(target).asarray(covariance)
 
-def style_target_of(features: Array) -> StyleTarget:
-    flat = chainer.cuda.to_cpu(features).reshape(-1, features.shape[-1])
-    mean = flat.mean(0, np.float64).astype(flat.dtype)
-    centred = flat - mean
-    covariance = centred.T @ centred / len(flat)
-    # The floor keeps a blank painting from dividing by zero.
-    floor = 1e-3 * float(mean @ mean) + 1e-6
-    spread, energy = float(np.trace(covariance)) + floor, float((covariance.astype(float) ** 2).sum()) + floor**2
-    return StyleTarget(xp_of(features).asarray(mean), xp_of(features).asarray(covariance), spread, energy)
-
-
-def style(
-    features: Array, running_error: Array, target: StyleTarget, sample_share: float
-) -> tuple[Array, Array, Array]:
-    """|μ - μt|² / trace Σt + ¼ |Σ - Σt|² / |Σt|², for each photo's mean μ and covariance Σ.
-
-    `running_error` is (channels + 1, channels): the errors of Σ, then of μ.
-    """
-    xp, flat = xp_of(features), _flat(features)
-    photos, pixels, channels = flat.shape
-    mean = pixel_mean(flat)
-    centred = flat - mean
-    pieces = [(n, part) for n in range(photos) for part in threads.parts(pixels, threads.cores())]
-    products = xp.empty((len(pieces), channels, channels), flat.dtype)
-    threads.parallel_map(
-        lambda i: matmul(centred[pieces[i]].T, centred[pieces[i]], out=products[i]), range(len(pieces))
-    )
-    if len(pieces) > photos:
-        products = products.reshape(photos, -1, channels, channels).sum(1)
-    errors = xp.concatenate([products / pixels - target.covariance, mean - target.mean], 1)
-    error, shift = errors[:, :-1], errors[:, -1:]
-    value = (dot(shift, shift) / target.spread + dot(error, error) / (4 * target.energy)) / photos
-    errors, step = blended(errors, running_error, sample_share)
-    error, shift = errors[:, :-1] / (target.energy * pixels * photos), errors[:, -1:]
-    gradient = xp.empty_like(centred)
-    threads.parallel_map(lambda piece: matmul(centred[piece], error[piece[0]], out=gradient[piece]), pieces)
-    gradient += shift * (2 / (target.spread * pixels * photos))
-    return value, gradient, step
+    def __call__(self, features: Array, running_error: Array, sample_share: float) -> tuple[Array, Array, Array]:
+        """`running_error` is (channels + 1, channels): the errors of Σ, then of μ."""
+        xp, flat = xp_of(features), _flat(features)
+        photos, pixels, channels = flat.shape
+        mean = pixel_mean(flat)
+        centred = flat - mean
+        pieces = [(n, part) for n in range(photos) for part in threads.parts(pixels, threads.cores())]
+        products = xp.empty((len(pieces), channels, channels), flat.dtype)
+        threads.parallel_map(
+            lambda i: matmul(centred[pieces[i]].T, centred[pieces[i]], out=products[i]), range(len(pieces))
+        )
+        if len(pieces) > photos:
+            products = products.reshape(photos, -1, channels, channels).sum(1)
+        errors = xp.concatenate([products / pixels - self.covariance, mean - self.mean], 1)
+        error, shift = errors[:, :-1], errors[:, -1:]
+        value = (dot(shift, shift) / self.spread + dot(error, error) / (4 * self.energy)) / photos
+        errors, step = blended(errors, running_error, sample_share)
+        error, shift = errors[:, :-1] / (self.energy * pixels * photos), errors[:, -1:]
+        gradient = xp.empty_like(centred)
+        threads.parallel_map(lambda piece: matmul(centred[piece], error[piece[0]], out=gradient[piece]), pieces)
+        gradient += shift * (2 / (self.spread * pixels * photos))
+        return value, gradient, step
 
 
 def _standardised(x: Array, floor: float) -> tuple[Array, Array]:
@@ -116,7 +112,7 @@ def _standardised(x: Array, floor: float) -> tuple[Array, Array]:
     return centred * inverse, inverse
 
 
-def content(features: Array, original: Array, floor: float) -> Scored:
+def content_loss(features: Array, original: Array, floor: float) -> Scored:
     """Mean squared difference once each channel is standardised: the photo gives the shapes, not the colours.
 
     `floor` is added to each variance, so that flat channels count little.
@@ -126,7 +122,7 @@ def content(features: Array, original: Array, floor: float) -> Scored:
     return dot(error, error) / error.size, (error - ours * pixel_mean(error * ours)) * (inverse * (2 / error.size))
 
 
-def variation(pixels: Array) -> Scored:
+def variation_loss(pixels: Array) -> Scored:
     """Total variation: the squared differences between neighbours, for each value."""
     down, across = pixels[:, 1:] - pixels[:, :-1], pixels[:, :, 1:] - pixels[:, :, :-1]
     gradient = xp_of(pixels).zeros_like(pixels)

@@ -11,20 +11,18 @@ from simulator.probes import card, cuda_calls
 
 from style.images.metrics import psnr
 from style.model import architecture
+from style.model.file import Model
 from style.nn import graph
-from style.nn.network import Network, random_weights
+from style.nn.network import random_weights
 from style.nn.pooling import MaxPool
 from style.system import devices
 from style.training.chain import TrainChain
-from style.training.colour_table import unit_table
 from style.training.data import JITTER
 from style.training.distributed import Cluster
-from style.training.losses.guide import HOLDS
 from style.training.losses.objective import LossScales, Objective
 from style.training.losses.weights import tuning
 from style.training.statistics import measure_statistics
 from style.training.updater import StyleUpdater
-from style.weights import pretrained
 
 pytestmark = pytest.mark.gpu
 
@@ -40,7 +38,15 @@ def last_gpu():
 
 
 def updater_on(
-    device, name="brush-flow", loss_network="vgg16", muon=True, scales=None, cluster=None, batch=1, stored=False
+    device,
+    name="brush-flow",
+    loss_network="vgg16",
+    muon=True,
+    scales=None,
+    cluster=None,
+    batch=1,
+    stored=False,
+    **parts,
 ):
     device, tiny = (
         chainer.get_device(device),
@@ -52,10 +58,10 @@ def updater_on(
             tuning(loss_network, tiny.gated), narrow_weights(loss_network), painting, scales or LossScales()
         )
     statistics = (
-        {norm.name: np.full((2, norm.channels), [[0.1], [1.5]], "f") for norm in tiny.norms} if stored else None
+        {norm: np.full((2, size), [[0.1], [1.5]], "f") for norm, size in tiny.norms.items()} if stored else None
     )
-    guide = Network(tiny, random_weights(tiny, 1), statistics).to_device(device) if tiny.gated else None
-    chain = TrainChain(Network(tiny, random_weights(tiny, 0), statistics), objective, guide).to_device(device)
+    model, guide = (Model(tiny, random_weights(tiny, seed), statistics=statistics, **parts) for seed in (0, 1))
+    chain = TrainChain(model, objective, guide if tiny.gated else None)
     updater = StyleUpdater([chain], cluster or Cluster(), 0.01, 0, muon)
     crops = np.random.default_rng(0).integers(0, 256, (8, 32 + JITTER, 32 + JITTER, tiny.channels), np.uint8)
     updater.begin(chainer.iterators.SerialIterator(list(crops), batch, shuffle=False), lambda _: 0)
@@ -84,9 +90,9 @@ def distance(found, expected, start, end=""):
 def test_replayed_steps_equal_plain_steps(last_gpu):
     states, replays = [], []
     for updater in [updater_on(last_gpu) for _ in range(2)]:
-        updater.warmup_steps = 2
+        updater.copying_steps = 2
         states.append(trained(updater, 5))
-        replays.append(updater.gpu_step.replicas[0].stream.replays)
+        replays.append(updater.replicas[0].stream.replays)
         graph._failures.append("switched off")
     assert replays == [6, 0]
     np.testing.assert_equal(*states)
@@ -97,7 +103,7 @@ def test_training_leaves_nothing_on_the_device():
         held = []
         for _ in range(2):  # the first also makes tables that all runs share
             updater = updater_on("@cupy:0")
-            updater.warmup_steps = 1
+            updater.copying_steps = 1
             trained(updater, 3)
             updater.finalize()
             del updater
@@ -169,7 +175,6 @@ def test_max_pool_matches_the_cpu(shape):
 def test_two_devices_equal_one_with_the_doubled_batch_and_resume(cli, training, monkeypatch):
     if devices.device_count() < 2:
         pytest.skip("needs two GPUs")
-    monkeypatch.setattr(pretrained, "vgg_from_file", lambda _: narrow_weights("vgg16"))
     monkeypatch.setattr("style.training.monitor.write_preview", lambda *_: None)
     monkeypatch.setattr("style.training.run.Run.held_out_loss", lambda *_: 1.0)
     cli(*training, "--steps", 2, "-b", 2, "-o", "one")
@@ -185,7 +190,6 @@ def test_two_devices_equal_one_with_the_doubled_batch_and_resume(cli, training, 
 def test_training_and_its_preview_on_the_second_device(cli, training, monkeypatch):
     if devices.device_count() < 2:
         pytest.skip("needs two GPUs")
-    monkeypatch.setattr(pretrained, "vgg_from_file", lambda _: narrow_weights("vgg16"))
     monkeypatch.setattr("style.training.monitor.PREVIEW_SIDE", 16)
     scene(16, 16).save("preview.png")
     cli(*training, "--steps", 1, "-b", 1, "-g", 1, "-o", "second", "--preview", "preview.png")
@@ -196,16 +200,15 @@ def test_training_and_its_preview_on_the_second_device(cli, training, monkeypatc
 
 def test_a_print_with_its_table_stores_statistics_in_mid_run_as_on_the_cpu():
     random, states = np.random.default_rng(0), []
-    table = unit_table(random.integers(0, 256, (2, 2, 2, 3), np.uint8))
+    table = random.integers(0, 256, (2, 2, 2, 3), np.uint8)
     crops = list(random.integers(0, 256, (1, 32, 32, 7), np.uint8))
     for device in ("@numpy", "@cupy:0"):
-        updater = updater_on(device)
-        updater.chains[0]._table, updater.chains[0]._hold = chainer.get_device(device).send(table), HOLDS["flat"]
+        updater = updater_on(device, palette=table, medium="flat")
         trained(updater, 1)
-        updater.store_statistics(measure_statistics(updater.network, crops))
+        updater.network.store_statistics(measure_statistics(updater.network, crops))
         states.append(trained(updater, 2))
     on_cpu, on_gpu = states
-    assert updater.gpu_step.replicas[0].stream.replays
+    assert updater.replicas[0].stream.replays
     assert all(on_gpu[key] == count for key, count in on_cpu.items() if key.endswith("/t"))
     for part in (("student/", "/moments"), ("optimizer/", "/m")):
         assert distance(on_gpu, on_cpu, *part) < 0.05
