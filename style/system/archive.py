@@ -1,6 +1,7 @@
 """Reads and writes arrays in NumPy's .npz, with a JSON header. Nothing is inflated before its size is checked."""
 
 import contextlib
+import functools
 import io
 import json
 import math
@@ -11,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from style.system.files import atomic_write, open_output
 # How many bytes compression may add when it is undone. The widest model that can be declared has 105 MB.
 _MOST_INFLATED = 128 << 20
 _MOST_INFLATED_HEADER = 1 << 20
-_ARRAY_HEADER_BYTES = 4096  # NumPy writes 128
+_ARRAY_HEADER_BYTES = 4096  # NumPy writes 128, and would read any length that a file claims
 # What zipfile, zlib, NumPy's header parser and json raise for damaged data.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, struct.error),
@@ -41,12 +42,22 @@ def _reporting_damage() -> Iterator[None]:
         raise DamagedArchive from error
 
 
+@functools.lru_cache(256)  # most headers repeat, and parsing one takes longer than reading its array
+def _layout(header: bytes, size: int) -> tuple[tuple[int, ...], np.dtype, Literal["C", "F"]]:
+    """The shape, type and order in the first line of an .npy. They must account for its `size` in bytes."""
+    line, npy = io.BytesIO(header), np.lib.format
+    read_header = npy.read_array_header_1_0 if npy.read_magic(line) == (1, 0) else npy.read_array_header_2_0
+    shape, is_fortran, dtype = read_header(line)
+    if len(header) + math.prod(shape) * dtype.itemsize != size:
+        raise DamagedArchive
+    return shape, dtype, "F" if is_fortran else "C"
+
+
 class Archive(Mapping[str, np.ndarray]):
     """The arrays of an open file. Each is read when it is asked for, and never through pickle."""
 
     def __init__(self, path: Path, file: zipfile.ZipFile) -> None:
         self._path, self._file = path, file
-        self._layouts: dict[str, tuple[tuple[int, ...], np.dtype, bool]] = {}  # parsing takes longer than reading
         self._members = {each.filename[:-4]: each for each in file.infolist() if each.filename.endswith(".npy")}
         members = self._members.values()
         # zipfile inflates the other methods with no limit.
@@ -65,27 +76,16 @@ class Archive(Mapping[str, np.ndarray]):
         return key in self._members
 
     def __getitem__(self, key: str) -> np.ndarray:
-        (shape, dtype, is_fortran), info = self._layout(key), self._members[key]
+        info = self._members[key]
         with _reporting_damage(), self._file.open(info) as member:
-            start = info.file_size - math.prod(shape) * dtype.itemsize
-            values = np.frombuffer(member.read(info.file_size), dtype, offset=start)
-            return values.copy().reshape(shape, order="F" if is_fortran else "C")
+            shape, dtype, order = _layout(member.readline(_ARRAY_HEADER_BYTES), info.file_size)
+            return np.frombuffer(member.read(info.file_size), dtype).copy().reshape(shape, order=order)
 
     def declared(self, key: str) -> tuple[tuple[int, ...], np.dtype]:
         """An array's shape and type, without reading it."""
-        return self._layout(key)[:2]
-
-    def _layout(self, key: str) -> tuple[tuple[int, ...], np.dtype, bool]:
-        if key not in self._layouts:
-            info, npy = self._members[key], np.lib.format
-            with _reporting_damage(), self._file.open(info) as member:
-                start = io.BytesIO(member.read(_ARRAY_HEADER_BYTES))  # NumPy would read any length that it claims
-                read = npy.read_array_header_1_0 if npy.read_magic(start) == (1, 0) else npy.read_array_header_2_0
-                shape, is_fortran, dtype = read(start)
-            if start.tell() + math.prod(shape) * dtype.itemsize != info.file_size:
-                raise DamagedArchive
-            self._layouts[key] = shape, dtype, is_fortran
-        return self._layouts[key]
+        info = self._members[key]
+        with _reporting_damage(), self._file.open(info) as member:
+            return _layout(member.readline(_ARRAY_HEADER_BYTES), info.file_size)[:2]
 
     def header(self, key: str, kind: str, newest: int) -> dict[str, Any]:
         """The JSON object under `key`. Refuses a `format` above `newest`, calling the file a `kind`, such as model."""

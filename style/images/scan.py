@@ -1,5 +1,0 @@
-"""Moved to style.system.scan."""
-
-from style.system.scan import scan
-
-__all__ = ["scan"]
