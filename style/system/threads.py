@@ -26,7 +26,7 @@ _current = _Current()
 
 @contextlib.contextmanager
 def thread_pool(count: int) -> Iterator[None]:
-    """Gives the calling thread `count` workers for `parallel_map`."""
+    """Gives the calling thread `count` workers for `parallel_map`. With one, work stays in the calling thread."""
     previous = _current.pool
     with ThreadPoolExecutor(count) as pool:
         _current.pool = count, pool
@@ -34,16 +34,6 @@ def thread_pool(count: int) -> Iterator[None]:
             yield
         finally:
             _current.pool = previous
-
-
-@contextlib.contextmanager
-def serial() -> Iterator[None]:
-    """Keeps work in the calling thread. GPU work needs this: the current device and stream belong to a thread."""
-    previous, _current.pool = _current.pool, (1, None)
-    try:
-        yield
-    finally:
-        _current.pool = previous
 
 
 def all_cores() -> contextlib.AbstractContextManager:

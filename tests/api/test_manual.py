@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import pytest
 from helpers import ROOT, largest_difference, load, scene
+from training.quick import CHANGES
 
 import style
 
@@ -24,6 +25,8 @@ def test_the_examples_run(photos, resnet, vgg, monkeypatch):
     write_clip("clip.mp4")
     train, quick = style.train, {"steps": 1, "vgg": vgg, "image_size": 32, "style_size": 48, "dataset": photos}
     monkeypatch.setitem(vars(style), "train", lambda *given, **options: train(*given, **options, **quick))
+    for change in (*CHANGES["monitor"], *CHANGES["vgg"]):
+        monkeypatch.setattr(*change)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "api.md").read_text("utf-8"), re.DOTALL)
     names = {}
     for example in examples:

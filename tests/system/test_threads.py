@@ -18,7 +18,7 @@ def test_work_keeps_its_order_and_leaves_the_thread_only_in_a_pool():
 
     with threads.thread_pool(3):
         assert threads.parallel_map(work, range(7)) == [(item, False) for item in range(7)]
-        with threads.serial():
+        with threads.thread_pool(1):
             assert threads.parallel_map(work, range(2)) == [(0, True), (1, True)]
         assert threads.cores() == 3
     assert threads.cores() == 1
