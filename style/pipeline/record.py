@@ -24,7 +24,8 @@ from style.weights import catalog
 
 FORMAT = 1
 _PROGRAM = "chainer-style"
-_LONGEST = 100_000
+_LONGEST = 100_000  # characters
+_FIELDS = {"format": int, "version": str, "style": str, "model": str, "options": dict}
 _OWN_STYLE, _OWN_MASK = "(own style)", "(a picture)"
 
 
@@ -94,8 +95,8 @@ def _parse(text: str, source: Path) -> dict[str, Any] | None:
         return None
     if isinstance(record.get("format"), int) and record["format"] > FORMAT:
         raise StyleError(f"{shown(source)} has the record of a newer version.", fix="Update chainer-style.")
-    kinds = {"format": int, "version": str, "style": str, "model": str, "options": dict, "prediction": dict}
-    if not all(isinstance(({"prediction": {}} | record).get(name), kind) for name, kind in kinds.items()):
+    is_whole = all(isinstance(record.get(name), kind) for name, kind in _FIELDS.items())
+    if not is_whole or not isinstance(record.get("prediction", {}), dict):
         fix = "Use a copy that no other program changed."
         raise StyleError(f"the record of settings in {shown(source)} is damaged.", fix=fix)
     return record

@@ -13,9 +13,11 @@ _REACH = 0.04  # of a highlight from the skin around it, as a share of the pictu
 # How far from a face's colour a pixel is surely no part of that body, and how near it surely is.
 _OTHER_HUE, _OTHER_SATURATION, _OTHER_VALUE = (13, 7), (0.24, 0.14), (1.3, 0.8)  # degrees, shares and stops
 _TONE = 0.6  # the share of the photo's own light or dark that skin gets back
+_OFFSET = 8  # levels, which keep that from raising the noise in shadows
 
 
 def _ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
+    """A soft threshold, which is 0 at `zero` and 1 at `one`."""
     return np.clip((values - zero) / (one - zero), 0, 1)
 
 
@@ -78,11 +80,10 @@ def of_people(photo: Image.Image, faces: list[Face]) -> np.ndarray:
         radius = 2 * np.hypot(across, down)
         middle = radius <= max(0.7, radius.min())
         own_hue, own_saturation, own_value = (np.median(plane[middle]) for plane in (hue, saturation, value))
-        same = _ramp(abs(hue - own_hue) * 360, *_OTHER_HUE) * _ramp(
-            abs(saturation - own_saturation), *_OTHER_SATURATION
-        )
+        same = _ramp(abs(hue - own_hue) * 360, *_OTHER_HUE)
+        same *= _ramp(abs(saturation - own_saturation), *_OTHER_SATURATION)
         same *= _ramp(abs(np.log2((value + 0.05) / (own_value + 0.05))), *_OTHER_VALUE)
-        body = _ramp(abs(across), 4, 3) * _ramp(down, -1.5, -0.5) * _ramp(down, 9, 7)
+        body = _ramp(abs(across), 4, 3) * _ramp(down, -1.5, -0.5) * _ramp(down, 9, 7)  # in faces
         head = np.maximum(_ramp(radius, 1, 0.85), alike * _ramp(radius, 1.3, 1.1))
         found = np.maximum(found, np.maximum(head, alike * same * body))
     return found
@@ -110,7 +111,7 @@ class SkinColour:
             return painted
         lost = scaled_band(self._lost_light, self._size, box, Image.Resampling.BILINEAR)
         wanted, own = np.asarray(painted.convert("L"), "f") + np.asarray(lost), np.asarray(photo.convert("L"), "f")
-        # Scaling keeps hue and saturation. The offset keeps it from raising the noise in shadows.
-        colour = (np.asarray(photo, "f") + 8) * ((wanted.clip(0) + 8) / (own + 8))[..., None] - 8
+        gain = (wanted.clip(0) + _OFFSET) / (own + _OFFSET)  # scaling keeps hue and saturation
+        colour = (np.asarray(photo, "f") + _OFFSET) * gain[..., None] - _OFFSET
         colour *= 255 / np.maximum(255, np.maximum(np.maximum(colour[..., :1], colour[..., 1:2]), colour[..., 2:]))
         return Image.composite(Image.fromarray((colour.clip(0) + 0.5).astype(np.uint8)), painted, weight)

@@ -5,14 +5,13 @@ import io
 import threading
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from PIL import Image, ImageOps
 
 import style
 from style import Painter
 from style.errors import StyleError
-from style.images.decode import read_any
 from style.model import file as modelfile
 from style.options import CPU, ModelOptions, StyleOptions
 from style.options.device import UNCALIBRATED_ENGINE
@@ -26,39 +25,33 @@ from style.web.worker import Worker
 from style.weights import catalog
 
 THUMBNAIL_WIDTH = 320
+_Stamp = tuple[tuple[Path, int], ...]
 
 
-class _Style(NamedTuple):
-    """A style as the key of a cache."""
-
-    options: ModelOptions  # with a model's whole path
-    modified: int  # so that a file that was replaced is read again
-
-    @classmethod
-    def of(cls, options: ModelOptions) -> "_Style":
-        path = options.style_image or catalog.find(options.model or DEFAULT_STYLE)
-        return cls(options if options.style_image else replace(options, model=str(path)), path.stat().st_mtime_ns)
-
-    def load(self, **reporting: Any) -> Painter:
-        options = self.options.changed()
-        if painting := options.pop("style_image", None):
-            return style.from_painting(painting, **reporting, **options)
-        return style.load(**options)
+def _stamp(model: ModelOptions, blend: tuple[tuple[str, float], ...] = ()) -> _Stamp:
+    """A style's files and when they last changed. In the key of a cache, this has a replaced style read again."""
+    paths = [model.style_image or catalog.find(model.model or DEFAULT_STYLE)]
+    paths += [catalog.find(name) for name, _ in blend]
+    return tuple((path, path.stat().st_mtime_ns) for path in paths)
 
 
-_Blend = tuple[tuple[_Style, float], ...]
-_recent_painter = functools.lru_cache(2)(_Style.load)  # few, as each holds memory, perhaps on a GPU
+def _load(model: ModelOptions, _: _Stamp, **reporting: Any) -> Painter:
+    options = model.changed() | reporting
+    return style.from_painting(options.pop("style_image"), **options) if model.style_image else style.load(**options)
 
 
-def _paint_on_gpu(chosen: _Style, photo: Image.Image, **options: Any) -> Image.Image:
-    return _recent_painter(chosen)(photo, **options)
+_loaded = functools.lru_cache(2)(_load)  # few, as each holds memory, perhaps on a GPU
+
+
+def _paint_on_gpu(model: ModelOptions, photo: Image.Image, **options: Any) -> Image.Image:
+    return _loaded(model, _stamp(model))(photo, **options)
 
 
 class Previews:
     """Every cache has a fixed length, so memory stays level. Callers must not change the images that they get."""
 
     def __init__(self) -> None:
-        self._full = functools.lru_cache(1)(self._read)
+        self._full = functools.lru_cache(1)(Frame.read)
         self._reduced = functools.lru_cache(8)(self._read_reduced)
         self._larger = functools.lru_cache(1)(lambda frame, size: _resized(self._full(frame), size))
         self._small = functools.lru_cache(2)(lambda frame, width: cropped(self.photo(frame), width))
@@ -74,14 +67,14 @@ class Previews:
         self._closing.set()
         self.gpu.close()
 
-    def painter(self, options: ModelOptions) -> Painter:
+    def painter(self, model: ModelOptions) -> Painter:
         """A painter on the CPU, whatever the options' device. No graphics driver is loaded in the studio's process."""
-        chosen = _Style.of(replace(options, device=(CPU,), engine=None))
-        return self._predicted(chosen) if options.style_image else _recent_painter(chosen)
+        on_cpu = replace(model, device=(CPU,), engine=None)
+        return (self._predicted if model.style_image else _loaded)(on_cpu, _stamp(model))
 
     def warm_up(self) -> None:
         """Loads the default style, which the first preview is likely to want."""
-        self.painter(ModelOptions())(Image.new("RGB", (64, 64)))
+        self.painter(ModelOptions(DEFAULT_STYLE))(Image.new("RGB", (64, 64)))
 
     def size(self, frame: Frame) -> Size:
         return self._reduced(frame)[1]
@@ -90,13 +83,13 @@ class Previews:
         """The photo, reduced to about a megapixel."""
         return self._reduced(frame)[0]
 
-    def thumbnail(self, frame: Frame, options: ModelOptions, width: int) -> Image.Image:
+    def thumbnail(self, frame: Frame, model: ModelOptions, width: int) -> Image.Image:
         """Shows the style alone, with strokes that are large enough to see."""
-        if options.style_image:
-            painter = self.painter(options)
+        if model.style_image:
+            painter = self.painter(model)
         else:
-            model = modelfile.read(catalog.find(options.model or DEFAULT_STYLE), options.arch)
-            painter = Painter(model, StyleOptions(), CPU, UNCALIBRATED_ENGINE)
+            stored = modelfile.read(catalog.find(model.model or DEFAULT_STYLE), model.arch)
+            painter = Painter(stored, StyleOptions(), CPU, UNCALIBRATED_ENGINE)
         return painter(self._small(frame, width), stroke=1)
 
     def preview(self, frame: Frame, settings: Settings, masks: dict[str, Path]) -> Image.Image:
@@ -104,20 +97,23 @@ class Previews:
 
         The options `size` and `fit` are not applied. Each style of a blend is cached by itself.
         """
-        photo, given = self._reduced(frame)
-        own, blend, network, mixed = _keys(settings, masks)
+        (photo, full), (network, mixed) = self._reduced(frame), _split(settings, masks)
+        given = full  # the size of the photo that the painter gets
         if network.faces or network.detail is not None:  # their finer strokes are painted from the full photo
             network = replace(network, fit=photo.size)
-        elif photo.size != given:
-            working = working_size(given, network.stroke)
-            given = min(working, given) if working[0] > photo.width else photo.size
-            network = replace(network, stroke=min(64.0, max(0.25, given[0] / working[0])))
-            photo = self._sized(frame, given)
+        elif photo.size != full:
+            working = working_size(full, network.stroke)
+            given = min(working, full) if working[0] > photo.width else photo.size
+            stroke = min(64.0, max(0.25, given[0] / working[0]))  # rounding may take it out of the option's range
+            photo, network = self._sized(frame, given), replace(network, stroke=stroke)
+        device: dict[str, Any] = {"device": settings.model.device, "engine": settings.model.engine}
+        others = [(ModelOptions(name, **device), weight) for name, weight in network.blend]
         result, total = photo, 0.0
-        for chosen, weight in ((own, round(1 - sum(weight for _, weight in blend), 6)), *blend):
+        for model, weight in ((settings.model, round(1 - sum(weight for _, weight in others), 6)), *others):
             if weight > 0:
-                painted, total = self._painted(frame, given, chosen, (), network), total + weight
-                result = Image.blend(result, painted, weight / total) if total > weight else painted
+                painted = self._painted(frame, given, model, replace(network, blend=()), _stamp(model))
+                result = Image.blend(result, painted, weight / (total + weight)) if total else painted
+                total += weight
         return _mix(photo, result, mixed)
 
     def detail(self, frame: Frame, settings: Settings, masks: dict[str, Path], box: tuple[int, ...]) -> Image.Image:
@@ -127,21 +123,20 @@ class Previews:
         if box[0] >= box[2] or box[1] >= box[3]:
             fix = f"Give left, top, right and bottom within {width}x{height}."
             raise StyleError("the box is empty.", "box", fix=fix)
-        whole = self._finished(frame, *_keys(settings, masks)) if settings.picture.strength else self._full(frame)
-        return whole.crop(box)
+        if not settings.picture.strength:
+            return self._full(frame).crop(box)
+        network, mixed = _split(settings, masks)
+        return self._finished(frame, mixed, settings.model, network, _stamp(settings.model, network.blend)).crop(box)
 
-    def _predict(self, chosen: _Style) -> Painter:
+    def _predict(self, model: ModelOptions, stamp: _Stamp) -> Painter:
         def report(event: Progress) -> None:
             if event.unit == "MB":
                 self.download = {"done": event.done, "total": event.total, "unit": event.unit}
 
         try:
-            return chosen.load(progress=report, cancel=self._closing)
+            return _load(model, stamp, progress=report, cancel=self._closing)
         finally:
             self.download = None
-
-    def _read(self, frame: Frame) -> Image.Image:
-        return read_any(frame.path) if frame.seconds is None else style.read_frame(frame.path, frame.seconds)
 
     def _read_reduced(self, frame: Frame) -> tuple[Image.Image, Size]:
         photo = self._full(frame)
@@ -150,28 +145,24 @@ class Previews:
     def _sized(self, frame: Frame, size: Size) -> Image.Image:
         return self.photo(frame) if size == self.photo(frame).size else self._larger(frame, size)
 
-    def _paint(self, frame: Frame, size: Size, chosen: _Style, blend: _Blend, network: StyleOptions) -> Image.Image:
-        options = network.changed() | {"blend": [(other.options.model, weight) for other, weight in blend]}
-        if uses_gpu(chosen.options):
-            return self.gpu.call(_paint_on_gpu, chosen, self._sized(frame, size), **options)
-        return self.painter(chosen.options)(self._sized(frame, size), **options)
+    def _paint(self, frame: Frame, size: Size, model: ModelOptions, network: StyleOptions, _: _Stamp) -> Image.Image:
+        if uses_gpu(model):
+            return self.gpu.call(_paint_on_gpu, model, self._sized(frame, size), **network.changed())
+        return self.painter(model)(self._sized(frame, size), **network.changed())
 
-    def _finish(
-        self, frame: Frame, own: _Style, blend: _Blend, network: StyleOptions, mixed: StyleOptions
-    ) -> Image.Image:
+    def _finish(self, frame: Frame, mixed: StyleOptions, *how: Any) -> Image.Image:
+        """The saved picture. `how` are the last arguments of `_paint`."""
         photo = self._full(frame)
-        return _mix(photo, self._painted_in_full(frame, photo.size, own, blend, network), mixed)
+        return _mix(photo, self._painted_in_full(frame, photo.size, *how), mixed)
 
 
-def _keys(settings: Settings, masks: dict[str, Path]) -> tuple[_Style, _Blend, StyleOptions, StyleOptions]:
-    """The style, those that are blended in, the options of the network, and those of `mix`."""
-    device: dict[str, Any] = {"device": settings.model.device, "engine": settings.model.engine}
-    blend = tuple((_Style.of(ModelOptions(name, **device)), weight) for name, weight in settings.picture.blend)
-    options = settings.picture.changed() | {name: path.read_bytes() for name, path in masks.items()}
+def _split(settings: Settings, masks: dict[str, Path]) -> tuple[StyleOptions, StyleOptions]:
+    """The options that the network's picture depends on, and those of `mix`."""
+    options: dict[str, Any] = settings.picture.changed() | {name: path.read_bytes() for name, path in masks.items()}
+    options |= {"stroke": settings.stroke, "size": None, "fit": None}
     mixed = {name: options.pop(name, None) for name in AFTER_NETWORK}
     mixed["faces"] = settings.picture.faces and settings.picture.keep_skin  # it then also says whose skin
-    network = options | {"stroke": settings.stroke, "blend": None, "size": None, "fit": None}
-    return _Style.of(settings.model), blend, StyleOptions(**network), StyleOptions(**mixed)
+    return StyleOptions(**options), StyleOptions(**mixed)
 
 
 def _mix(photo: Image.Image, painted: Image.Image, mixed: StyleOptions) -> Image.Image:

@@ -19,6 +19,7 @@ from PIL import Image
 import style
 from style import formats
 from style.errors import StyleError, shown
+from style.images.decode import read_any
 from style.system.files import ReadError
 from style.web import browse, store
 from style.web.wording import Refusal, own_names
@@ -35,6 +36,9 @@ class Frame(NamedTuple):
     path: Path
     seconds: float | None
     modified: int  # so that a file that was edited meanwhile is read again
+
+    def read(self) -> Image.Image:
+        return read_any(self.path) if self.seconds is None else style.read_frame(self.path, self.seconds)
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from style.system.folders import cache_folder
 
 _MB = 10**6
 _BLOCK = 2**18
+_LEAST_TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ def _fetch(source: HubFile, missing: list[tuple[int, int]], partial: Path, repor
     first, last = missing[0][0], missing[0][1] - 1
     url = hf_hub_url(source.name, source.file, revision=source.revision)
     headers = {**build_hf_headers(), "Range": f"bytes={first}-{last}", "Accept-Encoding": "identity"}
-    timeout = max(30, constants.HF_HUB_DOWNLOAD_TIMEOUT)
+    timeout = max(_LEAST_TIMEOUT_SECONDS, constants.HF_HUB_DOWNLOAD_TIMEOUT)
     with get_session().stream("GET", url, headers=headers, follow_redirects=True, timeout=timeout) as response:
         hf_raise_for_status(response)
         at = first if response.status_code == 206 else 0
@@ -128,7 +130,7 @@ def _fetch(source: HubFile, missing: list[tuple[int, int]], partial: Path, repor
             except OSError as error:
                 raise WriteError(partial, error) from error
             at += len(block)
-            reporter.advance(-(-have // _MB), -(-source.size // _MB), "MB")
+            reporter.advance(math.ceil(have / _MB), math.ceil(source.size / _MB), "MB")
             reporter.check()
             if have == source.size:
                 return

@@ -62,13 +62,13 @@ VGG_LAYERS = {
 RESNET_BLOCKS = {1: 3, 2: 4, 3: 6}  # stage: blocks used
 
 
-def face_detector(reporter: Reporter | None = None) -> bytes:
+def face_detector() -> bytes:
     """YuNet's ONNX file, which is downloaded once."""
     source = HUB["yunet"]
     if data := read_copy(source):
         return data
     with cache_lock(source):
-        data = read_copy(source) or download(source, reporter or Reporter())
+        data = read_copy(source) or download(source, Reporter())
         with atomic_write(source.copy) as temp_path:
             temp_path.write_bytes(data)
     return data

@@ -191,8 +191,8 @@ def hold(monkeypatch):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on PATH")
+    if not (chromium := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
+        pytest.skip("there is no Chromium or Chrome on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
