@@ -32,7 +32,10 @@ class Worker:
         self._process: multiprocessing.process.BaseProcess | None = None
 
     def call(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-        """Calls `function` there, with any `progress` and `cancel` relayed. Every failure is a StyleError."""
+        """Calls `function` there. Every failure is a StyleError.
+
+        The options `progress` and `cancel` are relayed. A cancel holds for the rest of the process's life.
+        """
         relayed = {name: options.pop(name) for name in ("progress", "cancel") if name in options}
         with self._lock:
             if not self._process:

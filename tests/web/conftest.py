@@ -26,6 +26,8 @@ from style.weights import catalog
 # pytest parses anyio's modules as they are imported, and early Python 3.11 cannot parse in two threads at once.
 anyio.run(anyio.Path(__file__).read_bytes)
 
+BROWSERS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"  # the first is the quickest
+
 
 class Reply:
     def __init__(self, response):
@@ -191,7 +193,7 @@ def hold(monkeypatch):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
+    if not (chromium := next(filter(None, map(shutil.which, BROWSERS)), None)):
         pytest.skip("there is no Chromium or Chrome on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])

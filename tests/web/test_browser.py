@@ -18,6 +18,7 @@ from helpers import ROOT, largest_difference, load, sample, scene
 from PIL import Image
 from video.footage import make_clip
 from web.browsing import (
+    Held,
     bring,
     choose_style,
     double_click,
@@ -187,6 +188,7 @@ def test_every_open_photo_is_saved_in_the_chosen_size(opened, studio, tmp_path):
 
 def test_a_painting_is_kept_renamed_deleted_exported_and_imported(opened, painting, tmp_path):
     page, before, title = opened, on_screen(opened), opened.locator("#style-title")
+    Held(page, "thumbnail.*medium=")  # each would be predicted again for the other amount
     Image.new("RGB", (64, 64)).save("flat.png")
     bring(page, "drop", tmp_path / "flat.png", "#drop-painting")
     expect(page.locator("#styles-error")).to_contain_text("“flat.png” is one flat colour")
