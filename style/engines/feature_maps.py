@@ -91,7 +91,8 @@ def _offsets(layouts: list[Layout]) -> list[int]:
 
 def load_for_bands(graph: Graph, bfloat16: bool = False) -> Net:
     """Loads a graph to run on one thread, since it is the bands that go to threads."""
-    return graph.load(
+    return Net(
+        graph,
         num_threads=1,
         blob_allocator=BANDS,
         workspace_allocator=_SCRATCH,

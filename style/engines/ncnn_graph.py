@@ -19,7 +19,7 @@ class Graph:
 
     def __init__(self) -> None:
         self._layers: list[tuple[str, tuple[Blob, ...], list[Blob], Parameters]] = []
-        self._weights: list[bytes] = []
+        self.weights: list[bytes] = []
 
     def input(self, name: Blob) -> Blob:
         self._layers.append(("Input", (), [name], {}))
@@ -29,7 +29,7 @@ class Graph:
         """Appends a layer, and returns its output."""
         output = f"b{len(self._layers)}"
         self._layers.append((kind, inputs, [output], parameters or {}))
-        self._weights.append(weights)
+        self.weights.append(weights)
         return output
 
     def convolve(self, x: Blob, kernel: np.ndarray, bias: np.ndarray, stride: int = 1) -> Blob:
@@ -68,11 +68,7 @@ class Graph:
         self._layers.append(("Slice", (x,), outputs, {-23300: ",".join(map(str, [len(counts), *counts]))}))
         return outputs
 
-    def load(self, vulkan_device: int | None = None, **options: Any) -> "Net":
-        """Returns the network, with `options` of ncnn's Option. It computes in float32 unless they say otherwise."""
-        return Net(self._text(), b"".join(self._weights), vulkan_device, options)
-
-    def _text(self) -> str:
+    def text(self) -> str:
         """The layers as a .param file. In ncnn a blob has one reader, so each that has more goes through a Split."""
         readers = Counter(blob for _, inputs, _, _ in self._layers for blob in inputs)
         copies = {blob: [f"{blob}.{i}" for i in range(count)] for blob, count in readers.items() if count > 1}
@@ -91,8 +87,9 @@ class Graph:
 class Net:
     """A loaded graph. Threads may share one."""
 
-    def __init__(self, text: str, weights: bytes, vulkan_device: int | None, options: dict[str, Any]) -> None:
-        self._net, self._weights = ncnn.Net(), weights  # ncnn keeps pointers into the weights
+    def __init__(self, graph: Graph, vulkan_device: int | None = None, **options: Any) -> None:
+        """`options` are those of ncnn's Option. It computes in float32 unless they say otherwise."""
+        self._net, self._weights = ncnn.Net(), b"".join(graph.weights)  # ncnn keeps pointers into the weights
         self.options = self._net.opt
         low_precision = "fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"
         for name, value in ({f"use_{kind}": False for kind in low_precision} | options).items():
@@ -100,9 +97,9 @@ class Net:
         if vulkan_device is not None:
             self.options.use_vulkan_compute = True
             self._net.set_vulkan_device(vulkan_device)
-        if self._net.load_param_mem(text):
+        if self._net.load_param_mem(text := graph.text()):
             raise RuntimeError(f"ncnn rejected the graph {text!r}")
-        self._net.load_model_mem(weights)
+        self._net.load_model_mem(self._weights)
 
     def start(self, inputs: dict[Blob, ncnn.Mat]) -> "Run":
         run = Run(self._net.create_extractor())

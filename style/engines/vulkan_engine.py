@@ -10,7 +10,7 @@ import numpy as np
 from style.engines import LEAST_DECIBELS
 from style.engines.measuring import Measurement, Meter, add_norm
 from style.engines.ncnn_engine import NcnnEngine
-from style.engines.ncnn_graph import Graph, Run
+from style.engines.ncnn_graph import Graph, Net, Run
 from style.engines.stages import add_layer, depth_of, gather_of, input_mat, write_pixels
 from style.engines.window import Window, assembled
 from style.errors import StyleError, named
@@ -67,7 +67,7 @@ class _Network:
         self._picture, self._bytes_a_pixel = x, _BUFFERS * largest * (2 if half else 4)
         memory = dict.fromkeys(("blob_vkallocator", "workspace_vkallocator"), self._card.allocator)
         with self._card.lock:
-            self._net = graph.load(handle, num_threads=1, use_fp16_packed=half, use_fp16_storage=half, **memory)
+            self._net = Net(graph, handle, num_threads=1, use_fp16_packed=half, use_fp16_storage=half, **memory)
 
     def __call__(self, pixels: np.ndarray, measurement: Measurement) -> np.ndarray:
         """Returns the planes that `write_pixels` takes."""

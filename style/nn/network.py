@@ -59,30 +59,32 @@ class Network(chainer.Chain):
         region: Region | None = None,
         hidden: list[chainer.Variable] | None = None,
     ) -> tuple[chainer.Variable, dict[str, Moments]]:
-        """The output before its tanh, and the moments measured at each norm.
+        """The output before its tanh, and the moments measured at each norm, if any.
 
-        `given` and `region` are as for `normalize`. Each layer's output before its residual sum is added to `hidden`.
+        `given` and `region` are as for `normalize`. Each layer's output before its residual sum is put in `hidden`.
         """
         y = chainer.Variable(contiguous(x[..., : self.architecture.inputs]), requires_grad=False)
-        skips, measured, stored = [], {}, self.statistics is not None
+        skips, measured = [], {}
         for layer in self.architecture.layers:
             if layer.opens_block:
                 skips.append(y)
-            link, name = self._links[layer.name], layer.norm
-            bias = link.b.array if name and not on_cpu(x) else None  # a GPU's norm adds it on the way
-            y = Convolution(self._frozen.get(layer.name) or self._lower(layer, x.dtype), bias is None)(
-                y, link.W, link.b
-            )
-            if not name:
+            link = self._links[layer.name]
+            lowered = self._frozen.get(layer.name) or self._lower(layer, x.dtype)
+            bias = link.b.array if layer.norm and not on_cpu(x) else None  # a GPU's norm adds it on the way
+            y = Convolution(lowered, add_bias=bias is None)(y, link.W, link.b)
+            if not layer.norm:
                 break
-            norm, skip = self._links[name], skips.pop() if layer.ends_block else None
-            moments = norm.moments if stored else (given or {}).get(name)
-            how = layer, moments, not stored, None if stored else region, bias
-            y, measured[name] = normalize(y, norm.gamma, norm.beta, *how, skip if hidden is None else None)
+            norm, skip = self._links[layer.norm], skips.pop() if layer.ends_block else None
+            fused: dict[str, Any] = {"bias": bias, "skip": skip if hidden is None else None}
+            if self.statistics:
+                y, _ = normalize(y, norm.gamma, norm.beta, layer, norm.moments, measure=False, **fused)
+            else:
+                moments = (given or {}).get(layer.norm)
+                y, measured[layer.norm] = normalize(y, norm.gamma, norm.beta, layer, moments, region=region, **fused)
             if hidden is not None:
                 hidden.append(y)
                 y = y if skip is None else y + skip
-        return QuiltGate(x[..., 3:])(y) if self.architecture.gated else y, {} if stored else measured
+        return QuiltGate(x[..., 3:])(y) if self.architecture.gated else y, measured
 
     def _lower(self, layer: Layer, dtype: Any) -> LoweredLayer:
         link = self._links[layer.name]

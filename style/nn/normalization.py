@@ -46,7 +46,7 @@ def normalize(
 
 
 class _Norm(Node):
-    """Its inputs are the x that it was made with, gamma, beta and perhaps a skip."""
+    """Measures the x that it is made with. Once it has `moments`, it takes that x, gamma, beta and any skip."""
 
     moments: Moments
     are_own: bool  # they were measured, and so move with the input

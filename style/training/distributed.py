@@ -1,6 +1,7 @@
 """The ranks of an mpiexec job, through ChainerMN. Without mpiexec it is a cluster of one."""
 
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Cluster:
         """The mean over the ranks. It is on the host, which suits every MPI build: a gradient is a few megabytes."""
         return vector if self.size == 1 else self._communicator.allreduce(vector) / self.size
 
-    def broadcast(self, value: Value) -> Value:
-        """Rank 0's value, on every rank."""
-        return value if self.size == 1 else self._communicator.mpi_comm.bcast(value)
+    def broadcast(self, find: Callable[[], Value]) -> Value:
+        """Calls `find` on rank 0, and returns its result on every rank."""
+        value = find() if self.rank == 0 else None
+        return cast(Value, value if self.size == 1 else self._communicator.mpi_comm.bcast(value))

@@ -53,13 +53,14 @@ class Optimizer:
 
     def __init__(self, network: Network, muon: bool) -> None:
         by_name, xp = {name[1:]: parameter for name, parameter in network.namedparams()}, network.xp
-        *hidden, last = [f"{layer.name}/W" for layer in network.architecture.layers] if muon else [""]
+        kernels = [f"{layer.name}/W" for layer in network.architecture.layers if muon]
+        hidden, last = kernels[:-1], kernels[-1:]
         adam = [name for name in by_name if name not in hidden]
         self.names = sorted(hidden, key=lambda name: by_name[name].shape) + adam
         self.parameters = [by_name[name] for name in self.names]
         self._kernels = self.parameters[: len(hidden)]
         self._gains = joined(
-            [xp.full(by_name[name].size, _LAST_LAYER_GAIN if name == last else 1, np.float32) for name in adam]
+            [xp.full(by_name[name].size, _LAST_LAYER_GAIN if name in last else 1, np.float32) for name in adam]
         )
         self.weights, self.steps = gather(self.parameters), 0
         self._momentum, self._squares = xp.zeros_like(self.weights), xp.zeros_like(self._gains)

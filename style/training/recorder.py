@@ -43,10 +43,7 @@ class Recorder(chainer.training.Extension):
     ) -> None:
         self._options, self._updater, self._start = options, updater, start
         self._held_out_loss, self._preview = held_out_loss, preview
-        self._reporter, self._log = reporter, header["log"]
-        layers = start.model.architecture
-        network = {"architecture": layers.name, "parameters": layers.parameters, "medium": start.model.medium}
-        self._header = {**network, "start": start.record, **header}
+        self._reporter, self._header, self._log = reporter, header, header["log"]
         self._pending: list[dict[str, float]] = []  # the loss terms of each step since the last row
         self._noted: set[str] = set()
         self._snapshot_at = self._preview_at = time.monotonic() + SNAPSHOT_SECONDS

@@ -4,7 +4,7 @@ import contextlib
 import gc
 import os
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import chainer
 import chainer.functions as F
@@ -22,7 +22,7 @@ from style.system.files import check_writable, file_lock, same_file
 from style.system.memory import is_out_of_memory
 from style.system.replacing import check_replaceable, is_vacant
 from style.system.threads import serial_blas, thread_pool, usable_cores
-from style.training import monitor, provenance, resume
+from style.training import monitor, provenance, resume, snapshot
 from style.training.chain import TrainChain
 from style.training.data import JITTER, Crops, Photos, crop
 from style.training.distributed import Cluster
@@ -94,26 +94,18 @@ class Run:
 
     def carry_out(self) -> dict[str, Any]:
         options, reporter, cluster = self._options, self._reporter, self._cluster
-        found = self._find_start() if cluster.rank == 0 else None
-        saved, self._start = cast(tuple[Snapshot | None, Start], cluster.broadcast(found))
-        settings = resume.settings_of(options, saved)
-        self._objectives = self._make_objectives(settings)
-        before = saved.header if saved else {}
-        # A snapshot goes on with the optimiser that it began with.
-        from_upstream = saved or self._start.model.architecture.upstream_layout
-        optimizer = before.get("optimizer", "adam" if from_upstream else "muon")
-        updater = self._make_updater(optimizer, saved)
+        saved, self._start = cluster.broadcast(self._find_start)
+        header = snapshot.header_for(self._start, resume.settings_of(options, saved), saved)
+        self._objectives = self._make_objectives(header["settings"])
+        updater = self._make_updater(header["optimizer"], saved)
         if updater.progress >= 1 and not is_vacant(options.model_path):
             longer = " or ".join(map(named, ("minutes", "steps")))
             reporter.info(f"This run is already finished, so nothing was trained or changed. Raise {longer} to go on.")
             updater.finalize()
         else:
-            training = before.get("training", {})
             if updater.progress < 1:
-                training = provenance.of_run(
-                    options, len(self._photos.training), {"steps": updater.iteration, **training}
-                )
-            header = {"settings": settings, "optimizer": optimizer, "log": before.get("log", []), "training": training}
+                before = {"steps": updater.iteration, **header["training"]}
+                header["training"] = provenance.of_run(options, len(self._photos.training), before)
             if cluster.rank == 0:
                 resume.keep_replaced(options, saved, reporter)
             self._announce(updater.iteration)
@@ -176,7 +168,7 @@ class Run:
         reporter, cluster = self._reporter, self._cluster
         trainer = chainer.training.Trainer(
             updater,
-            lambda _: updater.progress >= 1 or cluster.broadcast(reporter.cancelled),
+            lambda _: updater.progress >= 1 or cluster.broadcast(lambda: reporter.cancelled),
             self._options.folder if cluster.rank == 0 else os.curdir,  # the Trainer creates it
         )
         trainer.extend(lambda _: self._store_statistics_when_due(updater), "statistics", lambda _: True)

@@ -106,6 +106,21 @@ def _read_model(layers: architecture.Architecture, medium: str, guided: bool, ar
     return Model(layers, weights, quilt=quilt, statistics=statistics, palette=palette, medium=medium)
 
 
+def header_for(start: Start, settings: dict[str, Any], saved: Snapshot | None) -> dict[str, Any]:
+    """The header of a run's snapshots. One that carries on keeps its optimiser, its log and its record of training."""
+    layers, before = start.model.architecture, saved.header if saved else {}
+    return {
+        "architecture": layers.name,
+        "parameters": layers.parameters,
+        "medium": start.model.medium,
+        "start": start.record,
+        "settings": settings,
+        "optimizer": before.get("optimizer", "adam" if saved or layers.upstream_layout else "muon"),
+        "log": before.get("log", []),
+        "training": before.get("training", {}),
+    }
+
+
 def capture(updater: StyleUpdater, start: Start) -> dict[str, np.ndarray]:
     """The arrays of a snapshot."""
     serializer = chainer.serializers.DictionarySerializer(path="updater/")

@@ -69,7 +69,7 @@ class StyleUpdater(chainer.training.Updater):
         self.iteration += 1
         self.samples += crops
         self.seconds += min(self._clock - previous, _LONGEST_STEP_SECONDS)
-        self.progress = self._cluster.broadcast(self._progress(self))
+        self.progress = self._cluster.broadcast(lambda: self._progress(self))
 
     def _differentiate(self, batch: list[np.ndarray]) -> tuple[dict[str, float], list[np.ndarray]]:
         """Returns the first device's loss terms, and each device's gradient if there are several to average."""

@@ -18,6 +18,9 @@ from style.nn.network import random_weights
 from style.system.threads import thread_pool
 from style.weights import catalog
 
+# An engine is given the pattern as pixels, so it cannot tell apart networks that differ only in that.
+NETWORKS = list({architecture.build(name).layers: name for name in architecture.NAMES}.values())
+
 
 @pytest.fixture(autouse=True)
 def float32(monkeypatch):
@@ -42,7 +45,7 @@ def test_upstream_networks_match_stock_links(engine, generation):
     )
 
 
-@pytest.mark.parametrize("name", architecture.NAMES)
+@pytest.mark.parametrize("name", NETWORKS)
 @pytest.mark.parametrize(
     ("engine", "seed"), [("ncnn", 0), ("ncnn", 1), ("ncnn", 2), ("vulkan", 0)], indirect=["engine"]
 )
@@ -66,7 +69,7 @@ def test_each_photos_own_statistics_match_chainer(engine, name, seed, monkeypatc
             np.testing.assert_allclose(moments, expected_statistics[key], rtol=2e-3, atol=2e-3)
 
 
-@pytest.mark.parametrize("name", architecture.NAMES)
+@pytest.mark.parametrize("name", NETWORKS)
 def test_stored_statistics_paint_as_given_ones_and_nothing_is_measured(engine, name):
     plain = random_model(name)
     reference, pixels = engines.create(plain, "chainer"), pixels_for(plain, 5, 7)

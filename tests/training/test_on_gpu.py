@@ -151,7 +151,7 @@ def test_ranks_step_by_their_mean_gradient(last_gpu):
         """The other rank's gradient is -3 times ours."""
 
         def __init__(self):
-            self.rank, self.size, self.broadcast = 0, 2, lambda value: value
+            self.rank, self.size, self.broadcast = 0, 2, lambda find: find()
 
         def mean(self, vector):
             return -vector

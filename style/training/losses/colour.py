@@ -23,6 +23,7 @@ _HISTOGRAM_PACE = 0.3  # colours differ most from crop to crop, so their running
 _MAIN_COLOURS = 24
 _METRIC = np.array([0.3, 1, 1], np.float32)  # hue decides more than brightness
 _SATURATION = 1.5  # photos are duller than paintings
+_SOFTNESS = 0.2  # of the choice among the main colours, as a share of the hues' spread
 _CAST = 0.6  # how far grey moves towards the painting's mean colour
 
 
@@ -62,7 +63,7 @@ class NearestColourLoss:
         """The last two channels of the nearest colours, blended so that gradients stay smooth."""
         xp = xp_of(photos)
         apart = _distances(photos.reshape(-1, 3) * self._scale + self._shift, self._centres)
-        weights = xp.exp((apart.min(1, keepdims=True) - apart) / (0.2 * self._spread))
+        weights = xp.exp((apart.min(1, keepdims=True) - apart) / (_SOFTNESS * self._spread))
         return (matmul(weights, self._centres)[:, 1:] / weights.sum(1, keepdims=True)).reshape(*photos.shape[:3], 2)
 
     def __call__(self, hues: Array, photos: Array) -> tuple[Array, Array]:

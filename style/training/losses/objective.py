@@ -21,6 +21,8 @@ from style.weights.pretrained import DEVIATION, MEAN, Weights
 
 _STORED_HISTOGRAM = "palette"  # its key in snapshots
 _HIGH_PASS = np.pad(np.ones((1, 1), np.float32), 2) - 1 / 25  # what keeps eyes and mouths
+# The floors of `content_loss`. That of the features is a share of their mean variance in the painting.
+_FEATURE_FLOOR, _BRIGHTNESS_FLOOR, _DETAIL_FLOOR = 0.2, 0.1, 0.03
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Objective(chainer.Chain):
             shapes, features, small = self._read(chainer.Variable(self._normalised(both_ways)))
         self._styles = {key: StyleLoss(feature.array) for key, (feature, _) in features.items()}
         self._strokes = strokes_of((chainer.cuda.to_cpu(painting) - MEAN) / DEVIATION)
-        self._content_floor = 0.2 * StyleLoss(shapes.array).spread / shapes.shape[3]
+        self._content_floor = _FEATURE_FLOOR * StyleLoss(shapes.array).spread / shapes.shape[3]
         self._histogram = HistogramLoss(_halved(small).array)
         self._nearest_colour = NearestColourLoss(self._colours(_halved(small).array))
         for key, style in self._styles.items():
@@ -93,7 +95,10 @@ class Objective(chainer.Chain):
         if swirls is not None:
             style += self._direction_terms(picture, original, swirls)
         content = [Loss(weights.content, content_loss, wanted_shapes, self._content_floor)(shapes)]
-        for weight, channels, floor in ((weights.brightness, self._luma, 0.1), (weights.detail, self._detail, 0.03)):
+        for weight, channels, floor in (
+            (weights.brightness, self._luma, _BRIGHTNESS_FLOOR),
+            (weights.detail, self._detail, _DETAIL_FLOOR),
+        ):
             content.append(Loss(weight, content_loss, channels(original_small), floor)(_filtered(channels, small)))
         variation = Loss(scales.variation * weights.variation, variation_loss)(picture)
         return {
