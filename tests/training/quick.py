@@ -17,6 +17,7 @@ for changes in quick.CHANGES.values():
 
 CHANGES = {
     "monitor": [(monitor, "write_plot", lambda *_: None), (monitor, "PREVIEW_SIDE", 48)],
+    "preview": [(monitor, "write_preview", lambda *_: None)],
     "vgg": [(pretrained, "vgg_from_file", lambda _: narrow_weights("vgg16"))],
     "threads": [(run, "usable_cores", lambda: 1)],
 }

@@ -175,7 +175,6 @@ def test_max_pool_matches_the_cpu(shape):
 def test_two_devices_equal_one_with_the_doubled_batch_and_resume(cli, training, monkeypatch):
     if devices.device_count() < 2:
         pytest.skip("needs two GPUs")
-    monkeypatch.setattr("style.training.monitor.write_preview", lambda *_: None)
     monkeypatch.setattr("style.training.run.Run.held_out_loss", lambda *_: 1.0)
     cli(*training, "--steps", 2, "-b", 2, "-o", "one")
     cli(*training, "--steps", 2, "-b", 1, "-g", "0,1", "-o", "two", "-c", 1)
@@ -187,7 +186,8 @@ def test_two_devices_equal_one_with_the_doubled_batch_and_resume(cli, training, 
     assert graph.failure() is None
 
 
-def test_training_and_its_preview_on_the_second_device(cli, training, monkeypatch):
+def test_training_and_its_preview_on_the_second_device(cli, training, monkeypatch, real):
+    real("preview")
     if devices.device_count() < 2:
         pytest.skip("needs two GPUs")
     monkeypatch.setattr("style.training.monitor.PREVIEW_SIDE", 16)

@@ -31,7 +31,7 @@ STARRY_NIGHT = ROOT / "sample_images" / "paintings" / "starry-night.jpg"
 
 
 def test_by_default_the_prediction_is_refined_on_the_bundled_photos(cli, vgg, resnet, real):
-    real("vgg", "threads")
+    real("vgg", "threads", "preview")
     printed = cli("train", "-s", STARRY_NIGHT, "--vgg", vgg, *SMALL, "-o", "a")
     assert ("Starting from the prediction." in printed.out, printed.err.count("note")) == (True, 0)
     first = modelfile.read(Path("models/a.model"))
@@ -89,7 +89,8 @@ def test_a_guide_takes_the_place_of_the_photo(name):
 
 
 @pytest.mark.parametrize("medium", MEDIA)
-def test_a_refined_style_keeps_its_medium_statistics_and_colour_table(cli, training, medium):
+def test_a_refined_style_keeps_its_medium_statistics_and_colour_table(cli, training, medium, real):
+    real("preview")
     layers, random = architecture.build("brush-quilt", TINY), np.random.default_rng(0)
     start = modelfile.Model(
         layers,
@@ -135,10 +136,10 @@ def test_each_network_has_one_start(cli, photos, vgg, flags, start, network):
     assert modelfile.read(Path("models/a.model")).architecture.name == network
 
 
-@pytest.mark.parametrize(("painting", "guided"), [(STARRY_NIGHT, True), ("red.png", False)])
-def test_a_saved_prediction_guides_only_a_run_on_its_own_painting(cli, vgg, photos, painting, guided):
+def test_a_saved_prediction_guides_only_a_run_on_its_own_painting(cli, vgg, photos):
     scene(90, 90).convert("RGB", (1, 0, 0, 90, 0, 0.2, 0, 0, 0, 0, 0.2, 0)).save("red.png")
     cli("library", "save", "mine", "-s", STARRY_NIGHT, "--medium", "brush", "--style_size", 200)
-    cli("train", "-s", painting, "-i", "mine", "-d", photos, "--vgg", vgg, *SMALL, "-o", "a")
-    trained = modelfile.read(Path("models/a.model"))
-    assert (trained.about["training"]["start"]["guided"], trained.palette is not None) == (guided, guided)
+    for painting, guided in ((STARRY_NIGHT, True), (Path("red.png"), False)):
+        cli("train", "-s", painting, "-i", "mine", "-d", photos, "--vgg", vgg, *SMALL)
+        trained = modelfile.read(Path(f"models/{painting.stem}.model"))
+        assert (trained.about["training"]["start"]["guided"], trained.palette is not None) == (guided, guided)

@@ -48,7 +48,7 @@ def changed(command, flag, value):
 
 
 def test_a_run_learns_and_writes_its_files(cli, training, tmp_path, monkeypatch, real):
-    real("monitor", "vgg")
+    real("preview", "monitor", "vgg")
     monkeypatch.setattr(recorder, "LOG_STEPS", 10)
     assert cli(*training, "--steps", 45, "-b", 2, "--credit", "Me").out.startswith("CPU, Chainer")
     folder = Path("models/painting.training")
@@ -223,7 +223,7 @@ def test_only_what_was_trained_is_recorded(cli, training, photos):
 
 
 def test_a_log_or_preview_that_cannot_be_written_costs_nothing(cli, training, real):
-    real("monitor")
+    real("preview", "monitor")
     for name in ("log.csv", "loss.png", "previews/0000001.jpg"):
         Path("models/painting.training", name, "in the way").mkdir(parents=True)
     assert cli(*training, "--steps", 1).err.count("Training goes on") == 3
@@ -242,7 +242,8 @@ def test_running_out_of_memory_names_values_that_fit(cli, training, monkeypatch)
     assert "-b 1 --image_size 64 fit" in cli(*training, "-b", 2, "--image_size", 128, status=1).err
 
 
-def test_python_reports_previews_and_can_be_cancelled(training, photos, vgg, tiny_model):
+def test_python_reports_previews_and_can_be_cancelled(training, photos, vgg, tiny_model, real):
+    real("preview")
     scene(30, 60).save("mine.png")
     cancel, events = threading.Event(), []
     options = {"dataset": photos, "vgg": vgg, "initmodel": tiny_model, "image_size": 32, "style_size": 48, "steps": 4}
@@ -273,7 +274,8 @@ def test_a_damaged_snapshot_is_named_or_reads_the_same(seed):
     assert refusals > 5
 
 
-def test_upstreams_command_line(cli, photos, vgg):
+def test_upstreams_command_line(cli, photos, vgg, real):
+    real("preview")
     scene(60, 50).save("p.png")
     shared = "train", "-s", "p.png", "-d", photos, "--vgg", vgg, "--image_size", 32, "--style_size", 48
     flags = "-g -1 -b 1 -o up -e 0.4 -l 1e-3 -c 1 --lambda_tv 1e-5 --lambda_feat 2 --lambda_style 3 --arch upstream"
