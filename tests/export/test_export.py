@@ -23,8 +23,9 @@ onnxruntime = pytest.importorskip("onnxruntime")
 
 
 @pytest.fixture(autouse=True)
-def in_floats(monkeypatch):
+def in_float32(monkeypatch):
     monkeypatch.setenv("CHAINER_STYLE_INT8", "0")
+    monkeypatch.setattr("style.engines.ncnn_engine.FAST_BFLOAT16", False)
 
 
 def in_onnx_runtime(path):

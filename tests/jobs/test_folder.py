@@ -233,8 +233,8 @@ def test_an_animation_counts_all_its_frames(photos, monkeypatch):
 
 def test_cancel_begins_no_more_photos_and_loses_none(photos, tiny_model, monkeypatch):
     monkeypatch.setattr("style.jobs.folder.batch.usable_cores", lambda: 2)
-    cancel, real = threading.Event(), photo.paint
-    monkeypatch.setattr(photo, "paint", lambda *arguments: cancel.set() or real(*arguments))
+    cancel, real = threading.Event(), photo.decode.decode_reduced
+    monkeypatch.setattr(photo.decode, "decode_reduced", lambda *arguments: cancel.set() or real(*arguments))
     with pytest.raises(style.Cancelled):
         style.paint_files(photos, "out", tiny_model, cancel=cancel)
     kept = len(files())
