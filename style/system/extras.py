@@ -4,6 +4,7 @@ import importlib.util
 import os
 import shutil
 import sys
+from pathlib import Path
 
 from style.errors import StyleError
 from style.options.command import WINDOWS, command_line
@@ -32,12 +33,12 @@ def install_line(extra: str) -> str:
     return then.join(command_line(sys.executable, "-m", "pip", "install", *step) for step in steps)
 
 
-def require(module: str, extra: str, purpose: str) -> None:
-    """Raises StyleError with the install line, unless `module` can be imported."""
+def require(module: str, extra: str, purpose: str, file: Path | None = None) -> None:
+    """Raises StyleError with the install line, unless `module` can be imported. `purpose` may name a `file`."""
     if sys.modules.get(module) or importlib.util.find_spec(module):
         return
     if not _requirements(extra):
         cause = f"{purpose} needs {module}, which has no build for this system and Python."
-        raise StyleError(cause, fix="Use Python 3.13.")
+        raise StyleError(cause, fix="Use Python 3.13.", file=file)
     cause = f"{purpose} needs {module}, which is not installed."
-    raise StyleError(cause, fix=f"Run: {install_line(extra)}", kind="missing_extra")
+    raise StyleError(cause, fix=f"Run: {install_line(extra)}", kind="missing_extra", file=file)

@@ -161,6 +161,7 @@ def test_a_missing_extra_gives_the_install_line(refused, monkeypatch, kind, name
     Path(f"a.{kind}").write_bytes(whole_file(kind))
     monkeypatch.setitem(sys.modules, module, None)
     assert f"{name} file, needs {module}, which is not installed. Run: " in refused("generate", f"a.{kind}")
+    assert refused("generate", f"a.{kind}", "-o", "out/").count(f"a.{kind}") == 1
 
 
 @pytest.mark.parametrize(

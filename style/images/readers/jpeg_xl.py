@@ -19,7 +19,7 @@ _RATIOS = {1: (1, 1), 2: (12, 10), 3: (4, 3), 4: (3, 2), 5: (16, 9), 6: (5, 4), 
 
 class JpegXlImage(LibraryImage):
     def __init__(self, file: BinaryIO, path: Path) -> None:
-        require("pillow_jxl", "jxl", f"{shown(path)}, a JPEG XL file,")
+        require("pillow_jxl", "jxl", f"{shown(path)}, a JPEG XL file,", path)
         self._data = file.read()
         parts = [(b"jxlc", memoryview(self._data))] if self._data[:2] == _SIGNATURE else boxes(memoryview(self._data))
         start, info, is_jpeg = b"", {}, False

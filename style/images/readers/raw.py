@@ -30,7 +30,7 @@ _FIX = "Export it as JPEG or TIFF first."
 
 class RawImage(LibraryImage):
     def __init__(self, file: BinaryIO, path: Path) -> None:
-        require("rawpy", "raw", f"{shown(path)}, a camera RAW file,")
+        require("rawpy", "raw", f"{shown(path)}, a camera RAW file,", path)
         import rawpy
 
         file.seek(0)
