@@ -18,6 +18,7 @@ from style.pipeline import record
 from style.progress import OnProgress, Reporter
 from style.system.files import long_path
 from style.system.scan import check_exists
+from style.video.temporal import refuse_finer_strokes
 
 
 def paint_files(
@@ -51,6 +52,8 @@ def plan_files(
 def _job(inputs: object, output: object, options: dict[str, Any], reporter: Reporter) -> Job:
     style, picture, written = split(options, ModelOptions, StyleOptions, OutputOptions)
     target = resolve(inputs, output, written)
+    if target.kind in ("animation", "video", "numbered"):
+        refuse_finer_strokes(picture)  # before the face detector is downloaded
     return Job(target, style, picture, written, reporter)
 
 

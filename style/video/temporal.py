@@ -15,6 +15,7 @@ from PIL import Image
 
 from style.errors import StyleError, named
 from style.model.statistics import Statistics
+from style.options import StyleOptions
 from style.pipeline import mixing
 from style.pipeline.light import EVEN, Light
 from style.pipeline.stylizer import Stylizer
@@ -43,13 +44,17 @@ class _Work:
     state: Arrays = field(default_factory=dict)
 
 
+def refuse_finer_strokes(options: StyleOptions) -> None:
+    for name in options.changed().keys() & {"faces", "detail"}:
+        cause = f"{named(name)} is for still pictures, as its finer strokes would flicker from frame to frame."
+        raise StyleError(cause, name, fix=f"Leave it out. A smaller {named('stroke')} makes all strokes finer.")
+
+
 class TemporalStylizer:
     """Call with each frame in turn. With `steady` off no paint is held, and only the tone curve is steadied."""
 
     def __init__(self, stylizer: Stylizer, steady: bool = True) -> None:
-        for name in stylizer.options.changed().keys() & {"faces", "detail"}:
-            cause = f"{named(name)} is for still pictures, as its finer strokes would flicker from frame to frame."
-            raise StyleError(cause, name, fix=f"Leave it out. A smaller {named('stroke')} makes all strokes finer.")
+        refuse_finer_strokes(stylizer.options)
         self._stylizer, self._steady = stylizer, steady
         self.restore({})
 

@@ -131,3 +131,9 @@ def test_any_size_and_any_place(found, seed):
 def test_a_clip_refuses_finer_strokes(found, option):
     with pytest.raises(style.StyleError, match="would flicker"):
         TemporalStylizer(stylizer(stored(), **option))
+
+
+def test_a_clip_refuses_faces_before_the_detector_is_fetched():
+    scene(16, 16).save("a.gif", append_images=[scene(16, 16, 1)])
+    with pytest.raises(style.StyleError, match="would flicker"):
+        style.paint_files("a.gif", faces=True)
