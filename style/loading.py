@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from style.errors import StyleError, named, shown
 from style.model import file as modelfile
 from style.model.file import Model
 from style.options import ModelOptions
@@ -16,6 +17,9 @@ def load_model(options: ModelOptions, reporter: Reporter) -> Model:
     source = options.style_image
     if source is None:
         return modelfile.read(catalog.find(options.model or DEFAULT_STYLE, reporter), options.arch)
+    if isinstance(source, Path) and str(source) in catalog.styles() and not source.exists():
+        fix = f"Give a picture, or paint in that style with {named('model')}."
+        raise StyleError(f"{shown(source)} is a style, not a painting.", "style_image", fix=fix)
     from style.predictor import painting, predict
 
     model = predict(painting.read(source, options.style_size), options.medium, options.amount, reporter)

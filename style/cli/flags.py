@@ -12,6 +12,7 @@ from style.options.command import SHORT_FLAGS, long_flag
 # The last of a repeated flag counts, so that a script can override its own. Who repeats one of these may mean both.
 _ONCE = ("model", "style_image", "mask", "detail", "dataset")
 _RARE = {StyleOptions: ("padding", "median_filter"), ModelOptions: ("arch", "engine")}
+_LEAST_LIKENESS = 0.65  # for a guess. Two hyphens make any flags alike: --overwrite and --version score 0.6
 
 
 class UsageError(Exception):
@@ -35,7 +36,7 @@ class Parser(argparse.ArgumentParser):
         flag, known = unknown[0].split("=")[0] if unknown else "", self.flags()
         if flag == "--style" and "-m" in known:
             raise UsageError("there is no flag --style. Name a style with -m, or give a painting with -s.")
-        close = difflib.get_close_matches(flag, known - {flag}, 1) if unknown else []
+        close = difflib.get_close_matches(flag, known - {flag}, 1, _LEAST_LIKENESS) if unknown else []
         raise UsageError(f"{message}. " + (f"Did you mean {close[0]}?" if close else f"See {self.prog} --help."))
 
 

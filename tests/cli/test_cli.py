@@ -42,6 +42,7 @@ def test_size_format_and_quality(cli):
         ("b.jpg", 1, "no file or folder b.jpg"),
         ("-m stary-night", 1, "Did you mean starry-night?"),
         ("-m a.jpg", 1, "is a picture"),
+        ("-s seurat", 1, "is a style, not a painting. Give a picture, or paint in that style with -m."),
         ("-o a.txt", 1, "End the name in"),
         ("-o b.jpg --format png", 1, "does not agree"),
         ("--size 99999 -o b.png", 1, "megapixels"),
@@ -151,6 +152,10 @@ def test_no_memory_for_a_thread(refused, monkeypatch, photos, several):
     monkeypatch.setattr(threading.Thread, "start", start)
     monkeypatch.setattr("style.jobs.memory.usable_cores", lambda: 2)
     assert "out of memory" in refused("generate", photos if several else "a.jpg", "--size", 600)
+
+
+def test_a_flag_that_is_unlike_all_others_gets_no_guess(refused):
+    assert refused("library", "--overwrite", "list", status=2).endswith("See chainer-style library --help.")
 
 
 def test_control_characters_in_a_name_do_not_reach_the_terminal(refused):
