@@ -54,7 +54,7 @@ def calibration_picture() -> np.ndarray:
     return np.vstack([np.asarray(soft.filter(ImageFilter.GaussianBlur(0.6))), np.asarray(hard)])
 
 
-class Convolution:
+class QuantisedConvolution:
     """Appends a convolution whose input is like `sample`, a feature map of (groups, height, width, pack)."""
 
     def __init__(self, sample: np.ndarray) -> None:

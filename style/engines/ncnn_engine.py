@@ -142,7 +142,7 @@ class NcnnEngine:
         """Calibrates the stages and keeps them if the picture stays close. The first gains nothing, and stays."""
         model, exact, convolutions = self._model, self._stages, list[Convolve]()
         pixels, unused = with_pattern(int8.calibration_picture(), model.pattern), Measurement(model, None, None)
-        expected = self._paint(pixels, unused, lambda values: convolutions.append(int8.Convolution(values)))
+        expected = self._paint(pixels, unused, lambda values: convolutions.append(int8.QuantisedConvolution(values)))
         changed = [_Stage(model, each.layer, how) for each, how in zip(exact[1:], convolutions, strict=True)]
         self._stages = [exact[0], *changed]
         if psnr(self._paint(pixels, unused), expected) < int8.LEAST_DECIBELS:

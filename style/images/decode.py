@@ -53,10 +53,10 @@ def reading(path: Path, format: str | None = None, size: Size = (0, 0)) -> Itera
         raise
     except Exception as error:  # decoders fail with many types
         check_memory(size)  # most decoders report a lack of memory as they do damage
-        raise _explained(error, path, format) from error
+        raise _explain(error, path, format) from error
 
 
-def _explained(error: Exception, path: Path, format: str | None) -> StyleError:
+def _explain(error: Exception, path: Path, format: str | None) -> StyleError:
     if isinstance(error, NotRead):
         fault, fix = f"is {error.kind}, so it cannot be painted", error.fix
     elif isinstance(error, OSError) and error.errno and clutter.is_in_cloud(path):

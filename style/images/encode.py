@@ -39,7 +39,7 @@ def options(target: Format, quality: int | None, metadata: Metadata | None = Non
     return {"format": target.name, **chosen.get(target.name, {}), **(metadata or Metadata()).save_options(target)}
 
 
-def prepared(image: Image.Image, target: Format) -> Image.Image:
+def convert_for(image: Image.Image, target: Format) -> Image.Image:
     """The image in a mode that `target` holds, with none of its source's metadata."""
     formats.load_codec(target)
     if not target.alpha:
@@ -61,7 +61,7 @@ def encode(
     image: Image.Image, path: Path, target: Format, quality: int | None = None, metadata: Metadata | None = None
 ) -> None:
     with open_output(path, JPEG_END if target.name == "JPEG" else b"") as file:
-        prepared(image, target).save(file, **options(target, quality, metadata))
+        convert_for(image, target).save(file, **options(target, quality, metadata))
 
 
 def save(image: Image.Image, path: Path) -> None:

@@ -22,7 +22,7 @@ from style.system.files import check_writable, file_lock
 from style.video import resume
 from style.video.animations import Animation, check_room, paint_animation
 from style.video.frames import NumberedFrames
-from style.video.source import Source
+from style.video.source import FrameSource
 from style.video.temporal import TemporalStylizer
 
 
@@ -33,7 +33,7 @@ def paint(job: Job, stylizer: Stylizer, temp_path: Path) -> Failure | None:
     """
     target, output, reporter = job.target, job.output, job.reporter
     reporter.note(*target.sequence.notes if target.sequence else ())
-    with job.limiter.taken(_held_pixels(job, stylizer), reporter), opened(job) as source:
+    with job.limiter.taken(_held_pixels(job, stylizer), reporter), open_source(job) as source:
         if target.kind == "video":
             require("av", "video", "video")
             from style.video.clips import paint_video
@@ -53,7 +53,7 @@ def paint(job: Job, stylizer: Stylizer, temp_path: Path) -> Failure | None:
 
 
 @contextlib.contextmanager
-def opened(job: Job) -> Iterator[Source]:
+def open_source(job: Job) -> Iterator[FrameSource]:
     """The frames of the job's source."""
     target, longest, output = job.target, job.picture.size, job.output
     if target.sequence:
@@ -65,7 +65,7 @@ def opened(job: Job) -> Iterator[Source]:
         yield open_video(target.source, longest, output)
 
 
-def open_video(path: Path, longest: int | None, output: OutputOptions) -> Source:
+def open_video(path: Path, longest: int | None, output: OutputOptions) -> FrameSource:
     require("av", "video", "video")
     from style.video.reader import Clip
 
@@ -74,7 +74,7 @@ def open_video(path: Path, longest: int | None, output: OutputOptions) -> Source
 
 def check_span(job: Job) -> None:
     """Refuses a source that cannot be read, or has no frame from `start` to `end`."""
-    with opened(job) as source:
+    with open_source(job) as source:
         _ = _still_frame(source, job.output) if job.target.kind == "still" else source.first
 
 
@@ -94,17 +94,22 @@ def resumable(target: Target) -> Iterator[None]:
 
 
 def write_frame(
-    painted: Image.Image, path: Path, format: formats.Format, source: Source, stylizer: Stylizer, output: OutputOptions
+    painted: Image.Image,
+    path: Path,
+    format: formats.Format,
+    source: FrameSource,
+    stylizer: Stylizer,
+    output: OutputOptions,
 ) -> None:
     """Writes one painted frame as a picture."""
     if painted.mode == "RGBA" and not format.alpha:
         source.note(f"is on white, as {format.name} has no transparency. PNG would keep it.")
-    kept = source.original.kept(painted.size, format, output, settings_text(stylizer, output))
+    kept = source.original.for_output(painted.size, format, output, settings_text(stylizer, output))
     source.notes += [note for note in kept.notes if note not in source.notes]
     encode.encode(painted, path, format, output.quality, kept)
 
 
-def report_on(source: Source, reporter: Reporter) -> Failure | None:
+def report_on(source: FrameSource, reporter: Reporter) -> Failure | None:
     """Gives the source's notes, and returns its failure if it was painted only in part."""
     reporter.note(*source.notes)
     message = f"{shown(source.path)} {source.damage}. What is there was painted; copy or export it again."
@@ -123,7 +128,7 @@ def _held_pixels(job: Job, stylizer: Stylizer) -> int:
         return max(count * size[0] * size[1], file.width * file.height)
 
 
-def _still_frame(source: Source, output: OutputOptions) -> Image.Image:
+def _still_frame(source: FrameSource, output: OutputOptions) -> Image.Image:
     time = output.start
     if time is None:  # many clips begin in black
         time = source.length / 2

@@ -16,7 +16,7 @@ from style.system.journal import PROGRESS_FOLDER, Journal, Record, locked_journa
 from style.system.replacing import check_replaceable, is_vacant, replacing_in_folder
 from style.video import resume
 from style.video.sequence import Sink, paint_sequence
-from style.video.source import Source
+from style.video.source import FrameSource
 
 _PART = {"start", "end"}  # parts of one clip may share a folder
 
@@ -24,7 +24,7 @@ _PART = {"start", "end"}  # parts of one clip may share a folder
 class _FrameFiles(Sink):
     """Names frames after their number in the source, so that parts fit together, and records them in the journal."""
 
-    def __init__(self, job: Job, stylizer: Stylizer, source: Source, journal: Journal) -> None:
+    def __init__(self, job: Job, stylizer: Stylizer, source: FrameSource, journal: Journal) -> None:
         self._job, self._stylizer, self._source, self._journal = job, stylizer, source, journal
         self._look = Look(stylizer, job.style, stylizer.options, job.output)
         self._first = round(source.first_time * source.rate) + 1
@@ -83,7 +83,7 @@ class _FrameFiles(Sink):
 
 def paint(job: Job) -> Summary:
     folder, output, reporter, stylizer = job.target.path, job.output, job.reporter, job.load_stylizer()
-    with locked_journal(folder) as journal, clip.opened(job) as source:
+    with locked_journal(folder) as journal, clip.open_source(job) as source:
         files, work = _FrameFiles(job, stylizer, source, journal), folder / PROGRESS_FOLDER / source.path.name
         for path in leftovers(map(files.path, range(source.count))):
             remove(path)
@@ -104,7 +104,7 @@ def paint(job: Job) -> Summary:
 
 
 def forecast(job: Job) -> Forecast:
-    with clip.opened(job) as source:
+    with clip.open_source(job) as source:
         files = _FrameFiles(job, job.load_stylizer(), source, Journal(job.target.path))
         finished, replaced = len(files.finished(source.count)), len(files.in_the_way())
         return Forecast(source.count - finished - replaced, finished, replaced, replaced > 0)

@@ -29,7 +29,8 @@ def paint(job: Job, stylizer: Stylizer, temp_path: Path, as_frame: AsFrame = Non
         with job.limiter.taken(max(size[0] * size[1], file.width * file.height), job.reporter):
             original = metadata.read(file, source)
             photo, size = decode.decode_reduced(file, source, longest, least_size)
-            kept = original.kept(stylizer.output_size(size), format, output, record.settings_text(stylizer, output))
+            settings = record.settings_text(stylizer, output)
+            kept = original.for_output(stylizer.output_size(size), format, output, settings)
             notes = [*decode.notes(file, source), *kept.notes, *_notes(stylizer, photo, source, format)]
             if photo is not file:
                 file.close()  # frees its pixels

@@ -7,12 +7,13 @@ from typing import Any
 
 from style.options.fields import Options, name_or_path, number, option, picture, switch
 
+STROKE_RANGE = 0.25, 64
 _share = number(float, 0, 1)
 
 
 def _stroke(value: Any) -> float | str:
     """Parses K, "auto" or "auto:K"."""
-    factor = number(float, 0.25, 64)
+    factor = number(float, *STROKE_RANGE)
     try:
         if not isinstance(value, str) or value.partition(":")[0] != "auto":
             return float(factor(value))

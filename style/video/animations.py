@@ -19,14 +19,14 @@ from style.progress import Reporter
 from style.system.files import open_output
 from style.system.journal import checksum
 from style.video.sequence import Sink, paint_sequence
-from style.video.source import Frame, Frames, Source, Span
+from style.video.source import Frame, Frames, FrameSource, Span
 
 _HASTY, _DEFAULT_DELAY = 10, 100  # ms; browsers show a frame with so short a delay for the default time
 _LONGEST_DELAY = {"GIF": 655_350, "WEBP": 2**24 - 1, "PNG": 65_535_000, "AVIF": 2**31 - 1}  # ms
 _MOST_PLAYS = {"GIF": 65_536, "WEBP": 65_535}
 
 
-class Animation(Source):
+class Animation(FrameSource):
     """An opened file with several frames. With `as_played`, delays are those that a browser would use."""
 
     def __init__(
@@ -83,7 +83,7 @@ class _HeldFrames(Sink):
         self.transparent |= image.mode == "RGBA"
         if self._target.name == "GIF":
             image = image.convert("RGBA")  # which gives it a palette with room for the transparent colour
-        self.frames.append(encode.prepared(image, self._target))
+        self.frames.append(encode.convert_for(image, self._target))
 
 
 def check_room(path: Path, count: int, size: tuple[int, int]) -> None:
@@ -98,7 +98,7 @@ def check_room(path: Path, count: int, size: tuple[int, int]) -> None:
 
 
 def paint_animation(
-    stylizer: Stylizer, source: Source, temp_path: Path, target: Format, output: OutputOptions, reporter: Reporter
+    stylizer: Stylizer, source: FrameSource, temp_path: Path, target: Format, output: OutputOptions, reporter: Reporter
 ) -> None:
     """Writes the source to `temp_path` as an animation."""
     size = stylizer.output_size(source.first.size)
@@ -107,7 +107,7 @@ def paint_animation(
     held = _HeldFrames(target)
     spans = paint_sequence(stylizer, source, held, output, reporter)
     frames, delays = _merged(held.frames, _delays(spans, source, target))
-    kept = source.original.kept(size, target, output, settings_text(stylizer, output))
+    kept = source.original.for_output(size, target, output, settings_text(stylizer, output))
     options = _timing(delays, source, target.name) | encode.options(target, output.quality, kept)
     source.notes += kept.notes
     if target.name == "GIF":
@@ -121,7 +121,7 @@ def paint_animation(
         frames[0].save(out, save_all=True, append_images=frames[1:], **options)
 
 
-def _timing(delays: list[float], source: Source, format: str) -> dict[str, Any]:
+def _timing(delays: list[float], source: FrameSource, format: str) -> dict[str, Any]:
     """Pillow's arguments for the delays and the looping, within the format's limits."""
     longest, plays = _LONGEST_DELAY[format], min(source.plays, _MOST_PLAYS.get(format, source.plays))
     if max(delays) > longest:
@@ -135,7 +135,7 @@ def _timing(delays: list[float], source: Source, format: str) -> dict[str, Any]:
     return {"duration": delays if len(delays) > 1 else delays[0], "loop": repeats if format == "GIF" else plays}
 
 
-def _delays(spans: list[Span], source: Source, target: Format) -> list[float | None]:
+def _delays(spans: list[Span], source: FrameSource, target: Format) -> list[float | None]:
     """Each frame's delay in ms, rounded so that errors do not add up. None leaves a frame out."""
     step = {"GIF": 10, "PNG": 0.001}.get(target.name, 1)
     # An animation's own short delays are kept, since players treat them alike before and after.

@@ -25,8 +25,8 @@ from style.video.demuxer import Demuxer, seconds
 from style.video.reader import Clip
 from style.video.resume import Checkpoint
 from style.video.sequence import paint_sequence
-from style.video.source import ROUNDING, Source, Span
-from style.video.tracks import Track, Window, add_track, codec_name
+from style.video.source import ROUNDING, FrameSource, Span
+from style.video.tracks import Part, Track, add_track, codec_name
 from style.video.writer import Encoding, Segments, choose_encoding
 
 _FINE_CLOCK = Fraction(1, 90_000)
@@ -37,7 +37,7 @@ _KINDS = {"audio": "sound track", "subtitle": "subtitle track", "video": "pictur
 
 def paint_video(
     stylizer: Stylizer,
-    source: Source,
+    source: FrameSource,
     out: Path,
     temp_path: Path,
     checkpoint_for: Callable[..., Checkpoint],
@@ -69,9 +69,11 @@ def paint_video(
 class _Muxer:
     """Joins the painted picture with all that the source holds besides."""
 
-    def __init__(self, source: Source, format: str, encoding: Encoding, output: OutputOptions, settings: str) -> None:
+    def __init__(
+        self, source: FrameSource, format: str, encoding: Encoding, output: OutputOptions, settings: str
+    ) -> None:
         self._source, self._format, self._encoding = source, format, encoding
-        self._settings, self._filter = settings, lists.Filter(output)
+        self._settings, self._filter = settings, lists.TagFilter(output)
         may_lose_lines = source.has_tracks and not output.keep_gps
         self._position_shares = metadata.position_shares(source.path) if may_lose_lines else {}
 
@@ -82,7 +84,7 @@ class _Muxer:
         """Writes only a header, to fail and to give the notes before the painting and not after it."""
         with self._open_source() as file, av.open(io.BytesIO(), "w", format=self._format) as container:
             self._add_picture_and_tags(container, 0)
-            notes = self._add_tracks(container, file, Window(0))[1] if file else []
+            notes = self._add_tracks(container, file, Part(0))[1] if file else []
             container.start_encoding()
         return notes + self._source.original.notes_for(self._filter)
 
@@ -91,7 +93,7 @@ class _Muxer:
     ) -> None:
         source, is_mp4_family = self._source, self._format in ("mp4", "mov")
         zero, end = spans[0][0] if source.start else 0, sum(spans[-1])
-        window = Window(source.origin + zero, source.origin + end if end >= source.end - ROUNDING else math.inf)
+        part = Part(source.origin + zero, source.origin + end if end >= source.end - ROUNDING else math.inf)
         time_base, ticks = _ticks(np.array([*(time for time, _ in spans), end]) - zero, source.rate)
         options = {"movflags": "+faststart"} if is_mp4_family else {}
         with (
@@ -102,8 +104,8 @@ class _Muxer:
             picture = self._add_picture_and_tags(container, zero)
             picture.codec_context.open()
             picture.codec_context.extradata, picture.time_base = segments.header(), time_base
-            tracks = self._add_tracks(container, file, window)[0] if file and with_tracks else {}
-            others = self._track_packets(file, tracks, window) if file and tracks else ()
+            tracks = self._add_tracks(container, file, part)[0] if file and with_tracks else {}
+            others = self._track_packets(file, tracks, part) if file and tracks else ()
             for _, packet in heapq.merge(_timed(painted, picture, time_base, ticks), others, key=lambda pair: pair[0]):
                 reporter.check()
                 if packet.stream is picture:
@@ -127,14 +129,14 @@ class _Muxer:
             stream.metadata["timecode"] = later
         return stream
 
-    def _add_tracks(self, container: Any, file: Demuxer, window: Window) -> tuple[dict[int, Track], list[str]]:
+    def _add_tracks(self, container: Any, file: Demuxer, part: Part) -> tuple[dict[int, Track], list[str]]:
         """Adds chapters too. Returns the tracks by their source's index, and a note for each change or loss."""
         tracks, notes, name = {}, [], shown(file.path)
         chapters = pyav15.has_chapters(file.container)
         if chapters and not pyav15.can_copy_chapters(file.container):
             notes.append(f"the chapters of {name} are left out, as this system's PyAV cannot copy them.")
         elif chapters and self._filter.level != "none":
-            metadata.copy_chapters(file.container, container, window, self._filter)
+            metadata.copy_chapters(file.container, container, part, self._filter)
         for stream in file.container.streams:
             if stream.index == file.video.index or _is_rebuilt(stream, chapters):
                 continue
@@ -145,7 +147,7 @@ class _Muxer:
                 notes.append(f"{what} is left out, as it may hold a position or the unpainted picture.")
             elif positions >= _TELEMETRY:
                 notes.append(f"{what} is left out, as it holds positions. {named('keep_gps')} would keep it.")
-            elif track := add_track(container, stream, window, self._encoding.is_prores):
+            elif track := add_track(container, stream, part, self._encoding.is_prores):
                 tracks[stream.index] = track
                 track.stream.metadata.update(metadata.track_tags(stream, self._filter))
                 if track.change:
@@ -157,18 +159,18 @@ class _Muxer:
                 notes.append(f"{what} is left out{'; .mkv would keep it' if better else ''}.")
         return tracks, list(dict.fromkeys(notes))
 
-    def _track_packets(self, file: Demuxer, tracks: dict[int, Track], window: Window) -> Iterator[tuple[float, Any]]:
+    def _track_packets(self, file: Demuxer, tracks: dict[int, Track], part: Part) -> Iterator[tuple[float, Any]]:
         """The packets of the tracks' sources, each with about its time in the output."""
         assert isinstance(self._source, Clip)
-        if (point := self._source.seek_point(window.start - self._source.origin - _LONGEST_CUE)) is not None:
+        if (point := self._source.seek_point(part.start - self._source.origin - _LONGEST_CUE)) is not None:
             file.seek(point)
         time = 0.0
         for packet in file.packets(*(file.container.streams[index] for index in tracks)):
             time = seconds(packet, packet.dts) or time
             if packet.stream.index in tracks:
                 if self._filter.keep_gps or not metadata.is_position(packet):
-                    yield time - window.start, packet
-            elif time > window.end + _LONGEST_CUE:
+                    yield time - part.start, packet
+            elif time > part.end + _LONGEST_CUE:
                 return
 
 

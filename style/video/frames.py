@@ -14,7 +14,7 @@ from style.images import decode, metadata
 from style.options import OutputOptions
 from style.system.journal import stamp
 from style.system.scan import scan
-from style.video.source import Frame, Frames, Source
+from style.video.source import Frame, Frames, FrameSource
 
 _DEFAULT_RATE = 25
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
@@ -92,7 +92,7 @@ def exact_rate(fps: float) -> Fraction:
     return ntsc if fps > 10 and abs(fps - ntsc) < 0.005 else Fraction(fps).limit_denominator(1001)
 
 
-class NumberedFrames(Source):
+class NumberedFrames(FrameSource):
     """Picture files as the frames of a clip, in the order of their numbers. `path` names them in messages."""
 
     def __init__(self, path: Path, files: list[Path], longest: int | None, output: OutputOptions) -> None:

@@ -12,7 +12,7 @@ from style.images.metadata import Metadata, Original, exif, lists, xmp
 from style.images.readers.base import XMP_BOX, Size
 from style.video import pyav15
 from style.video.demuxer import Demuxer
-from style.video.tracks import MILLISECOND, TEXT_CODECS, Window, codec_name
+from style.video.tracks import MILLISECOND, TEXT_CODECS, Part, codec_name
 
 # Each tag's twin in XMP, by which it passes between clips and pictures.
 _TWINS = {
@@ -55,10 +55,10 @@ def original_of(tags: dict[str, str], path: Path, size: Size) -> Original:
     return original
 
 
-def kept_tags(own: dict[str, str], original: Original, filter: lists.Filter) -> dict[str, str]:
+def kept_tags(own: dict[str, str], original: Original, filter: lists.TagFilter) -> dict[str, str]:
     """The tags of a clip painted from `original`, which has tags of its `own` if it is a clip too."""
     tags = {key: exif.text(original.tags | original.tags.get(IFD.Exif, {}), tag) for key, tag in _IN_EXIF.items()}
-    properties = xmp.filtered(original.properties, filter)
+    properties = xmp.filter_properties(original.properties, filter)
     tags |= {key: ", ".join(xmp.texts_of(properties, name)) for key, name in _TWINS.items() if name in properties}
     comment, tags["comment"] = own.get("comment", ""), ""  # its place is needed for the record of settings
     if not tags.get("description") and '"chainer-style"' not in comment and filter.allows(lists.CLIP, "comment"):
@@ -66,22 +66,22 @@ def kept_tags(own: dict[str, str], original: Original, filter: lists.Filter) -> 
     return {key: value for key, value in _listed(own | tags, lists.CLIP, filter).items() if value}
 
 
-def xmp_box(original: Original, filter: lists.Filter) -> bytes:
+def xmp_box(original: Original, filter: lists.TagFilter) -> bytes:
     """What to append to an MP4 or MOV file, whose own tags have no place for a licence, a rating or a lens."""
-    packet = Metadata(properties=xmp.filtered(original.properties, filter)).packet()
+    packet = Metadata(properties=xmp.filter_properties(original.properties, filter)).packet()
     return packet and (8 + len(XMP_BOX + packet)).to_bytes(4) + b"uuid" + XMP_BOX + packet
 
 
-def track_tags(stream: Any, filter: lists.Filter) -> dict[str, str]:
+def track_tags(stream: Any, filter: lists.TagFilter) -> dict[str, str]:
     listed = _listed(stream.metadata, lists.TRACK, filter)
     return {key: value for key, value in stream.metadata.items() if key in _NEEDED or key in listed}
 
 
-def _listed(tags: dict[str, str], names: lists.Lists, filter: lists.Filter) -> dict[str, str]:
+def _listed(tags: dict[str, str], names: lists.Lists, filter: lists.TagFilter) -> dict[str, str]:
     return {key: value for key, value in tags.items() if filter.allows(names, key.lower(), value)}
 
 
-def is_attachment_kept(stream: Any, filter: lists.Filter) -> bool:
+def is_attachment_kept(stream: Any, filter: lists.TagFilter) -> bool:
     """Any file but a font may hold the unpainted picture or a position. Only text can be checked for that."""
     content = bytes(stream.data)
     if content.startswith(_FONTS):
@@ -109,12 +109,12 @@ def position_shares(path: Path) -> dict[int, float]:
     return {index: count / lines[index] for index, count in positions.items() if count}
 
 
-def copy_chapters(source: Any, container: Any, window: Window, filter: lists.Filter) -> None:
-    """Copies those within the window."""
+def copy_chapters(source: Any, container: Any, part: Part, filter: lists.TagFilter) -> None:
+    """Copies those within the part."""
     kept: list[dict[str, Any]] = []
     for chapter in source.chapters():
-        times = (min(max(chapter[edge] * chapter["time_base"], window.start), window.end) for edge in ("start", "end"))
-        start, end = (round((time - window.start) * 1000) for time in times)
+        times = (min(max(chapter[edge] * chapter["time_base"], part.start), part.end) for edge in ("start", "end"))
+        start, end = (round((time - part.start) * 1000) for time in times)
         tags = _listed(chapter["metadata"], lists.CHAPTER, filter)
         if start < end:
             kept.append({"id": len(kept) + 1, "start": start, "end": end, "time_base": MILLISECOND, "metadata": tags})

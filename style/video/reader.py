@@ -18,7 +18,7 @@ from style.images.decode import check_size, fitted
 from style.options import OutputOptions
 from style.video import metadata, pixels
 from style.video.demuxer import Demuxer, seconds, time_of
-from style.video.source import ROUNDING, Frame, Frames, Source, Span, damaged
+from style.video.source import ROUNDING, Frame, Frames, FrameSource, Span, damaged
 
 _FASTEST = 480  # frames a second; FFmpeg's guess is the clock's rate for some variable clips
 _SEEK_MARGINS = 0.5, 12  # seconds; in some containers a seek lands after the key frame
@@ -40,7 +40,7 @@ class _Decoded:
     interlaced: bool
 
 
-class Clip(Source):
+class Clip(FrameSource):
     """Any file that FFmpeg reads. It is open only while frames are being read."""
 
     def __init__(self, path: Path, longest: int | None, output: OutputOptions) -> None:

@@ -12,7 +12,7 @@ from style.options import OutputOptions
 from style.pipeline.stylizer import Stylizer
 from style.progress import Reporter
 from style.video import resume
-from style.video.source import Frame, Source, Span
+from style.video.source import Frame, FrameSource, Span
 from style.video.temporal import TemporalStylizer
 
 _SAVED_SECONDS, _SAVED_FRAMES = 2, (10, 120)  # of the clip, between checkpoints; and the fewest and most frames
@@ -35,7 +35,7 @@ class Sink(ABC):
 
 def paint_sequence(
     stylizer: Stylizer,
-    source: Source,
+    source: FrameSource,
     sink: Sink,
     output: OutputOptions,
     reporter: Reporter,
@@ -80,7 +80,7 @@ def paint_sequence(
 
 
 def _carry_on(
-    checkpoint: resume.Checkpoint, source: Source, sink: Sink, painter: TemporalStylizer, reporter: Reporter
+    checkpoint: resume.Checkpoint, source: FrameSource, sink: Sink, painter: TemporalStylizer, reporter: Reporter
 ) -> list[Span]:
     """Takes up a stopped run, and returns the spans of its frames."""
     if stored := checkpoint.load():
@@ -103,7 +103,7 @@ def _carry_on(
     return []
 
 
-def _fit_into(image: Image.Image, size: tuple[int, int], source: Source) -> Image.Image:
+def _fit_into(image: Image.Image, size: tuple[int, int], source: FrameSource) -> Image.Image:
     """Scales a frame to fit within `size`."""
     if image.size == size:
         return image

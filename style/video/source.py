@@ -33,7 +33,7 @@ def damaged(path: Path) -> StyleError:
     return StyleError(f"{shown(path)} is damaged or not a video.", fix="Copy or export it again.", file=path)
 
 
-class Source(ABC):
+class FrameSource(ABC):
     """The frames from `start` up to `end`, scaled so that their longest side is `longest`."""
 
     rate: Fraction  # frames a second; the usual one if it varies

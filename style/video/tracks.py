@@ -28,7 +28,7 @@ _PRE_ROLL = 0.05  # seconds of sound that a decoder needs before the first that 
 _HALF_TICK = 0.0005  # seconds, of Matroska's clock
 
 
-class Window(NamedTuple):
+class Part(NamedTuple):
     """The part of the source that is kept, on the file's clock. The output begins at `start`."""
 
     start: float
@@ -40,8 +40,8 @@ class Track:
 
     change = ""  # what was done to it, if it is no copy
 
-    def __init__(self, container: Any, source: Any, window: Window, stream: Any = None) -> None:
-        self._container, self._source, self._window = container, source, window
+    def __init__(self, container: Any, source: Any, part: Part, stream: Any = None) -> None:
+        self._container, self._source, self._part = container, source, part
         self.stream = stream or container.add_stream_from_template(source)
         self._last = -math.inf  # the time of the last packet
 
@@ -52,8 +52,8 @@ class Track:
             # An edit list hides sound before the start. Matroska has none, and would delay the picture instead.
             hidden = self._container.format.name in ("mp4", "mov")
             early = _PRE_ROLL + (seconds(packet, packet.duration) or 0) if hidden else _HALF_TICK
-            if self._window.start - early <= time < self._window.end:
-                shift(packet, -self._window.start)
+            if self._part.start - early <= time < self._part.end:
+                shift(packet, -self._part.start)
                 self._mux(packet)
 
     def finish(self) -> None:
@@ -66,8 +66,8 @@ class Track:
             self._container.mux(packet)
 
     def _mux_cue(self, packet: Any, like: Any) -> None:
-        """Writes a subtitle with the times of the packet `like`, cut to the window."""
-        (start, end), time, length = self._window, time_of(like) or 0, seconds(like, like.duration)
+        """Writes a subtitle with the times of the packet `like`, cut to the part."""
+        (start, end), time, length = self._part, time_of(like) or 0, seconds(like, like.duration)
         begins = max(time - start, self._last + float(MILLISECOND))
         if length:  # a cue without one shows until the next
             begins, end = max(begins, 0), min(time + length, end)
@@ -79,10 +79,10 @@ class Track:
 
 
 class _ConvertedSound(Track):
-    def __init__(self, encoder: str, layout: str, container: Any, source: Any, window: Window) -> None:
+    def __init__(self, encoder: str, layout: str, container: Any, source: Any, part: Part) -> None:
         rate = source.codec_context.sample_rate
         self._rate = rate if encoder == "pcm_s24le" or (encoder == "aac" and rate in (32_000, 44_100)) else 48_000
-        super().__init__(container, source, window, container.add_stream(encoder, self._rate, layout=layout))
+        super().__init__(container, source, part, container.add_stream(encoder, self._rate, layout=layout))
         before, after = source.codec_context.channels, self.stream.codec_context.channels
         self.stream.bit_rate = _BITS_A_CHANNEL * after
         self.change = f"is converted to {_SOUND_NAMES[encoder]}"
@@ -98,10 +98,10 @@ class _ConvertedSound(Track):
 
     def _push(self, frame: Any) -> None:
         if frame.pts is not None:
-            self._next = round((float(frame.pts * self._source.time_base) - self._window.start) * frame.sample_rate)
+            self._next = round((float(frame.pts * self._source.time_base) - self._part.start) * frame.sample_rate)
         frame.pts, frame.time_base = self._next, Fraction(1, frame.sample_rate)
         self._next += frame.samples
-        if self._next <= 0 or frame.pts / frame.sample_rate >= self._window.end - self._window.start:
+        if self._next <= 0 or frame.pts / frame.sample_rate >= self._part.end - self._part.start:
             return
         if (shape := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._shape:  # as in broadcasts
             self._filter(None)
@@ -116,7 +116,7 @@ class _ConvertedSound(Track):
             graph.add_abuffer(None, frame.sample_rate, frame.format, frame.layout, time_base=frame.time_base),
             graph.add("aresample", f"{self._rate}:async=1:min_hard_comp=0.02:first_pts={first}"),
             graph.add("aformat", f"sample_fmts={codec.format.name}:channel_layouts={codec.layout.name}"),
-            graph.add("atrim", f"end={min(self._window.end - self._window.start, 1e9):f}"),
+            graph.add("atrim", f"end={min(self._part.end - self._part.start, 1e9):f}"),
             graph.add("abuffersink"),
         ).configure()
         return graph
@@ -136,8 +136,8 @@ class _ConvertedSound(Track):
 class _PlainSubtitles(Track):
     change = "is converted to plain text"
 
-    def __init__(self, container: Any, source: Any, window: Window) -> None:
-        super().__init__(container, source, window, pyav15.add_text_track(container))
+    def __init__(self, container: Any, source: Any, part: Part) -> None:
+        super().__init__(container, source, part, pyav15.add_text_track(container))
 
     def write(self, packet: Any) -> None:
         with contextlib.suppress(av.InvalidDataError):
@@ -150,24 +150,24 @@ def codec_name(stream: Any) -> str:
     return str(codec.codec.canonical_name if codec else stream.type)
 
 
-def add_track(container: Any, source: Any, window: Window, for_editing: bool) -> Track | None:
+def add_track(container: Any, source: Any, part: Part, for_editing: bool) -> Track | None:
     """Adds the best form of `source` that the container takes, if there is one. `for_editing` prefers PCM sound."""
     for form in _forms(container.format.name, source, for_editing):
         try:
             with av.open(io.BytesIO(), "w", format=container.format.name) as trial:
                 trial.add_stream("libvpx-vp9" if container.format.name == "webm" else "libx264", width=16, height=16)
-                form(trial, source, window)
+                form(trial, source, part)
                 trial.start_encoding()
         except (av.FFmpegError, ValueError):
             continue
-        track = form(container, source, window)
+        track = form(container, source, part)
         track.stream.metadata.clear()
         track.stream.disposition = (source.disposition & ~Disposition.attached_pic).value
         return track
     return None
 
 
-def _forms(format: str, source: Any, for_editing: bool) -> Iterator[Callable[[Any, Any, Window], Track]]:
+def _forms(format: str, source: Any, for_editing: bool) -> Iterator[Callable[[Any, Any, Part], Track]]:
     """Each kind of track that might hold `source`, best first."""
     name = codec_name(source)
     known = source.codec_context and source.type in ("audio", "subtitle")

@@ -20,10 +20,11 @@ from style.images.encode import DEFAULT_QUALITY
 from style.options import OutputOptions
 from style.video import pyav15
 from style.video.sequence import Sink
-from style.video.source import Source
+from style.video.source import FrameSource
 
 _LONGEST_SIDE = 16_384
 _BT709 = 1  # the code of its primaries, transfer and matrix alike
+_CRF = {"vp9": (24, 0.42), "h264": (18, 0.36)}  # at the default quality, and its rise for each point below that
 
 
 @dataclass(frozen=True)
@@ -62,20 +63,24 @@ class Encoding:
         return [self.encoder, self.pixel_format, self.options, self.size, str(self.rate), header]
 
 
-def choose_encoding(name: Path, size: tuple[int, int], source: Source, output: OutputOptions) -> Encoding:
+def _crf(codec: str, output: OutputOptions) -> str:
+    usual, rise = _CRF[codec]
+    return str(round(usual + rise * (DEFAULT_QUALITY - (output.quality or DEFAULT_QUALITY))))
+
+
+def choose_encoding(name: Path, size: tuple[int, int], source: FrameSource, output: OutputOptions) -> Encoding:
     """The encoding that the output's ending and options ask for."""
     if max(size) > _LONGEST_SIDE:
         cause = f"video stops at {_LONGEST_SIDE} px a side, and this has {max(size)}."
         raise StyleError(cause, fix=f"Lower {named('size')}.")
     ending, codec = name.suffix.lower(), output.codec
-    below_default = DEFAULT_QUALITY - (output.quality or DEFAULT_QUALITY)
     if not codec and ending == ".mov" and source.first.mode == "RGBA":
         source.note(f"is transparent, so it is written as ProRes 4444. {named('codec')} h264 gives a smaller file.")
         codec = "prores4444"
     # No encoder may reorder frames, so that uneven timing and the last frame's length survive.
     if ending == ".webm":
         encoder, pixels = "libvpx-vp9", "yuva420p" if source.may_be_transparent else "yuv420p"
-        options = {"crf": str(round(24 + below_default * 0.42)), "deadline": "realtime", "cpu-used": "7"}
+        options = {"crf": _crf("vp9", output), "deadline": "realtime", "cpu-used": "7"}
         options |= {"row-mt": "1", "lag-in-frames": "0", "auto-alt-ref": "0"}
     elif codec == "prores4444":
         encoder, pixels = "prores_aw", "yuva444p10le" if source.may_be_transparent else "yuv444p10le"
@@ -84,7 +89,7 @@ def choose_encoding(name: Path, size: tuple[int, int], source: Source, output: O
         encoder, pixels, options = "prores_aw", "yuv422p10le", {"profile": "3", "vendor": "apl0"}
     else:
         encoder, pixels = "libx264", "yuv420p"
-        options = {"crf": str(round(18 + below_default * 0.36)), "preset": "superfast", "bf": "0"}
+        options = {"crf": _crf("h264", output), "preset": "superfast", "bf": "0"}
         options["x264-params"] = "stitchable=1"
     # Subsampled colour needs even sides.
     return Encoding(encoder, pixels, options, (size[0] + size[0] % 2, size[1] + size[1] % 2), source.rate)
@@ -93,7 +98,7 @@ def choose_encoding(name: Path, size: tuple[int, int], source: Source, output: O
 class Segments(Sink, contextlib.AbstractContextManager):
     """Matroska files in `folder`, each named after its first frame. They hold frames at an even rate."""
 
-    def __init__(self, folder: Path, encoding: Encoding, source: Source) -> None:
+    def __init__(self, folder: Path, encoding: Encoding, source: FrameSource) -> None:
         self._folder, self._encoding, self._source = folder, encoding, source
         self._container: Any = None
         self._first = 0

@@ -33,7 +33,7 @@ State = Literal["running", "pausing", "paused", "interrupted", "failed", "finish
 
 
 @dataclass
-class Job:
+class BackgroundJob:
     """What a job is to do, and how far it has come. This is its stored record too."""
 
     kind: Literal["folder", "clip", "refine"]
@@ -109,16 +109,16 @@ class Jobs:
         records.folder.mkdir(parents=True, exist_ok=True)
         self._lock, self._folder_lock, self._cancel = threading.RLock(), contextlib.ExitStack(), threading.Event()
         self._thread: threading.Thread | None = None
-        self._job: Job | None = None
+        self._job: BackgroundJob | None = None
         self._recorded = self._pictured = 0.0
 
     @property
-    def current(self) -> Job:
+    def current(self) -> BackgroundJob:
         if self._job is None:
             raise Refusal(404, "there is no job.", "Start one first.")
         return self._job
 
-    def described(self) -> dict[str, Any] | None:
+    def describe(self) -> dict[str, Any] | None:
         """The record that the routes give."""
         with self._lock:
             if self._job is None:
@@ -135,7 +135,7 @@ class Jobs:
             fix = "Wait for it." if job.is_active else f"Open it, and press “Carry on” or “{other}”."
             raise StyleError(f"{shown(job.name)} is not finished.", fix=fix)
 
-    def start(self, job: Job, preview: Image.Image | None, overwrite: bool = False) -> None:
+    def start(self, job: BackgroundJob, preview: Image.Image | None, overwrite: bool = False) -> None:
         """Starts `job`, which shows `preview` until it has written a picture. `overwrite` holds until it stops."""
         with self.owning_folder():
             self.check_free()
@@ -194,7 +194,7 @@ class Jobs:
         self._folder_lock.close()
 
     @contextlib.contextmanager
-    def owning_folder(self) -> Iterator[Job | None]:
+    def owning_folder(self) -> Iterator[BackgroundJob | None]:
         """Takes the folder, and yields the job, which an earlier program may have left. With none, it is given up."""
         with self._lock:
             try:
@@ -210,7 +210,7 @@ class Jobs:
             self._folder_lock.enter_context(file_lock(self.folder.with_suffix(".lock"), self.folder))
         except StyleError:
             raise StyleError("another studio has a job.", fix="Use that one, or quit it.") from None
-        self._job = self._store.read(self.folder / "job.json", Job, self.folder, "an unfinished job")
+        self._job = self._store.read(self.folder / "job.json", BackgroundJob, self.folder, "an unfinished job")
         if self._job and self._job.is_active:
             self._job.end("interrupted")
 
@@ -232,7 +232,7 @@ class Jobs:
         if self._thread:
             self._thread.join()
 
-    def _launch(self, job: Job, overwrite: bool) -> None:
+    def _launch(self, job: BackgroundJob, overwrite: bool) -> None:
         job.state, job.error, job.failures, job.warnings = "running", None, [], []
         self._record(job)
         self._pictured, self._cancel = time.monotonic(), threading.Event()
@@ -241,7 +241,7 @@ class Jobs:
         self._thread = threading.Thread(target=self._run, args=(job, arguments), name="job", daemon=True)
         self._thread.start()
 
-    def _run(self, job: Job, arguments: dict[str, Any]) -> None:
+    def _run(self, job: BackgroundJob, arguments: dict[str, Any]) -> None:
         state: State = "finished"
         failure = None
         try:
@@ -277,7 +277,7 @@ class Jobs:
             if now > self._recorded + _RECORD_SECONDS or job.unit != unit:
                 self._record(job)
 
-    def _record(self, job: Job) -> None:
+    def _record(self, job: BackgroundJob) -> None:
         self._recorded = time.monotonic()
         with contextlib.suppress(StyleError):  # a full disk here must not end a job that writes to another
             store.write_record(self.folder / "job.json", dataclasses.asdict(job))

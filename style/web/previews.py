@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image, ImageOps
 
 import style
@@ -16,11 +17,11 @@ from style.model import file as modelfile
 from style.options import CPU, ModelOptions, StyleOptions
 from style.options.device import UNCALIBRATED_ENGINE
 from style.options.model import DEFAULT_STYLE
-from style.options.picture import AFTER_NETWORK
+from style.options.picture import AFTER_NETWORK, STROKE_RANGE
 from style.options.strokes import Size, working_size
 from style.progress import Progress
 from style.web.settings import Settings, uses_gpu
-from style.web.sources import Frame
+from style.web.sources import Still
 from style.web.worker import Worker
 from style.weights import catalog
 
@@ -51,7 +52,7 @@ class Previews:
     """Every cache has a fixed length, so memory stays level. Callers must not change the images that they get."""
 
     def __init__(self) -> None:
-        self._full = functools.lru_cache(1)(Frame.read)
+        self._full = functools.lru_cache(1)(Still.read)
         self._reduced = functools.lru_cache(8)(self._read_reduced)
         self._larger = functools.lru_cache(1)(lambda frame, size: _resized(self._full(frame), size))
         self._small = functools.lru_cache(2)(lambda frame, width: cropped(self.photo(frame), width))
@@ -76,14 +77,14 @@ class Previews:
         """Loads the default style, which the first preview is likely to want."""
         self.painter(ModelOptions(DEFAULT_STYLE))(Image.new("RGB", (64, 64)))
 
-    def size(self, frame: Frame) -> Size:
+    def size(self, frame: Still) -> Size:
         return self._reduced(frame)[1]
 
-    def photo(self, frame: Frame) -> Image.Image:
+    def photo(self, frame: Still) -> Image.Image:
         """The photo, reduced to about a megapixel."""
         return self._reduced(frame)[0]
 
-    def thumbnail(self, frame: Frame, model: ModelOptions, width: int) -> Image.Image:
+    def thumbnail(self, frame: Still, model: ModelOptions, width: int) -> Image.Image:
         """Shows the style alone, with strokes that are large enough to see."""
         if model.style_image:
             painter = self.painter(model)
@@ -92,7 +93,7 @@ class Previews:
             painter = Painter(stored, StyleOptions(), CPU, UNCALIBRATED_ENGINE)
         return painter(self._small(frame, width), stroke=1)
 
-    def preview(self, frame: Frame, settings: Settings, masks: dict[str, Path]) -> Image.Image:
+    def preview(self, frame: Still, settings: Settings, masks: dict[str, Path]) -> Image.Image:
         """The saved picture, but smaller: the network sees the photo at the same size for both.
 
         The options `size` and `fit` are not applied. Each style of a blend is cached by itself.
@@ -104,7 +105,7 @@ class Previews:
         elif photo.size != full:
             working = working_size(full, network.stroke)
             given = min(working, full) if working[0] > photo.width else photo.size
-            stroke = min(64.0, max(0.25, given[0] / working[0]))  # rounding may take it out of the option's range
+            stroke = float(np.clip(given[0] / working[0], *STROKE_RANGE))  # rounding may take it out of that
             photo, network = self._sized(frame, given), replace(network, stroke=stroke)
         device: dict[str, Any] = {"device": settings.model.device, "engine": settings.model.engine}
         others = [(ModelOptions(name, **device), weight) for name, weight in network.blend]
@@ -116,7 +117,7 @@ class Previews:
                 total += weight
         return _mix(photo, result, mixed)
 
-    def detail(self, frame: Frame, settings: Settings, masks: dict[str, Path], box: tuple[int, ...]) -> Image.Image:
+    def detail(self, frame: Still, settings: Settings, masks: dict[str, Path], box: tuple[int, ...]) -> Image.Image:
         """A part of the picture at full size. `box` is left, top, right and bottom."""
         width, height = self.size(frame)
         box = min(box[0], width), min(box[1], height), min(box[2], width), min(box[3], height)
@@ -138,19 +139,19 @@ class Previews:
         finally:
             self.download = None
 
-    def _read_reduced(self, frame: Frame) -> tuple[Image.Image, Size]:
+    def _read_reduced(self, frame: Still) -> tuple[Image.Image, Size]:
         photo = self._full(frame)
         return _resized(photo, min(photo.size, working_size(photo.size, "auto"))), photo.size
 
-    def _sized(self, frame: Frame, size: Size) -> Image.Image:
+    def _sized(self, frame: Still, size: Size) -> Image.Image:
         return self.photo(frame) if size == self.photo(frame).size else self._larger(frame, size)
 
-    def _paint(self, frame: Frame, size: Size, model: ModelOptions, network: StyleOptions, _: _Stamp) -> Image.Image:
+    def _paint(self, frame: Still, size: Size, model: ModelOptions, network: StyleOptions, _: _Stamp) -> Image.Image:
         if uses_gpu(model):
             return self.gpu.call(_paint_on_gpu, model, self._sized(frame, size), **network.changed())
         return self.painter(model)(self._sized(frame, size), **network.changed())
 
-    def _finish(self, frame: Frame, mixed: StyleOptions, *how: Any) -> Image.Image:
+    def _finish(self, frame: Still, mixed: StyleOptions, *how: Any) -> Image.Image:
         """The saved picture. `how` are the last arguments of `_paint`."""
         photo = self._full(frame)
         return _mix(photo, self._painted_in_full(frame, photo.size, *how), mixed)

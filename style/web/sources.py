@@ -30,7 +30,7 @@ _ABANDONED_SECONDS = 24 * 3600
 MASKS = ("mask", "detail")  # the options that a photo has its own picture for
 
 
-class Frame(NamedTuple):
+class Still(NamedTuple):
     """A photo, or a moment of a clip."""
 
     path: Path
@@ -81,11 +81,11 @@ class Source:
         """The masks that the photo has, by the option that takes each."""
         return {option: path for option in MASKS if (path := self.folder / f"{option}.png").exists()}
 
-    def frame(self, at: float = 0) -> Frame:
+    def frame(self, at: float = 0) -> Still:
         """What a preview shows. `at` counts a clip's seconds or a folder's photos."""
         path = Path(self.photos[min(int(at), len(self.photos) - 1)]) if self.kind == "folder" else self.path
         try:
-            return Frame(path, min(at, self.seconds) if self.is_moving else None, path.stat().st_mtime_ns)
+            return Still(path, min(at, self.seconds) if self.is_moving else None, path.stat().st_mtime_ns)
         except OSError as error:
             raise ReadError(path, error) from None
 
@@ -106,7 +106,7 @@ class Source:
             raise StyleError("that cannot be a mask.", "mask", fix=fix) from None
         store.write_bytes(self.folder / f"{option}.png", png)
 
-    def described(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         """The record that the routes give. `last` is the largest `at`, and `beside` suggests where a result goes."""
         videos = platformdirs.user_videos_path()
         beside = self.path.parent if not self.uploaded else videos if os.path.isdir(videos) else Path.home()

@@ -24,7 +24,7 @@ class _Text(str):
         return str.encode(self, "latin-1", "replace")
 
 
-def filtered(tags: Tags, filter: lists.Filter) -> Tags:
+def filter_tags(tags: Tags, filter: lists.TagFilter) -> Tags:
     """The tags that may leave with the picture, and that Pillow can write."""
 
     def listed(found: Tags, prefix: str = "") -> Tags:

@@ -59,7 +59,7 @@ def to_xmp(fields: Fields) -> xmp.Properties:
     return {name: xmp.new_property(name, values) for name, values in texts.items()}
 
 
-def to_bytes(fields: Fields, filter: lists.Filter) -> bytes:
+def to_bytes(fields: Fields, filter: lists.TagFilter) -> bytes:
     """A block of the fields that may leave with the picture. Empty if there are none, or too many for JPEG."""
     names = {(2, dataset): name for dataset, name in (_TWINS | _COUSINS).items()}
     kept = [field for field in fields if filter.allows(lists.XMP, names.get(field[:2], ""), field[2])]

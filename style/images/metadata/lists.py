@@ -32,7 +32,7 @@ def _pattern(names: str) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, names.split())) or "(?!)")
 
 
-class Filter:
+class TagFilter:
     """Applies the lists for one output."""
 
     def __init__(self, output: OutputOptions) -> None:

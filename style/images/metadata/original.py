@@ -46,13 +46,13 @@ class Original:
         closed = shown_width == full_width if shown_width and full_width else abs(self.size[0] - 2 * self.size[1]) <= 1
         return closed and projection in (["equirectangular"], ["cylindrical"])
 
-    def kept(self, size: Size, target: Format, output: OutputOptions, settings: str) -> Metadata:
+    def for_output(self, size: Size, target: Format, output: OutputOptions, settings: str) -> Metadata:
         """What a painted copy of this size and format carries. `settings` is its record."""
         across, down = size[0] / self.size[0], size[1] / self.size[1]
-        filter = lists.Filter(output)
+        filter = lists.TagFilter(output)
         result = Metadata(
-            tags=exif.filtered(self.tags, filter),
-            properties=xmp.with_panorama_scaled(xmp.filtered(self.properties, filter), across, down),
+            tags=exif.filter_tags(self.tags, filter),
+            properties=xmp.with_panorama_scaled(xmp.filter_properties(self.properties, filter), across, down),
             iptc_block=iptc.to_bytes(self.iptc_fields, filter),
             notes=self.notes_for(filter),
         )
@@ -66,7 +66,7 @@ class Original:
         result.trim_for(target, shown(self.path))
         return result
 
-    def notes_for(self, filter: lists.Filter) -> list[str]:
+    def notes_for(self, filter: lists.TagFilter) -> list[str]:
         """Says what an output lacks although it is on a list, once `filter` has chosen for it."""
         dropped = f"{shown(self.path)} has a position in a caption, keyword or comment, so that is left out."
         notes = [f"{dropped} {named('keep_gps')} would keep it."] if filter.dropped_text else []

@@ -65,7 +65,7 @@ def parse(packet: bytes | str) -> Properties:
     return found
 
 
-def filtered(properties: Properties, filter: lists.Filter) -> Properties:
+def filter_properties(properties: Properties, filter: lists.TagFilter) -> Properties:
     """The properties that may leave with the picture, each with only those of its fields that may."""
 
     def pruned(element: Element, field: str) -> Element | None:

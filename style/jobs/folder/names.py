@@ -9,7 +9,7 @@ from style.options import OutputOptions
 from style.system.files import folded
 
 
-def _wanted(source: Path, place: Path, output: OutputOptions) -> Path:
+def _preferred_name(source: Path, place: Path, output: OutputOptions) -> Path:
     """The output's name, if no other output wants it."""
     own, asked = place.suffix.lower(), f".{output.format}"
     if formats.is_video(place):
@@ -52,7 +52,8 @@ def output_names(pictures: list[tuple[Path, Path]], output: OutputOptions) -> li
 
     Where two want one name, an unchanged name wins and a RAW file yields: a.CR2 and a.jpg give a.CR2.jpg and a.jpg.
     """
-    places, names = [place for _, place in pictures], [_wanted(source, place, output) for source, place in pictures]
+    places = [place for _, place in pictures]
+    names = [_preferred_name(source, place, output) for source, place in pictures]
     reserved, taken = set(map(folded, names)), {folded(folder) for name in names for folder in name.parents}
 
     def rank(index: int) -> tuple[bool, bool]:

@@ -17,7 +17,7 @@ from style.api.files import plan_files
 from style.errors import StyleError, shown
 from style.images.decode import read_any
 from style.options import ModelOptions, fields
-from style.web.background import Job
+from style.web.background import BackgroundJob
 from style.web.routes.requests import Call, route
 from style.web.settings import Settings
 from style.web.wording import Refusal
@@ -32,12 +32,12 @@ def _change(path: str, function: Callable[[Call], None], queue: str = "") -> Rou
 
     def answer(call: Call) -> dict[str, Any] | None:
         function(call)
-        return call.jobs.described()
+        return call.jobs.describe()
 
     return route("POST", path, answer, queue)
 
 
-def _new_job(call: Call) -> Job:
+def _new_job(call: Call) -> BackgroundJob:
     source, output = call.source, Path(os.path.abspath(call.value("output", fields.path)))
     if source.kind != "folder" and source.kind != "clip":
         raise StyleError(f"{shown(source.path)} is no folder or clip.", fix="Save it instead.")
@@ -45,17 +45,17 @@ def _new_job(call: Call) -> Job:
     arguments = {**call.settings.arguments(source), "inputs": str(source.path), "output": str(output)}
     if source.kind == "folder":
         arguments["output"] += os.sep  # makes even a name such as "2024.jpg" a folder
-    return Job(source.kind, source.name, arguments)
+    return BackgroundJob(source.kind, source.name, arguments)
 
 
-def _plan(job: Job) -> dict[str, Any]:
+def _plan(job: BackgroundJob) -> dict[str, Any]:
     """How many files the job would paint, keep and replace. It refuses a job that cannot succeed."""
     if job.kind == "refine":
         return {"replaced": 0, "must_replace": False}
     return plan_files(**{name: value for name, value in job.arguments.items() if name not in ("device", "engine")})
 
 
-def _may_replace(call: Call, job: Job) -> bool:
+def _may_replace(call: Call, job: BackgroundJob) -> bool:
     """Whether the request agrees to replace all that the job would. Refuses a job that cannot run without that."""
     plan, agreed = _plan(job), call.value("replace", fields.number(int, 0), 0)
     replaces, too_few = 0 < plan["replaced"] <= agreed, 0 < agreed < plan["replaced"]
@@ -90,7 +90,8 @@ def refine(call: Call) -> None:
         call.folder.mkdir()
         call.previews.photo(frame).save(arguments["preview"], compress_level=1)
         first = call.previews.preview(frame, Settings.parse({"model": info.name}, call.sources), {})
-    call.jobs.start(Job("refine", f"{info.name.removesuffix('-refined')[:_NAME_LETTERS]}-refined", arguments), first)
+    refined_name = f"{info.name.removesuffix('-refined')[:_NAME_LETTERS]}-refined"
+    call.jobs.start(BackgroundJob("refine", refined_name, arguments), first)
 
 
 def resume(call: Call) -> None:
@@ -132,7 +133,7 @@ def picture(call: Call) -> Image.Image:
     return _frame_reached(call, job)
 
 
-def _frame_reached(call: Call, job: Job) -> Image.Image:
+def _frame_reached(call: Call, job: BackgroundJob) -> Image.Image:
     """Paints the frame that a clip has come to, since an unfinished video cannot be read."""
     options = dict(job.arguments)
     path, _ = options.pop("inputs"), options.pop("output")
@@ -164,7 +165,7 @@ ROUTES = [
     _change("/job/pause", lambda call: call.jobs.pause()),
     _change("/job/resume", resume),
     _change("/job/keep", lambda call: call.jobs.keep()),
-    route("GET", "/job", lambda call: call.jobs.described()),
+    route("GET", "/job", lambda call: call.jobs.describe()),
     route("DELETE", "/job", lambda call: call.jobs.discard()),
     route("POST", "/job/reveal", reveal),
     route("GET", "/job/picture", picture, "thumbnail"),

@@ -17,10 +17,10 @@ _MAX_STYLE_BYTES = 500 * 10**6
 def library_lists() -> dict[str, Any]:
     """The records of all `styles`, and of the `removed` ones."""
     removed = [{"id": old.id, "name": old.name, "removed": old.removed.timestamp()} for old in style.removed_styles()]
-    return {"styles": list(map(_described, style.styles())), "removed": removed}
+    return {"styles": list(map(_describe, style.styles())), "removed": removed}
 
 
-def _described(info: StyleInfo) -> dict[str, Any]:
+def _describe(info: StyleInfo) -> dict[str, Any]:
     record = {name: getattr(info, name) for name in ("name", "title", "credit", "kind")}
     return record | {"refinable": info.painting is not None, "changed": info.path.stat().st_mtime_ns // 10**6}
 

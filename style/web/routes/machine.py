@@ -30,9 +30,9 @@ def state(call: Call) -> dict[str, Any]:
         **library_lists(),
         "default_style": DEFAULT_STYLE,
         "samples": [path.stem for path in style.sample_photos()],
-        "sources": [source.described() for source in call.sources.all()],
+        "sources": [source.describe() for source in call.sources.all()],
         "settings": call.studio.settings(),
-        "job": call.jobs.described(),
+        "job": call.jobs.describe(),
         "max_upload_bytes": MAX_UPLOAD_BYTES,
     }
 
@@ -68,7 +68,7 @@ def pulse(call: Call) -> dict[str, Any]:
     """The job, and a stamp that changes with the styles and the open sources."""
     styles = tuple((path, path.stat().st_mtime_ns) for path in catalog.styles().values())
     others = [source.id for source in call.sources.all()] + [each.id for each in style.removed_styles()]
-    return {"job": call.jobs.described(), "stamp": str(hash((*styles, *others)))}
+    return {"job": call.jobs.describe(), "stamp": str(hash((*styles, *others)))}
 
 
 def folders(call: Call) -> dict[str, Any]:

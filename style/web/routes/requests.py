@@ -22,7 +22,7 @@ from style.options import fields
 from style.options.strokes import stroke_scale
 from style.web.previews import encoded
 from style.web.settings import Settings, from_query
-from style.web.sources import Frame, Source
+from style.web.sources import Source, Still
 from style.web.studio import Studio
 from style.web.wording import Refusal, explain
 
@@ -59,7 +59,7 @@ class Call:
         """The source or the sample that the address names."""
         return self.sources.for_sample(self.path["sample"]) if "sample" in self.path else self.sources[self.path["id"]]
 
-    def frame(self, source: Source | None = None) -> Frame:
+    def frame(self, source: Source | None = None) -> Still:
         """The frame that `at` chooses, by default of the address's source."""
         return (source or self.source).frame(self.value("at", fields.number(float, 0), 0))
 

@@ -41,7 +41,7 @@ def _add(call: Call, source: Source) -> dict[str, Any]:
         icon = cropped(_first_picture(call, source))
     store.write_bytes(source.folder / "icon", encoded(icon)[0])
     call.sources.add(source)
-    return source.described()
+    return source.describe()
 
 
 def _first_picture(call: Call, source: Source) -> Image.Image:
@@ -80,7 +80,7 @@ ROUTES = [
     route("GET", "/paintings/download", lambda call: call.previews.download),
     route("POST", "/sources", open_path, "open"),
     route("DELETE", "/sources/{id}", lambda call: call.sources.close(call.source)),
-    route("POST", "/sources/{id}/restore", lambda call: call.sources.restore(call.path["id"]).described()),
+    route("POST", "/sources/{id}/restore", lambda call: call.sources.restore(call.path["id"]).describe()),
     route("GET", "/sources/{id}/icon", icon),
     route("GET", "/sources/{id}/mask", partial(mask, "mask")),
     route("PUT", "/sources/{id}/mask", partial(store_mask, "mask"), upload=_MAX_MASK_BYTES),
