@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -274,3 +275,10 @@ def test_refining_ends_in_a_new_style_and_keeps_the_old(studio, photo, painting,
     assert psnr(studio("GET", "/job/picture").image, style.load("mine-refined-2", stroke="auto")(photo)) > 30
     studio("PATCH", "/styles/mine-refined-2", {"name": "better"})
     assert studio("GET", "/job").json["name"] == "better"
+
+
+def test_refining_without_its_extra_is_refused_at_once(studio, painting, tiny_model, monkeypatch):
+    style.save_style(tiny_model, "mine", painting=painting)
+    monkeypatch.setitem(sys.modules, "chainer", None)
+    assert studio("POST", "/styles/mine/refine", {}, status=400).error.startswith("refining needs chainer")
+    assert studio("GET", "/job").json is None

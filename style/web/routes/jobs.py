@@ -17,6 +17,7 @@ from style.api.files import plan_files
 from style.errors import StyleError, shown
 from style.images.decode import read_any
 from style.options import ModelOptions, fields
+from style.system.extras import require
 from style.web.background import BackgroundJob
 from style.web.routes.requests import Call, route
 from style.web.settings import Settings
@@ -77,6 +78,7 @@ def refine(call: Call) -> None:
     info = next((info for info in style.styles() if info.name == call.path["name"]), None)
     if info is None or info.painting is None:
         raise StyleError("only a style that was made from a painting can be refined.", fix="Add its painting first.")
+    require("chainer", "train", "refining")
     arguments = {
         "painting": str(info.painting),
         "initmodel": str(info.path),
