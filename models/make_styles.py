@@ -72,7 +72,7 @@ def _wave_alone(scan: Image.Image) -> Image.Image:
 def _cartoon() -> dict[str, Any]:
     vivid = np.asarray(ImageEnhance.Color(Image.fromarray(natural_table().reshape(1, -1, 3))).enhance(1.15))
     lifted = np.rint(255 * (vivid / 255) ** 0.72).astype(np.uint8).reshape(natural_table().shape)
-    return {"palette": in_steps(lifted, media.INK_STEPS), "light": {"many": -1.5, "few": -0.9}, "gain": {"one": 0.008}}
+    return {"palette": in_steps(lifted, media.INK_STEPS), "light": {"few": -2, "many": -0.3}, "gain": {"one": 0.008}}
 
 
 def _oil_portrait() -> dict[str, Any]:
@@ -85,8 +85,12 @@ def _oil_portrait() -> dict[str, Any]:
 
 
 def _graphite() -> dict[str, Any]:
-    light = {"one": 1.25, "shade": -1.25, "covered": -0.25, "few": -0.45, "many": -1.0, "bold": -0.25}
-    return {"light": light, "gain": {"covered": 0.42, "one": 0.06}, "tint": {"one": 0.3, "covered": 0.15, "many": 0.5}}
+    lines = {"few": -0.3, "many": -0.65, "loose": -0.65, "bold": -0.1}
+    return {
+        "light": lines | {"one": 1.3, "shade": -1.45, "covered": -0.25},
+        "gain": {"one": 0.03, "covered": 0.42, "skin": -0.1, "loose": 0.3},
+        "tint": {"one": 0.09, "covered": 0.2, "many": 0.3},
+    }
 
 
 def _pastel() -> dict[str, Any]:
@@ -104,8 +108,16 @@ STYLES = {
         "The Great Wave off Kanagawa, Katsushika Hokusai, about 1831",
         "flat",
         retouch=_wave_alone,
+        changes=lambda: {"light": {"few": -1.7, "many": -0.3}},
     ),
-    "art-nouveau": Style("mucha-zodiac", "Zodiac, Alphonse Mucha, 1896", "flat", 900, retouch=graded(0.85, 1.5)),
+    "art-nouveau": Style(
+        "mucha-zodiac",
+        "Zodiac, Alphonse Mucha, 1896",
+        "flat",
+        900,
+        retouch=graded(0.85, 1.5),
+        changes=lambda: {"light": {"few": -1.5, "many": -0.3, "bold": -0.5}},
+    ),
     "cartoon": Style("mucha-zodiac", "Planes and outlines in the photo's own colours", "flat", changes=_cartoon),
     "pencil": Style(
         "macke-elisabeth-gerhardt-sketch",
@@ -122,7 +134,7 @@ STYLES = {
         amount=1.3,
         retouch=in_two_tones((18, 22, 26), (240, 236, 224), (0.5, 18)),
     ),
-    "watercolour": Style("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", "wash", retouch=graded(1.3, 1.3)),
+    "watercolour": Style("cross-cap-negre", "Cap Nègre, Henri-Edmond Cross, 1909", "wash", retouch=graded(1.1, 1.35)),
     "pastel": Style(
         "degas-blue-dancers",
         "Blue Dancers, Edgar Degas, about 1897",
@@ -237,7 +249,7 @@ STYLES = {
         "Adam and Eve, Albrecht Dürer, 1504",
         "line",
         800,
-        changes=lambda: {"quilt": drawn_quilts.engraved_lines()},
+        changes=lambda: {"quilt": drawn_quilts.engraved_lines(), "steered": False},
         steps=450,
     ),
 }

@@ -21,13 +21,16 @@ from style.system.threads import serial_blas
 from style.weights import catalog
 
 REPORT_STEPS = 250
+READ_QUILTS = "brush", "wash"  # their strokes push the edges of forms
 NO_QUILT = np.full((1, 1, 4), 128, np.uint8)
 
 
 def quilts(medium: str) -> list[np.ndarray]:
-    """The patterns under the training photos. Only the brush's network reads them."""
-    bundled = (modelfile.read(catalog.path_of(name)) for name in catalog.NAMES if medium == "brush")
-    return [each.pattern for each in bundled if each.architecture.steered] or [NO_QUILT[:, :, None]]
+    """The patterns under the training photos: those of the bundled styles, if the medium's network reads any."""
+    if medium not in READ_QUILTS:
+        return [NO_QUILT[:, :, None]]
+    bundled = (modelfile.read(catalog.path_of(name)) for name in catalog.NAMES)
+    return [each.pattern for each in bundled if each.architecture.steered and each.medium in READ_QUILTS]
 
 
 def as_base(start: Model, medium: str) -> Model:
@@ -64,7 +67,7 @@ def main() -> None:
             if step % REPORT_STEPS == 0 or step == arguments.steps:
                 print(f"step {step}: {statistics.mean(losses[-REPORT_STEPS:]):.4f}", flush=True)
         model = trainer.model()
-    modelfile.write(model if medium == "brush" else without_quilt_input(model), arguments.output)
+    modelfile.write(model if medium in READ_QUILTS else without_quilt_input(model), arguments.output)
 
 
 if __name__ == "__main__":

@@ -94,3 +94,71 @@ def ridges(lab: np.ndarray, direction: Direction, width: float, length: float) -
     """Positive on dark lines, and on the darker or more vivid side of edges."""
     light = log_light(lab) - 0.003 * np.hypot(lab[..., 1], lab[..., 2])
     return blur_along(blur(light, 1.7 * width) - blur(light, width), direction, length, 11)
+
+
+def even_out_regions(x: np.ndarray, walls: tuple[np.ndarray, np.ndarray], reach: float) -> np.ndarray:
+    """Blurs (height, width, channels) far, but not through `walls`, which add to the distance across and down.
+
+    This is the recursive filter of Gastal and Oliveira (2011).
+    """
+    for sigma in reach * np.array([0.87, 0.44, 0.22], np.float32):
+        for wall in (walls[0].T, walls[1]):
+            x = x.swapaxes(0, 1).copy()
+            kept = np.exp(-1.41 / sigma * (1 + wall))[..., None]
+            for row in range(1, len(x)):
+                x[row] += kept[row - 1] * (x[row - 1] - x[row])
+            for row in range(len(x) - 2, -1, -1):
+                x[row] += kept[row] * (x[row + 1] - x[row])
+    return x
+
+
+def unshaded(lab: np.ndarray, threshold: float | np.ndarray, reach: float) -> np.ndarray:
+    """Each region in one colour. Only an edge whose slope is above `threshold` parts two regions."""
+    for _ in range(3):
+        guide = np.dstack([60 * log_light(lab), 1.5 * lab[..., 1:]]) / np.atleast_3d(threshold)
+        steps = (np.linalg.norm(np.diff(guide, axis=axis), axis=2) for axis in (1, 0))
+        across, down = (reach * 0.25 * step**2 for step in steps)
+        lab = even_out_regions(lab, (across, down), reach)
+    return lab
+
+
+def contours(lab: np.ndarray, direction: Direction, width: float) -> tuple[np.ndarray, np.ndarray]:
+    """Lines of one width and depth along all edges, and the slope of the edge under each."""
+    steep = blur_along(slope(np.dstack([60 * log_light(lab), lab[..., 1:]]), width), direction, 3)
+    peak = blur(cv2.dilate(steep, np.ones((5, 5), np.uint8)), 1)
+    return ramp(steep / (peak + 0.05), 0.62, 0.95), peak
+
+
+def valleys(lab: np.ndarray, direction: Direction, width: float) -> np.ndarray:
+    """Positive on thin dark lines, which are darker than both their sides, and not beside an edge."""
+    light = blur(log_light(lab), 0.6 * width)
+    reach = 2.4 * width
+    left, right = (shifted(light, -side * direction[1], side * direction[0]) for side in (reach, -reach))
+    return blur_along(0.25 * (np.minimum(left, right) - light).clip(-0.02), direction, 2.5)
+
+
+def step_height(lab: np.ndarray, direction: Direction, reach: float) -> np.ndarray:
+    """How much the colours differ on the two sides of each place. A thin line makes no step."""
+    guide = blur(np.dstack([45 * log_light(lab), 1.3 * lab[..., 1:]]), 1.5)
+    left, right = (shifted(guide, -side * direction[1], side * direction[0]) for side in (reach, -reach))
+    return blur_along(np.linalg.norm(left - right, axis=2), direction, 5)
+
+
+def straightened(marks: np.ndarray, length: int) -> np.ndarray:
+    """Lines drawn again as straight strokes, which overshoot their corners (Lu, Xu and Jia, 2012)."""
+    down, across = np.mgrid[-2 * length : 2 * length + 1, -2 * length : 2 * length + 1].astype(np.float32)
+    strokes = []
+    for angle in np.arange(12, dtype=np.float32) * np.pi / 12:
+        along, aside = across * np.cos(angle) + down * np.sin(angle), down * np.cos(angle) - across * np.sin(angle)
+        stroke = np.exp(-0.5 * (along / length) ** 2 - 0.5 * (aside / 0.55) ** 2)
+        strokes.append(stroke / stroke.sum())
+    fits = np.array([cv2.filter2D(marks, -1, stroke) for stroke in strokes]) ** 6
+    shares = fits / (fits.sum(0) + 1e-12)
+    return sum(cv2.filter2D(marks * share, -1, stroke) for share, stroke in zip(shares, strokes, strict=True))
+
+
+def pushed(lab: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """Carries light colour over each edge by `reach`, or dark colour where that is negative."""
+    across, down = gradient(lab[..., 0], 2.5)
+    push = reach / (np.hypot(across, down) + 0.25)
+    return shifted(lab, push * across, push * down)

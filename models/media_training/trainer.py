@@ -25,7 +25,7 @@ _BORDER = 8  # the network cannot see what the target saw beyond a crop
 _MOST_ENLARGED = 2.6  # the training photos are smaller than what users paint
 _SKY_CHANCE, _DARK_CHANCE = 0.3, 0.12
 _RATE, _WARM_UP_STEPS = 1.5e-3, 40
-_STEP_WEIGHT, _SQUARE_WEIGHT = 0.7, 1.0
+_STEP_WEIGHT, _LINE_WEIGHT = 0.7, 1.5
 _QUILT_DEVIATION = 42
 
 
@@ -57,12 +57,15 @@ def examples(medium: str, photos: list[Path], count: int, quilts: list[np.ndarra
         yield np.dstack([pixels, *(planes[name] for name in bases.PLANES[medium])]).astype(np.float16)
 
 
-def plane_loss(output: np.ndarray, target: np.ndarray) -> Scored:
-    """Mostly the absolute error of the planes and of their steps, which favours crisp edges and exact zeros."""
+def plane_loss(output: np.ndarray, target: np.ndarray, lines: np.ndarray) -> Scored:
+    """Mostly the absolute error of the planes and of their steps, which favours crisp edges and exact zeros.
+
+    `lines` is 1 for each plane of lines. Their pixels count more, or the network would drop what it cannot place.
+    """
     inner = np.s_[:, _BORDER:-_BORDER, _BORDER:-_BORDER, : target.shape[3]]
     error, whole = output[inner] - target[inner], np.zeros_like(output)
-    size = np.sqrt(error**2 + 1e-5)
-    value, gradient = size.sum() + _SQUARE_WEIGHT * np.vdot(error, error), error / size + 2 * _SQUARE_WEIGHT * error
+    size, weight = np.sqrt(error**2 + 1e-5), 1 + _LINE_WEIGHT * lines * target[inner]
+    value, gradient = (weight * (size + error**2)).sum(), weight * (error / size + 2 * error)
     for axis in (1, 2):
         step = np.diff(error.swapaxes(1, axis), axis=1)
         size = np.sqrt(step**2 + 1e-5)
@@ -80,6 +83,7 @@ class Trainer:
         self._start, self._pool, self._random = start, pool, np.random.default_rng(0)
         self._layers = dataclasses.replace(start.architecture, gated=False)
         self._network = Network(self._layers, start.weights, start.statistics)
+        self._lines = np.isin(bases.PLANES[start.medium], bases.LINES).astype(np.float32)
         self._optimizer = Optimizer(self._network, muon=True)
 
     def run(self, steps: int) -> Iterator[float]:
@@ -87,7 +91,7 @@ class Trainer:
         for step in range(steps):
             batch = self._batch(_CROPS)
             output, _ = self._network(self._network.from_pixels(batch[..., :4]))
-            loss = Loss(1, plane_loss, batch[..., 4:])(output)
+            loss = Loss(1, plane_loss, batch[..., 4:], self._lines)(output)
             self._network.cleargrads()
             loss.backward()
             rates = self._optimizer.next_rates(_RATE * min((step + 1) / _WARM_UP_STEPS, 1 - step / steps))

@@ -13,7 +13,7 @@ from style.predictor.reader import read_medium
 from style.progress import Reporter
 from style.system.threads import all_cores
 
-VERSION = 4  # goes up when the same painting would give another model
+VERSION = 5  # goes up when the same painting would give another model
 
 
 def predict(painting: Painting, medium: str | None, amount: float | None, reporter: Reporter) -> Model:

@@ -16,13 +16,14 @@ from style.weights import catalog
 COLOUR_RANGE = 0.9  # the colour planes end at tanh = ±this, so that outlines and bare paper can lie beyond them
 WASH_LIGHTENING = 0.7  # the power by which the wash network raises a photo's tones
 _RGB = "red", "green", "blue"
-# Beside colours: few, many and bold are lines; covered is where the quilt may show; blend softens the colours; shade is
-# the depth of hatching; form is 1 on shaded things, and 0 in a sky.
+LINES = "few", "many", "bold", "loose"
+# Beside colours and lines: covered is where the quilt may show; form is 1 on shaded things, and 0 in a sky; blend
+# softens the colours; shade is the depth of hatching; skin is where that lies on a face.
 PLANES = {
-    "brush": (*_RGB, "covered", "few", "blend"),
+    "brush": (*_RGB, "covered", "few", "blend", "form"),
     "flat": (*_RGB, "few", "many", "bold"),
-    "line": ("few", "many", "bold", "shade", "covered"),
-    "wash": (*_RGB, "few", "covered", "form"),
+    "line": ("few", "many", "bold", "loose", "shade", "covered", "skin"),
+    "wash": (*_RGB, "few", "covered", "form", "blend"),
 }
 _OUTPUTS = 7  # of the last layer: three colours, three gains and the tint
 

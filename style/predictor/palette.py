@@ -23,15 +23,20 @@ _WHITE = 0.96  # a photo's tone from which on it takes the lightest
 _TONE_REACH = 12  # in lightness, over which a painting's hue is averaged
 _CAST = 0.7  # how much of that hue a grey takes
 _SATURATIONS = 0.05, 2.4  # the least and the most by which hues are spread
-_NEAR_GREY, _EXPANDED = 16, 0.3  # most of a photo is less colourful than this, and gains colour by this power
+_NEAR_GREY, _EXPANDED = 18, 0.4  # most of a photo is less colourful than this, and gains colour by this power
 _RARE = 0.35  # a power below 1, so that rare colours get more than their share
-_ROUNDS, _RELAXED = 20, 0.85
+_COMMON = 2  # and one above 1 for skin, which would otherwise take the red of a seal
+_ROUNDS, _RELAXED = 25, 0.93
 _SKY_SOFTNESS, _SKIN_SOFTNESS = 0.4, 0.25
 _RIM_WIDTH = 3  # in lightness
 _OWN_SKIN = 0.75  # how much of its own hue skin asks for
+_SKIN_CHROMA = 26  # it may be this vivid in any painting
+_SKIN_HUE = 1.7  # how many times more of it skin keeps than other colours do
+_USUAL_SKIN = 15, 19
 _WARMTH = 3, 4  # of two colours as near to skin, the redder and yellower is the likelier
 _CELL, _FEWEST = 10, 5e-5  # a painting has a colour if this share of its pixels lies in a cube of this side
-_TOLERANCE = 12  # in levels: how far from such a colour an entry may stay
+_PARTS = 400  # of a table, each of whose distances stay in the cache
+_TOLERANCE = 17  # in levels: how far from such a colour an entry may stay
 _LIGHT_FIRST = np.array([1.7, 1, 1], np.float32)  # a wrong lightness costs a face more than a wrong hue
 
 
@@ -55,9 +60,11 @@ class Steps:
     """Tones in planes. A network would blur their edges, and a table does not."""
 
     levels: tuple[float, ...]  # of lightness
+    skin_levels: tuple[float, ...]  # fewer, since highlights would become blemishes
     share: float = 1  # the rest stays graded
     rim: float = 0  # how much darker a plane is at its edge
-    spare_skin: float = 0  # how far it stays graded, where edges would look like blemishes
+    skin_share: float = 1  # of the steps
+    skin_evenness: float = 0  # how far its hues become one, so that a face does not take several inks
 
 
 def to_lab(rgb: np.ndarray) -> np.ndarray:
@@ -89,15 +96,22 @@ def in_steps(table: np.ndarray, steps: Steps) -> np.ndarray:
     rgb = _entries(_FINE_SIDE)
     lab = to_lab(rgb)
     light = lab[:, 0].copy()
-    levels = np.array(steps.levels)
-    borders = (levels[1:] + levels[:-1]) / 2
-    step = np.searchsorted(borders, light)
-    beyond = np.append(borders, np.inf)[step] - light  # pigment gathers just on the dark side of a border
-    stepped = levels[step] - steps.rim * np.exp(-beyond / _RIM_WIDTH) - light
-    lab[:, 0] += stepped * steps.share * (1 - _has_sky_colour(lab)) * (1 - steps.spare_skin * _may_be_skin(rgb, lab))
+    change, on_skin = (_step_change(light, levels, steps.rim) for levels in (steps.levels, steps.skin_levels))
+    skin = _may_be_skin(rgb, lab)
+    lab[:, 1:] += (steps.skin_evenness * skin)[:, None] * (_USUAL_SKIN - lab[:, 1:])
+    change += skin * (steps.skin_share * on_skin - change)
+    lab[:, 0] += change * steps.share * (1 - _has_sky_colour(lab))
     places = 127.5 + COLOUR_RANGE * (_to_rgb(lab) - 127.5)
     looked_up = Palette(table)(Image.fromarray(np.rint(places).astype(np.uint8).reshape(_FINE_SIDE**2, -1, 3)))
     return _as_table(np.asarray(looked_up), _FINE_SIDE)
+
+
+def _step_change(light: np.ndarray, levels: tuple[float, ...], rim: float) -> np.ndarray:
+    """What takes each lightness to the nearest of `levels`."""
+    borders = np.add(levels[1:], levels[:-1]) / 2
+    step = np.searchsorted(borders, light)
+    beyond = np.append(borders, np.inf)[step] - light  # pigment gathers just on the dark side of a border
+    return np.take(levels, step) - rim * np.exp(-beyond / _RIM_WIDTH) - light
 
 
 def ramp_table(colours: np.ndarray, paper_rank: float) -> np.ndarray:
@@ -121,9 +135,9 @@ def colour_table(colours: np.ndarray, transfer: Transfer) -> np.ndarray:
     drawn[:, :1] += np.maximum(transfer.own_light, sky) * (moved - drawn)[:, :1]
     drawn[:, 1:] += transfer.own_hue * (moved - drawn)[:, 1:]
     own = palette.move(lab, by_rank=0.4)  # ranks would bleach a pale face in a pale painting
-    own[:, 1:] += _OWN_SKIN * min(1, palette.saturation) * (lab[:, 1:] + _WARMTH - own[:, 1:])
+    own[:, 1:] += _OWN_SKIN * min(1, palette.saturation) * (_paler(lab[:, 1:] + _WARMTH, palette.chroma) - own[:, 1:])
     on_skin = palette.nearest_likely(own)
-    on_skin += (own - on_skin) * (1, transfer.own_hue, transfer.own_hue)
+    on_skin += (own - on_skin) * (1, *[_SKIN_HUE * transfer.own_hue] * 2)
     return _as_table(_hold_to(colours, _to_rgb(drawn + skin * (on_skin - drawn))), _SIDE)
 
 
@@ -134,13 +148,20 @@ class _MainColours:
         self._painting, self._photos, self._transfer = painting, photos, transfer
         spread = _hue_spread(painting)
         self.saturation = np.clip(transfer.vividness * spread / _hue_spread(photos), *_SATURATIONS)
+        self.chroma = max(_SKIN_CHROMA, 1.25 * float(np.quantile(np.hypot(*painting[:, 1:].T), 0.9)))
+        self._photo_cast = _CAST * photos[:, 1:].mean(0)
+        # Photos vary mostly from blue to orange. A painting's greens and violets are reached only by a stretch.
+        free = painting[:, 1:] - _hue_by_light(painting, painting[:, 0], _TONE_REACH)
+        stretch = _root(np.cov(_expand_hues(photos, self._photo_cast).T), -1) @ _root(np.cov(free.T), 1)
+        self._stretch = self.saturation * stretch / np.sqrt(np.linalg.det(stretch))
         self._metric = np.array([1.1 / (painting[:, 0].std() + 4), *[1 / (spread + 2)] * 2], np.float32)
         self._main, counts = _clusters(painting * self._metric, transfer.colours)
-        self._shares = self._pull = counts**_RARE / (counts**_RARE).sum()
+        self._likelihood, shares = (counts**power / (counts**power).sum() for power in (_COMMON, _RARE))
+        self._pull = shares
         distances = self._distances(self.move(photos))
         for _ in range(_ROUNDS):
             used = _choice(distances, max(transfer.softness, _SKIN_SOFTNESS), self._pull).mean(0)
-            self._pull = self._shares * (self._pull / (used + 1e-4)) ** _RELAXED
+            self._pull = shares * (self._pull / (used + 1e-4)) ** _RELAXED
 
     def move(self, lab: np.ndarray, by_rank: float = 1) -> np.ndarray:
         """Gives colours the painting's tones, its hue at each tone, and its spread about that."""
@@ -148,8 +169,7 @@ class _MainColours:
         ours, theirs = (np.quantile(each[:, 0], ranks) for each in (self._painting, self._photos))
         light = np.interp((lab[:, 0] / 100) ** self._transfer.lift, (0, _WHITE), ours[[0, -1]])
         light += by_rank * self._transfer.ranks * (np.interp(lab[:, 0], theirs, ours) - light)
-        hues = lab[:, 1:] - _CAST * self._photos[:, 1:].mean(0)
-        hues *= self.saturation * (_NEAR_GREY / (np.linalg.norm(hues, axis=1, keepdims=True) + 3)) ** _EXPANDED
+        hues = _expand_hues(lab, self._photo_cast) @ self._stretch
         cast = np.interp(self.saturation, (_SATURATIONS[0], 1), (1, _CAST))  # two tones leave a grey no other hue
         return np.column_stack([light, hues + cast * _hue_by_light(self._painting, light, _TONE_REACH)])
 
@@ -157,10 +177,28 @@ class _MainColours:
         return _choice(self._distances(lab), softness, self._pull) @ self._main / self._metric
 
     def nearest_likely(self, lab: np.ndarray) -> np.ndarray:
-        return _choice(self._distances(lab), _SKIN_SOFTNESS, self._shares) @ self._main / self._metric
+        return _choice(self._distances(lab), _SKIN_SOFTNESS, self._likelihood) @ self._main / self._metric
 
     def _distances(self, lab: np.ndarray) -> np.ndarray:
         return _squared_distances(lab * self._metric, self._main)
+
+
+def _paler(hues: np.ndarray, most: float) -> np.ndarray:
+    """Keeps hues below a chroma of `most`, so that skin by lamplight is no more vivid than the painting."""
+    chroma = np.linalg.norm(hues, axis=1, keepdims=True) + 1e-3
+    return hues * most * np.tanh(chroma / most) / chroma
+
+
+def _expand_hues(lab: np.ndarray, cast: np.ndarray) -> np.ndarray:
+    """(count, 2): hues less `cast`, with more colour near grey, where most of a photo lies."""
+    hues = lab[:, 1:] - cast
+    return hues * (_NEAR_GREY / (np.linalg.norm(hues, axis=1, keepdims=True) + 3)) ** _EXPANDED
+
+
+def _root(covariance: np.ndarray, sign: int) -> np.ndarray:
+    """Its square root, or with a `sign` of -1 the inverse of that. It is made a little rounder first."""
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * (values + 0.08 * values.sum() + 1) ** (sign / 2) @ vectors.T
 
 
 def _sample(colours: np.ndarray) -> np.ndarray:
@@ -220,9 +258,11 @@ def _hold_to(colours: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     _, first, counts = np.unique(cells, return_index=True, return_counts=True)
     present = colours[::3][first[counts >= min(_FEWEST * len(cells), float(counts.max()))]].astype(np.float32)
     keys = to_lab(present) * _LIGHT_FIRST
+    scores = np.vstack([keys.T, -np.square(keys).sum(1) / 2])  # times (L, a, b, 1), it is greatest for the nearest
 
     def pulled_in(rgb: np.ndarray) -> np.ndarray:
-        nearest = present[(to_lab(rgb) * _LIGHT_FIRST @ keys.T - np.square(keys).sum(1) / 2).argmax(1)]
+        wanted = np.column_stack([to_lab(rgb) * _LIGHT_FIRST, np.ones(len(rgb), np.float32)])
+        nearest = present[np.concatenate([(part @ scores).argmax(1) for part in np.array_split(wanted, _PARTS)])]
         apart = np.linalg.norm(rgb - nearest, axis=1, keepdims=True)
         return nearest + (rgb - nearest) * _TOLERANCE / np.maximum(apart, _TOLERANCE)
 

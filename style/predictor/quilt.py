@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from PIL import Image, ImageFilter
 
@@ -11,17 +10,18 @@ from style.predictor.statistics import LUMA, blurred, halved
 SIDE = 576
 _CANDIDATES, _CHOSEN = 2400, 480
 _DETAIL_RADIUS, _FINE_RADIUS = 9, 3
-# How to cut dabs from a painting with only a grain, with fine strokes, with plain strokes, and with only outlines:
+# How to cut dabs from a painting with only a grain, with fine strokes, with plain strokes, and with broad areas:
 _BREADTHS = -1.8, -1.0, -0.5, 1.1
-_ZOOMS = 1.7, 1.55, 1.3, 1.0  # fine strokes would show only close up
-_WIDTHS = 13.0, 20.0, 20.0, 10.0  # half of a dab's; narrow dabs are strokes themselves
-_TONES = 0.85, 0.45, 0.28, 0.28  # how much dabs differ in brightness, without which a grain looks like noise
+_ZOOMS = 1.7, 1.6, 1.45, 1.45  # fine strokes would show only close up
+_WIDTHS = 13.0, 20.0, 20.0, 18.0  # half of a dab's
+_TONES = 0.6, 0.35, 0.25, 0.35  # how much dabs differ in brightness, without which a grain looks like noise
 # Contrasts in levels. Smooth paint stays smooth. Faint brushwork would leave a tinted photo, so its dabs get sharp
 # edges, a rim, and a tone and hue of their own.
 _SMOOTH, _FAINT, _STRONG = 5.5, 10, 28
-_ADDED_TONE, _ADDED_HUE, _RIM = 0.3, 0.42, 0.6
+_ADDED_TONE, _ADDED_HUE, _RIM = 0.15, 0.42, 0.35
 _SLANT = 0.17  # in radians, by which dabs differ
-_WANDER, _WANDER_REACH = 5, 32  # in pixels: how far hatching strays from a ruler's, and over what distance
+_LEAST_PARALLEL = 0.28  # marks that are less so are dots
+_LEAST_LEAN = 0.2  # of 1, which strokes have that all lie on one diagonal
 _BLOTTED_SHARE = 0.1
 _LEVELS = 36  # for a detail of 1, while dabs are cut
 _COLOUR_STEP = 4  # coarser levels make a model file a fifth smaller
@@ -60,16 +60,20 @@ class Brushwork:
         energies = np.log([self._around(thin), self._around(broad)])
         chosen = self._choose(thin, broad, energies, parallel)
         self.contrast = float(np.sqrt(np.median(self._around(light**2, 16)[chosen]).clip(0)))  # a deviation in levels
+        self.calm_contrast = float(np.sqrt(np.quantile(self._around(light**2), 0.2).clip(0)))
         self.smoothness = float(np.interp(self.contrast, (_SMOOTH, _FAINT), (1, 0)))
-        self._breadth = np.median((energies[1] - energies[0] + 1.5 * parallel)[chosen])  # coarse and parallel detail
+        self.breadth = np.median((energies[1] - energies[0] + 1.5 * parallel)[chosen])  # coarse and parallel detail
+        self.is_dotted = bool(np.median(parallel[chosen]) < _LEAST_PARALLEL and not self.smoothness)
         self._places, self._angles = self._places[chosen], np.arctan2(sine, cosine)[chosen] / 2
+        lean = np.sin(2 * self._angles).mean()
+        self.diagonal = int(np.sign(lean) * (abs(lean) > _LEAST_LEAN))  # 1 falls to the right, and -1 rises
 
     def quilt(self, steered: bool) -> np.ndarray:
         """uint8 (side, side, 4) around 128: the detail of brightness, then what that leaves of red, green and blue.
 
         The strokes of a `steered` quilt all run across. Otherwise they lie as they do in the painting.
         """
-        zoom, width, tone = (float(np.interp(self._breadth, _BREADTHS, each)) for each in (_ZOOMS, _WIDTHS, _TONES))
+        zoom, width, tone = (float(np.interp(self.breadth, _BREADTHS, each)) for each in (_ZOOMS, _WIDTHS, _TONES))
         if not steered:
             return as_levels(self._sew(_Dabs(_WIDTHS[1], 41, zoom, tone=tone, turned=False)))
         faint, smooth = float(np.interp(self.contrast, (_FAINT, _STRONG), (1, 0))), self.smoothness
@@ -77,26 +81,31 @@ class Brushwork:
             width * (1 + 0.3 * smooth),
             (19 + 1.1 * width) * (1 + 0.15 * faint + 0.7 * smooth),
             zoom,
-            sharpness=(3.5 + 10 * faint) * (1 - 0.9 * smooth),
+            sharpness=(3 + 5 * faint) * (1 - 0.9 * smooth),
             tone=tone + _ADDED_TONE * faint + 0.6 * smooth,
             hue=_ADDED_HUE * faint * (1 + smooth),
             rim=_RIM * faint * (1 - smooth),
         )
         return as_levels(self._sew(dabs))
 
-    def hatching(self, grain: np.ndarray) -> np.ndarray:
-        """A quilt whose brightness is the painting's lines, near one diagonal, and whose colour is `grain`.
+    def washes(self) -> np.ndarray:
+        """(side, side, 4) with a deviation of 1 in brightness: broad, soft dabs, which lie as in the painting."""
+        detail = self._sew(_Dabs(30, 55, 1.2, sharpness=3, tone=0.5, hue=0.5, turned=False))
+        return detail / detail[..., 0].std()
 
-        Hatching that followed the photo's edges would be taken for them, and would hide eyes and mouths.
+    def hatching(self, boldness: float, pen: float) -> np.ndarray:
+        """(side, side) with a deviation of 1: the painting's lines, along its `diagonal` or across, without its blots.
+
+        Both arguments are from 0 to 1. A pen's lines are narrower than the paper between them.
         """
-        light = self._sew(_Dabs(width=9, length=30, zoom=0.95))[..., 0]
-        light = blurred(light, 0.4, stretch=7) - blurred(light, 2.2, stretch=2)  # longer lines, and no blots
-        light /= np.sqrt(blurred(light**2, 5).clip(0) + 0.1 * light.var())
-        rows, columns = np.indices(light.shape, np.float32)
-        wander = blurred(self._random.standard_normal(light.shape), _WANDER_REACH).astype(np.float32)
-        rows += columns + _WANDER * wander / wander.std()  # unlike a turn, a shear stays seamless
-        light = cv2.remap(light.astype(np.float32), columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
-        return as_levels(np.dstack([light / light.std(), *[0.6 * grain] * 3]))
+        widening = np.hypot(1, self.diagonal)  # shearing draws lines closer
+        light = self._sew(_Dabs(width=14, length=45, zoom=(0.9 + 0.4 * boldness) * widening))[..., 0]
+        spacing = (1.3 + 2.7 * boldness) * widening
+        light = blurred(light, 0.3, stretch=18) - (0.8 + 0.2 * pen) * blurred(light, spacing, stretch=5.4 / spacing)
+        light /= np.sqrt(blurred(light**2, 7).clip(0) + 0.15 * light.var())
+        down, across = np.indices(light.shape)
+        light = light[(down - self.diagonal * across) % SIDE, across] / light.std()
+        return light - 0.14 * pen * (light.clip(None, 0) ** 2 - 0.5)
 
     def _around(self, plane: np.ndarray, reach: float = 10) -> np.ndarray:
         """The mean of `plane` near each place."""

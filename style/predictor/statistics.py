@@ -1,4 +1,4 @@
-"""Colour and stroke statistics of a painting, for the losses and the predictor.
+"""Blurs, and the directions of a painting's strokes, for the losses and the predictor.
 
 Pictures here are float RGB, normalised as for the loss networks.
 """
@@ -10,14 +10,11 @@ import numpy as np
 from style.weights.pretrained import DEVIATION, MEAN
 
 LUMA = np.array([0.3, 0.59, 0.11], np.float32)
-OPPONENTS = np.column_stack([LUMA, [1, -1, 0], [0.5, 0.5, -1]]).astype(np.float32)  # light, red-green, yellow-blue
 CELL = 8  # directions are measured in squares of this side
 FLAT = 0.01  # a squared slope below this counts as none
 
 _DIRECTED = 0.32
 _SQUARE = 0.87
-_CHROMA = np.cos(np.arange(6) * np.pi / 6 - np.arange(3)[:, None] * 2 * np.pi / 3)
-COLOUR_DIRECTIONS = np.hstack([_CHROMA, np.ones((3, 1)), np.eye(3), 0.3 + _CHROMA[:, ::3], 0.3 - _CHROMA[:, ::3]])
 
 
 def halved(picture: np.ndarray) -> np.ndarray:
@@ -31,23 +28,6 @@ def blurred(plane: np.ndarray, sigma: float, stretch: float = 1) -> np.ndarray:
     rows, columns = np.fft.fftfreq(len(plane))[:, None], stretch * np.fft.rfftfreq(plane.shape[1])
     response = np.exp(-2 * (np.pi * sigma) ** 2 * (rows**2 + columns**2)).astype(np.float32)
     return np.fft.irfft2(np.fft.rfft2(plane) * response, plane.shape)
-
-
-def colour_quantiles(colours: np.ndarray) -> np.ndarray:
-    """Eight quantiles of (count, 3) along each of COLOUR_DIRECTIONS."""
-    return np.percentile(colours @ COLOUR_DIRECTIONS, [1, 5, 16, 37, 63, 84, 95, 99], axis=0)
-
-
-def hue_spread(opponents: np.ndarray) -> float:
-    """The variance of the hues of (count, 3) opponent colours, with a floor for grey pictures."""
-    return float(opponents[:, 1:].var(0).sum()) + 0.02
-
-
-def hue_independence(opponents: np.ndarray) -> float:
-    """1, falling to 0 for a two-tone picture: there brightness sets the hue, and the photo's hue would fight it."""
-    covariance = np.cov(opponents.T)
-    explained = (covariance[0, 1:] ** 2).sum() / (covariance[0, 0] + 1e-6) / hue_spread(opponents)
-    return float(np.clip((0.65 - explained) / 0.2, 0, 1))
 
 
 @dataclass(frozen=True)

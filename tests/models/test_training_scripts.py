@@ -1,6 +1,7 @@
 """The scripts in models/ that make the bundled weights."""
 
 import dataclasses
+import functools
 
 import numpy as np
 import pytest
@@ -24,8 +25,9 @@ def test_the_gradient_of_the_loss():
         random.normal(size=(1, 20, 20, 5)),
         random.normal(size=(1, 20, 20, 7)),
     )
-    above, below = (trainer.plane_loss(output + step * change, target)[0] for step in (1e-6, -1e-6))
-    assert (above - below) / 2e-6 == pytest.approx(np.vdot(trainer.plane_loss(output, target)[1], change), rel=1e-4)
+    loss = functools.partial(trainer.plane_loss, target=np.abs(target), lines=np.array([0, 1, 0, 1, 1]))
+    above, below = (loss(output + step * change)[0] for step in (1e-6, -1e-6))
+    assert (above - below) / 2e-6 == pytest.approx(np.vdot(loss(output)[1], change), rel=1e-4)
 
 
 @pytest.mark.parametrize("medium", MEDIA)

@@ -58,7 +58,23 @@ def test_smooth_paint_gets_no_sharp_dabs():
     assert roughness(4) < 0.7 * roughness(14)
 
 
-@pytest.mark.parametrize("degrees", [0, 60])
-def test_hatching_lies_on_one_diagonal(degrees):
-    light = Brushwork(np.asarray(stripes(300, 300, degrees))).hatching(np.zeros((576, 576, 1)))[..., 0]
-    assert direction_of(light) == pytest.approx(-45, abs=10)
+@pytest.mark.parametrize(("drawn", "hatched"), [(0, 0), (90, 0), (60, 45), (140, 135)])
+def test_hatching_keeps_a_diagonal_and_otherwise_runs_across(drawn, hatched):
+    hatching = Brushwork(np.asarray(stripes(300, 300, drawn))).hatching(0, 0)
+    assert abs((direction_of(128 + 40 * hatching) - hatched + 90) % 180 - 90) < 10
+    for plane in (hatching, hatching.T):
+        assert np.abs(plane[0] - plane[-1]).mean() < 1.5 * np.abs(np.diff(plane, axis=0)).mean()
+
+
+def test_dots_are_told_from_strokes():
+    random, dots = np.random.default_rng(0), Image.new("RGB", (400, 400))
+    for left, top in random.integers(-8, 400, (9000, 2)):
+        ImageDraw.Draw(dots).ellipse((left, top, left + 7, top + 7), tuple(random.integers(40, 220, 3).tolist()))
+    assert Brushwork(np.asarray(dots)).is_dotted
+    assert not Brushwork(np.asarray(load(STARRY_NIGHT).resize((600, 480)))).is_dotted
+
+
+def test_a_bold_hand_hatches_more_widely():
+    brushwork = Brushwork(np.asarray(load(STARRY_NIGHT).resize((300, 240))))
+    fine, bold = (np.diff(brushwork.hatching(boldness, 0) > 0, axis=0).mean() for boldness in (0, 1))
+    assert bold < 0.8 * fine
