@@ -1,6 +1,6 @@
 """Redraws the gallery and the pictures of styles.md and training.md: python -m docs.make_images [NAME ...]
 
-The names are `gallery`, which is the default, `media`, and `refining`, which trains for three minutes.
+The names are `gallery`, which is the default, `media`, and `refining`, which trains for six minutes.
 """
 
 import sys
@@ -61,7 +61,7 @@ def panel(picture: Image.Image) -> Image.Image:
 
 def media() -> None:
     painters = {
-        "brush: The Night Cafe": style.from_painting(PAINTINGS / "night-cafe.jpg"),
+        "brush: The Starry Night": style.from_painting(PAINTINGS / "starry-night.jpg"),
         "flat: The Great Wave": style.load("great-wave"),
         "line: a pencil drawing by Macke": style.load("pencil"),
         "wash: a watercolour by Cross": style.load("watercolour"),
@@ -71,16 +71,16 @@ def media() -> None:
 
 
 def refining() -> None:
-    painting, photo = PAINTINGS / "night-cafe.jpg", SUBJECTS[1]
-    with tempfile.TemporaryDirectory() as scratch:
-        result = style.train(painting, Path(scratch, "night-cafe.model"))
-        print(result)
-        panels = {
-            "the painting": Image.open(painting),
-            "predicted": style.from_painting(painting)(photo),
-            "trained": style.load(result["model"])(photo),
-        }
-    save("refining", contact_sheet({caption: panel(picture) for caption, picture in panels.items()}, 3))
+    photo, panels = SUBJECTS[1], []
+    for name in ("starry-night", "night-cafe"):
+        painting = PAINTINGS / f"{name}.jpg"
+        with tempfile.TemporaryDirectory() as scratch:
+            result = style.train(painting, Path(scratch, f"{name}.model"))
+            print(result)
+            trained = style.load(result["model"])(photo)
+        pictures = Image.open(painting), style.from_painting(painting)(photo), trained
+        panels += zip(("the painting", "predicted", "trained"), map(panel, pictures), strict=True)
+    save("refining", contact_sheet(panels, 3))
 
 
 if __name__ == "__main__":

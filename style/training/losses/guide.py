@@ -22,7 +22,7 @@ class Hold:
 
 
 HOLDS = {
-    "brush": Hold(light=150, hue=15, marks=0.4),
+    "brush": Hold(light=150, hue=9, marks=0.2),
     "flat": Hold(light=900, hue=400, marks=0.35, hides_pattern=True),
     "line": Hold(light=300, hue=30, marks=0.8),
     "wash": Hold(light=400, hue=60, marks=1),
