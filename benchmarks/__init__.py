@@ -1,1 +1,1 @@
-"""Measurements for docs/performance.md. Run each from the project's root: python -m benchmarks.NAME --help"""
+"""Measurements for docs/performance.md. Run each from the project's root: python -m benchmarks.NAME"""

@@ -26,10 +26,10 @@ Forward = Callable[[], object]
 
 def _onnx(model: Model, x: np.ndarray) -> bytes:
     """The layers alone at one size, which is a runtime's best case."""
-    from style.export.graph import Graph
+    from style.export.graph import OnnxGraph
     from style.export.network import run_layers
 
-    graph = Graph()
+    graph = OnnxGraph()
     last = run_layers(model, graph.photo).op("Tanh")
     return graph.finish(last, "bare", (x.shape, None)).SerializeToString()
 

@@ -6,7 +6,7 @@ The graph gives the means of a norm's input and of its square, and waits for the
 import ncnn
 import numpy as np
 
-from style.engines.ncnn_graph import Blob, Graph, Run, mat_of
+from style.engines.ncnn_graph import Blob, Graph, Pass, mat_of
 from style.engines.stages import norm_terms
 from style.model.architecture import Layer
 from style.model.file import Model
@@ -25,7 +25,7 @@ class Meter:
         masked = graph.product(x, self._mask)
         self._whole, self._masked = means(x, graph.product(x, x)), means(masked, graph.product(masked, x))
 
-    def read(self, run: Run, mask: np.ndarray | None) -> np.ndarray:
+    def read(self, run: Pass, mask: np.ndarray | None) -> np.ndarray:
         """(1 or 2, 2, channels): the means of the input and of its square, and then of both times `mask`."""
         if mask is None:
             return run.array(self._whole).reshape(1, 2, -1).astype(float)

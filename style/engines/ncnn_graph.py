@@ -101,13 +101,13 @@ class Net:
             raise RuntimeError(f"ncnn rejected the graph {text!r}")
         self._net.load_model_mem(self._weights)
 
-    def start(self, inputs: dict[Blob, ncnn.Mat]) -> "Run":
-        run = Run(self._net.create_extractor())
+    def start(self, inputs: dict[Blob, ncnn.Mat]) -> "Pass":
+        run = Pass(self._net.create_extractor())
         run.feed(inputs)
         return run
 
 
-class Run:
+class Pass:
     """One pass through a net, which computes only as far as each result needs. Inputs may come in between."""
 
     def __init__(self, extractor: ncnn.Extractor) -> None:

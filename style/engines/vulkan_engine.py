@@ -10,7 +10,7 @@ import numpy as np
 from style.engines import LEAST_DECIBELS
 from style.engines.measuring import Measurement, Meter, add_norm
 from style.engines.ncnn_engine import NcnnEngine
-from style.engines.ncnn_graph import Graph, Net, Run
+from style.engines.ncnn_graph import Graph, Net, Pass
 from style.engines.stages import add_layer, depth_of, gather_of, input_mat, write_pixels
 from style.engines.window import Window, assembled
 from style.errors import StyleError, named
@@ -83,7 +83,7 @@ class _Network:
                 traceback.clear_frames(error.__traceback__)  # they hold memory of the card, which needs the lock
                 raise
 
-    def _finish(self, run: Run, height: int, width: int, measurement: Measurement) -> np.ndarray:
+    def _finish(self, run: Pass, height: int, width: int, measurement: Measurement) -> np.ndarray:
         for norm, (meter, spacing) in self._meters.items():
             # Always with a mask: the device keeps a map until all its readers have run.
             mask = measurement.mask(height // spacing)

@@ -23,7 +23,7 @@ def _operator(kind: str, swapped: bool = False) -> Callable[["Value", object], "
 class Value:
     """A tensor in a graph. Pictures are float32 (1, channels, height, width)."""
 
-    graph: "Graph"
+    graph: "OnnxGraph"
     name: str
 
     __add__, __sub__, __mul__, __truediv__, __pow__ = map(_operator, ("Add", "Sub", "Mul", "Div", "Pow"))
@@ -63,7 +63,7 @@ class Value:
         return self.op("Resize", None, [1.0, 1.0, down, across], **how)
 
 
-class Graph:
+class OnnxGraph:
     """A graph from the input "photo" to the output "painted"."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 
 from style.export import colour
-from style.export.graph import END, Graph, Value
+from style.export.graph import END, OnnxGraph, Value
 from style.export.network import run_layers
 from style.export.steering import turns_of
 from style.model.file import Model
@@ -15,7 +15,7 @@ from style.options import StyleOptions
 
 def to_onnx(model: Model, options: StyleOptions) -> onnx.ModelProto:
     """Of the `options` it reads `padding`, `median_filter`, which is 0 or 3, and `photo_light`."""
-    architecture, graph = model.architecture, Graph()
+    architecture, graph = model.architecture, OnnxGraph()
     padding = architecture.padding if options.padding is None else options.padding
     median_filter = architecture.median_filter if options.median_filter is None else options.median_filter
     x = colour.even_out(graph.photo, options.photo_light) if model.statistics else graph.photo

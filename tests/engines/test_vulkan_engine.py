@@ -14,7 +14,7 @@ from helpers import finish, load, scene, start
 from style import engines
 from style.api.devices import check_devices
 from style.engines import vulkan_engine
-from style.engines.ncnn_graph import Run
+from style.engines.ncnn_graph import Pass
 from style.errors import StyleError
 from style.images.metrics import psnr
 from style.model import file as modelfile
@@ -111,7 +111,7 @@ def test_a_photo_that_overflows_float16_is_painted_in_float32(vulkan_gpu, model,
 
 def test_a_device_that_is_lost_gives_one_line(vulkan_gpu, model, monkeypatch):
     engine, lost = engines.create(model, "vulkan"), SimpleNamespace(input=lambda *_: 0, extract=lambda *_: -1)
-    monkeypatch.setattr(engine._network._net, "start", lambda _: Run(lost))
+    monkeypatch.setattr(engine._network._net, "start", lambda _: Pass(lost))
     with pytest.raises(StyleError, match="has stopped working"):
         engine(PIXELS)
 

@@ -9,7 +9,7 @@ from helpers import largest_difference, random_model, sample, scene, stylizer
 
 import style
 from style.export import colour
-from style.export.graph import Graph
+from style.export.graph import OnnxGraph
 from style.images.metrics import psnr
 from style.loading import load_model
 from style.model import architecture
@@ -104,7 +104,7 @@ def test_a_prediction_paints_our_picture(medium):
 
 @pytest.mark.parametrize("photo_light", [0, 0.6])
 def test_the_tone_curve_is_ours(photo_light):
-    graph, shape = Graph(), (1, 3, "height", "width")
+    graph, shape = OnnxGraph(), (1, 3, "height", "width")
     onnx.save(graph.finish(colour.even_out(graph.photo, photo_light), "curve", (shape, shape)), "a.onnx")
     theirs, day = load_onnx("a.onnx"), np.asarray(sample("mountains", 301))
     for photo in (day, day // 6, 255 - day // 3, day * 0, day | 255, np.asarray(scene(40, 30))):

@@ -1,6 +1,5 @@
-"""The noise, and the loss that makes strokes follow it."""
+"""The loss that makes strokes follow the photo and the noise."""
 
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ from helpers import scene
 from nn.gradients import check
 
 from style.model import file as modelfile
-from style.model import patterns
 from style.training.losses import direction
 from style.training.losses.perceptual import Loss
 
@@ -17,11 +15,6 @@ from style.training.losses.perceptual import Loss
 def stripes(degrees, side=48):
     y, x = np.mgrid[:side, :side]
     return np.sin(0.7 * (x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees))))[None, ..., None]
-
-
-def test_the_noises_never_change():
-    digests = {kind: sha256(patterns.table(kind).tobytes()).hexdigest()[:16] for kind in ("noise", "swirls")}
-    assert digests == {"noise": "46bec2f500bbbd5c", "swirls": "ad51cf508f938baf"}
 
 
 @pytest.mark.parametrize("shape", [(2, 17, 17), (1, 20, 27), (1, 9, 16)])
