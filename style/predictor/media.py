@@ -1,6 +1,6 @@
 """What a painting gives to its model in each medium. `amount` is 1 for as much as the painting itself shows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -63,38 +63,28 @@ def flat(painting: Painting, amount: float) -> Recipe:
 
 def line(painting: Painting, amount: float) -> Recipe:
     """Contours and the painting's hatching on its paper. A pen's marks are ink or nothing, and charcoal smudges."""
-    grey = cv2.cvtColor(painting.pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    darkest, blank = np.quantile(grey[::3, ::3], (0.004, _PAPER_RANK))
-    tones = ((blank - grey) / (blank - darkest + 1)).clip(0)
-    marked = cv2.GaussianBlur(tones, (0, 0), 4)
-    crispness = np.sqrt(np.square(tones - marked).sum() / ((marked * (1 - marked)).clip(0).sum() + 1))  # at most 1
-    pen = float(np.interp(crispness, (0.24, 0.58), (0, 1)))
-    pressure = float(np.interp(crispness, (0.1, 0.5), (0.65, 1)))  # on the contours
-    ground, deepest = np.quantile(cv2.GaussianBlur(tones, (0, 0), 8), (0.3, 0.97))
-    smudge = float(ground) * (1 - pen)
-    depth = float(np.interp(deepest, (0.3, 0.6, 0.85), (0.8, 1.05, 1.5))) * amount**0.4
-    bold = float(np.interp(_measure_outlines(painting.pixels)[1], (2.6, 4), (0, 1)))
+    hand, brushwork, grain = _measure_hand(painting.pixels), Brushwork(painting.pixels), paper.drawing_paper()
+    pen, bold, smudge = hand.pen, hand.boldness, hand.smudge
     contours = {
-        "few": -0.6 - 1 * pen,
+        "few": -0.6 - pen,
         "many": -0.85 - 0.25 * pen + 0.5 * bold * pen,
         "loose": -0.5 + 0.2 * pen,
-        "bold": -0.1 - 1.5 * bold * pressure,
+        "bold": -0.1 - 1.5 * bold * hand.pressure,
     }
-    light = {plane: pressure * share for plane, share in contours.items()} | {
+    light = {plane: hand.pressure * share for plane, share in contours.items()} | {
         "one": 1.25 - 1.4 * smudge,
-        "shade": -depth,
+        "shade": -hand.depth * amount**0.4,
         "covered": -0.3 - 0.05 * pen,
         "skin": 0.3 * pen - 0.05,
     }
-    paper_rank = float(np.interp(ground, (0.12, 0.3), (_PAPER_RANK, _BARE_RANK)))
-    hardness, grain, brushwork = 1 + 1.8 * pen**2, paper.drawing_paper(), Brushwork(painting.pixels)
+    hardness = 1 + 1.8 * pen**2
     hatching = hardness * (0.32 + 0.6 * pen)
     return Recipe(
         light={plane: hardness * share for plane, share in light.items()},
         gain={"one": 0.03 + 0.4 * smudge, "covered": hatching, "skin": -0.22 * hatching, "loose": 0.3},
         tint={"one": 0.09 + 0.3 * smudge, "covered": 0.2 * (1 - pen), "many": 0.3 * (1 - pen)},
         quilt=as_levels(np.dstack([brushwork.hatching(bold, pen), grain, grain, grain])),
-        palette=ramp_table(painting.colours, paper_rank),
+        palette=ramp_table(painting.colours, hand.paper_rank),
         steered=not brushwork.diagonal,
     )
 
@@ -114,6 +104,36 @@ def wash(painting: Painting, amount: float) -> Recipe:
 
 
 RECIPES = {"brush": brush, "flat": flat, "line": line, "wash": wash}
+
+
+@dataclass(frozen=True)
+class _Hand:
+    """How a drawing was made."""
+
+    pen: float  # from 0 for charcoal to 1 for ink
+    boldness: float  # of its lines, from 0 to 1
+    pressure: float  # on its contours, up to 1
+    depth: float  # of its shadows, around 1
+    smudge: float  # the tone that lies on most of its paper
+    paper_rank: float
+
+
+def _measure_hand(pixels: np.ndarray) -> _Hand:
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    darkest, blank = np.quantile(grey[::3, ::3], (0.004, _PAPER_RANK))
+    tones = ((blank - grey) / (blank - darkest + 1)).clip(0)
+    marked = cv2.GaussianBlur(tones, (0, 0), 4)
+    crispness = np.sqrt(np.square(tones - marked).sum() / ((marked * (1 - marked)).clip(0).sum() + 1))  # at most 1
+    ground, deepest = np.quantile(cv2.GaussianBlur(tones, (0, 0), 8), (0.3, 0.97))
+    pen = float(np.interp(crispness, (0.24, 0.58), (0, 1)))
+    return _Hand(
+        pen,
+        boldness=float(np.interp(_measure_outlines(pixels)[1], (2.6, 4), (0, 1))),
+        pressure=float(np.interp(crispness, (0.1, 0.5), (0.65, 1))),
+        depth=float(np.interp(deepest, (0.3, 0.6, 0.85), (0.8, 1.05, 1.5))),
+        smudge=float(ground) * (1 - pen),
+        paper_rank=float(np.interp(ground, (0.12, 0.3), (_PAPER_RANK, _BARE_RANK))),
+    )
 
 
 def _measure_outlines(pixels: np.ndarray) -> tuple[float, float]:

@@ -20,6 +20,8 @@ _SMALLEST_SIZE = 200
 _MOST_ENLARGED = 2.5  # a thumbnail is enlarged only so far, or the style would be one of blur
 _JOINED_AREA = 2  # of several works as one picture, in works
 _CALM_SHARE = 0.8
+_STRAY_SHARE = 0.003  # fewer pixels than this do not reach the colour table, which would then be blank
+_LEAST_RANGE = 8  # in levels
 
 
 @dataclass(frozen=True)
@@ -91,10 +93,12 @@ def _read_work(source: object, size: int) -> Image.Image:
         if min(work.size) < SHORTEST_SIDE:
             raise StyleError(f"{_name(source)} is almost all transparent.", fix="Crop it to the painted part.")
     work = decode.flattened(work).reduce(math.ceil(max(work.size) / max(_LARGEST_READ, 3 * size)))
-    if np.asarray(work.resize((128, 128), Image.Resampling.NEAREST)).std((0, 1)).max() < 2:
-        cause = f"{_name(source)} is one flat colour, with no strokes to learn."
-        raise StyleError(cause, fix="Use a painting or a drawing.")
-    return without_margin(work) if min(work.size) >= SHORTEST_SIDE else work
+    work = without_margin(work) if min(work.size) >= SHORTEST_SIDE else work
+    sample = np.asarray(work.resize((256, 256), Image.Resampling.NEAREST)).reshape(-1, 3)
+    if np.ptp(np.quantile(sample, (_STRAY_SHARE, 1 - _STRAY_SHARE), axis=0), axis=0).max() < _LEAST_RANGE:
+        cause = f"{_name(source)} is one flat colour, or nearly, with no strokes to learn."
+        raise StyleError(cause, fix="Use a painting or a drawing, cropped to its marks.")
+    return work
 
 
 def _scale(work: Image.Image, size: int, source: object) -> np.ndarray:

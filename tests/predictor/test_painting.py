@@ -29,6 +29,7 @@ def test_a_thumbnail_is_not_blown_up_into_blur():
     ("picture", "words"),
     [
         (Image.new("RGB", (300, 300), "teal"), "one flat colour"),
+        (ImageOps.expand(Image.new("RGB", (12, 12)), 200, "white"), "cropped to its marks"),
         (scene(20, 300), "too small"),
         (Image.new("RGBA", (300, 300)), "transparent"),
     ],

@@ -32,7 +32,7 @@ def _distances(colours: Array, centres: Array) -> Array:
     return ((colours[:, None] - centres) ** 2).sum(2)
 
 
-def _clusters(colours: np.ndarray) -> np.ndarray:
+def _find_main_colours(colours: np.ndarray) -> np.ndarray:
     """k-means, begun from the colours furthest apart so that rare ones keep a centre."""
     centres = colours.mean(0, keepdims=True)
     while len(centres) < _MAIN_COLOURS:
@@ -55,7 +55,7 @@ class NearestColourLoss:
         covariance = np.cov(colours.T)
         explained = (covariance[0, 1:] ** 2).sum() / (covariance[0, 0] + 1e-6) / self._spread
         self._weight = float(np.clip((0.65 - explained) / 0.2, 0, 1))
-        self._centres = xp.asarray(_clusters(colours * _METRIC))
+        self._centres = xp.asarray(_find_main_colours(colours * _METRIC))
         self._scale = xp.asarray(_METRIC * np.array([1, _SATURATION, _SATURATION], np.float32))
         self._shift = xp.asarray(_METRIC * _CAST * colours.mean(0))
 
