@@ -17,7 +17,7 @@ def load_model(options: ModelOptions, reporter: Reporter) -> Model:
     source = options.style_image
     if source is None:
         return modelfile.read(catalog.find(options.model or DEFAULT_STYLE, reporter), options.arch)
-    if isinstance(source, Path) and str(source) in catalog.styles() and not source.exists():
+    if isinstance(source, Path) and not source.exists() and str(source) in catalog.styles():
         fix = f"Give a picture, or paint in that style with {named('model')}."
         raise StyleError(f"{shown(source)} is a style, not a painting.", "style_image", fix=fix)
     from style.predictor import painting, predict

@@ -129,18 +129,22 @@ def contours(lab: np.ndarray, direction: Direction, width: float) -> tuple[np.nd
     return ramp(steep / (peak + 0.05), 0.62, 0.95), peak
 
 
+def _either_side(x: np.ndarray, direction: Direction, reach: float) -> list[np.ndarray]:
+    """The values this far to the left and to the right of each place."""
+    return [shifted(x, -side * direction[1], side * direction[0]) for side in (reach, -reach)]
+
+
 def valleys(lab: np.ndarray, direction: Direction, width: float) -> np.ndarray:
     """Positive on thin dark lines, which are darker than both their sides, and not beside an edge."""
     light = blur(log_light(lab), 0.6 * width)
-    reach = 2.4 * width
-    left, right = (shifted(light, -side * direction[1], side * direction[0]) for side in (reach, -reach))
+    left, right = _either_side(light, direction, 2.4 * width)
     return blur_along(0.25 * (np.minimum(left, right) - light).clip(-0.02), direction, 2.5)
 
 
 def step_height(lab: np.ndarray, direction: Direction, reach: float) -> np.ndarray:
     """How much the colours differ on the two sides of each place. A thin line makes no step."""
     guide = blur(np.dstack([45 * log_light(lab), 1.3 * lab[..., 1:]]), 1.5)
-    left, right = (shifted(guide, -side * direction[1], side * direction[0]) for side in (reach, -reach))
+    left, right = _either_side(guide, direction, reach)
     return blur_along(np.linalg.norm(left - right, axis=2), direction, 5)
 
 

@@ -130,9 +130,9 @@ def _with_open_shadows(lab: np.ndarray) -> np.ndarray:
     """Shadows lighter and more colourful, as a painter sees them. What has no colour stays black."""
     light, hue = lab[..., 0].clip(0, 100), lab[..., 1:]
     depth = ramp(light, 62, 15) * ramp(light, 0, 10)
-    coloured = np.tanh(np.linalg.norm(hue, axis=2) / 7)
-    hue = hue * (1 + 1.1 * depth * (1 - 0.6 * np.tanh(np.linalg.norm(hue, axis=2) / 25)))[..., None]
-    return np.dstack([light + depth * (3 + 7 * coloured), hue])
+    chroma = np.linalg.norm(hue, axis=2)
+    hue = hue * (1 + 1.1 * depth * (1 - 0.6 * np.tanh(chroma / 25)))[..., None]
+    return np.dstack([light + depth * (3 + 7 * np.tanh(chroma / 7)), hue])
 
 
 def line(photo: np.ndarray, pattern: np.ndarray) -> Planes:

@@ -19,7 +19,7 @@ _PIGMENTS = Transfer(
 )
 INK_STEPS = Steps((0, 11, 25, 44, 66, 87, 100), (0, 12, 26, 41, 58, 78, 99), skin_evenness=0.4)
 _FAINTEST = 0.5  # lines this faint make no outline, but keep a face's eyes and mouth
-_GLAZES = Steps((18, 36, 53, 69, 85, 101), (30, 58, 80, 104), share=0.5, rim=13, skin_share=0.35)
+_GLAZES = Steps((18, 36, 53, 69, 85, 101), (30, 58, 80, 104), rim=13, skin_share=0.35)
 _PAPER_RANK = 0.93  # the quantile of a drawing's lightness that counts as its paper
 _BARE_RANK = 0.992  # the same for a drawing that leaves little of it bare
 _WIDEST_LINE = 11  # in pixels

@@ -31,7 +31,7 @@ _SKY_SOFTNESS, _SKIN_SOFTNESS = 0.4, 0.25
 _RIM_WIDTH = 3  # in lightness
 _OWN_SKIN = 0.75  # how much of its own hue skin asks for
 _SKIN_CHROMA = 26  # it may be this vivid in any painting
-_SKIN_HUE = 1.7  # how many times more of it skin keeps than other colours do
+_SKIN_HUE = 1.7  # how many times more of its own hue skin keeps than other colours do
 _USUAL_SKIN = 15, 19
 _WARMTH = 3, 4  # of two colours as near to skin, the redder and yellower is the likelier
 _CELL, _FEWEST = 10, 5e-5  # a painting has a colour if this share of its pixels lies in a cube of this side
@@ -60,7 +60,7 @@ class Steps:
     """Tones in planes. A network would blur their edges, and a table does not."""
 
     levels: tuple[float, ...]  # of lightness
-    skin_levels: tuple[float, ...]  # fewer, since highlights would become blemishes
+    skin_levels: tuple[float, ...]  # with wider steps near white, where highlights would become blemishes
     share: float = 1  # the rest stays graded
     rim: float = 0  # how much darker a plane is at its edge
     skin_share: float = 1  # of the steps
@@ -146,12 +146,12 @@ class _MainColours:
 
     def __init__(self, painting: np.ndarray, photos: np.ndarray, transfer: Transfer) -> None:
         self._painting, self._photos, self._transfer = painting, photos, transfer
-        spread = _hue_spread(painting)
-        self.saturation = np.clip(transfer.vividness * spread / _hue_spread(photos), *_SATURATIONS)
+        free = _free_hues(painting)
+        spread = _hue_spread(free)
+        self.saturation = np.clip(transfer.vividness * spread / _hue_spread(_free_hues(photos)), *_SATURATIONS)
         self.chroma = max(_SKIN_CHROMA, 1.25 * float(np.quantile(np.hypot(*painting[:, 1:].T), 0.9)))
         self._photo_cast = _CAST * photos[:, 1:].mean(0)
         # Photos vary mostly from blue to orange. A painting's greens and violets are reached only by a stretch.
-        free = painting[:, 1:] - _hue_by_light(painting, painting[:, 0], _TONE_REACH)
         stretch = _root(np.cov(_expand_hues(photos, self._photo_cast).T), -1) @ _root(np.cov(free.T), 1)
         self._stretch = self.saturation * stretch / np.sqrt(np.linalg.det(stretch))
         self._metric = np.array([1.1 / (painting[:, 0].std() + 4), *[1 / (spread + 2)] * 2], np.float32)
@@ -231,9 +231,14 @@ def _hue_by_light(lab: np.ndarray, light: np.ndarray, reach: float) -> np.ndarra
     return np.column_stack([np.interp(light, tones, each) for each in means.T])
 
 
-def _hue_spread(lab: np.ndarray) -> float:
-    """About the deviation of the hues that lightness does not explain. A red seal hardly counts."""
-    return float(np.abs(lab[:, 1:] - _hue_by_light(lab, lab[:, 0], _TONE_REACH)).mean()) * 1.3
+def _free_hues(lab: np.ndarray) -> np.ndarray:
+    """(count, 2): the part of each hue that lightness does not explain."""
+    return lab[:, 1:] - _hue_by_light(lab, lab[:, 0], _TONE_REACH)
+
+
+def _hue_spread(hues: np.ndarray) -> float:
+    """About their deviation from 0. A red seal hardly counts."""
+    return float(np.abs(hues).mean()) * 1.3
 
 
 def _may_be_skin(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:

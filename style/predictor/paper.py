@@ -40,10 +40,10 @@ def wash_paper(strokes: np.ndarray) -> np.ndarray:
     for size in _BLOOM_SIZES:
         thinness += _blooms(random, size, fringe)
     hues = np.dstack([noise(random, 22), noise(random, 14)]) @ _PIGMENTS
-    touch = strokes[..., :1]
+    touch, tooth = strokes[..., :1], grain()
     broad = blurred(touch[..., 0], 3.2)[..., None]
-    thinness = 0.9 * (thinness - thinness.mean())[..., None] + 0.62 * broad + 0.1 * grain()
-    colour = 0.7 * strokes[..., 1:] + 0.55 * (touch - 0.4 * broad) + 0.3 * grain() + 0.75 * hues
+    thinness = 0.9 * (thinness - thinness.mean())[..., None] + 0.62 * broad + 0.1 * tooth
+    colour = 0.7 * strokes[..., 1:] + 0.55 * (touch - 0.4 * broad) + 0.3 * tooth + 0.75 * hues
     return as_levels(np.dstack([thinness, colour]))
 
 
