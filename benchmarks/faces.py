@@ -17,7 +17,7 @@ _PIXELS = 12e6
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photo", type=Path, help="the figure in the docs is for one of five people")
+    parser.add_argument("photo", type=Path, help="the figure in the docs is for one of six people")
     parser.add_argument("--model", default=DEFAULT_STYLE)
     parser.add_argument("--turns", type=int, default=5, help="how often each run is made; the best counts")
     flags = parser.parse_args()
